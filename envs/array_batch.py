@@ -1,0 +1,134 @@
+"""The batch that steps a game's rules directly, over arrays."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gridarena.envs import rng
+from gridarena.envs.batch import Batch, Observation, Observer, Outcome, Results, Rows
+from gridarena.envs.jit import Array, kernel
+from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
+from gridarena.envs.view import Frame, View
+
+if TYPE_CHECKING:
+    from gridarena.envs.game import Game
+
+
+@kernel
+def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> None:
+    for game in range(which.shape[0]):
+        for seat in range(which.shape[1]):
+            if which[game, seat]:
+                for action in range(mask.shape[2]):
+                    mask[game, seat, action] = allowed[game, seat, moves[game, seat, action]]
+
+
+class ViewObserver(Observer):
+    """A view's frames, stacked as SuperSuit's `frame_stack_v1` does: oldest first, starting from zeros."""
+
+    def __init__(self, view: View[Any], frames: int, games: int, seats: int) -> None:
+        self._view = view
+        self.frame = Frame.blank(view.inputs, games, seats)
+        self.is_stacked = frames > 1
+        stacked = Frame.blank(view.inputs.stacked(frames), games, seats) if self.is_stacked else self.frame
+        mask = np.zeros(self.frame.moves.shape, np.bool_)
+        self.observation = Observation(stacked.planes, self.frame.features, mask)
+
+    def moves(self, games: Array, seats: Array, actions: Array) -> Array:
+        moves: Array = self.frame.moves[games, seats, actions]
+        return moves
+
+    def look(self, state: Any, allowed: Array, which: Array) -> None:
+        self._view.observe(state, which, self.frame)
+        _mask_actions(allowed, self.frame.moves, which, self.observation.mask)
+
+    def push(self, which: Array) -> None:
+        """Add the frame of the last `look` to these seats' stacks."""
+        if self.is_stacked:
+            stack, depth = self.observation.planes, self.frame.planes.shape[2]
+            stack[which] = np.concatenate([stack[which, depth:], self.frame.planes[which]], axis=1)
+
+
+class ArrayBatch(Batch):
+    def __init__(self, game: "Game[Any, Any]", size: int, observe_dead: bool = False) -> None:
+        seats = len(game.agents)
+        super().__init__(size, seats)
+        self.game = game
+        self.state = game.new_state(size)
+        self.state.status[:] = TERMINATED
+        self.allowed = np.zeros((size, seats, game.move_count), np.bool_)
+        self._observers: list[ViewObserver] = []
+        self._observe_dead = observe_dead
+
+    def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> ViewObserver:
+        game = self.game.with_view(view) if view else self.game
+        self._observers.append(ViewObserver(game.view, frames, *self.acting.shape))
+        return self._observers[-1]
+
+    def scripted(self, player: str, games: Array, seats: Array) -> Array:
+        return self.scripted_with(player, games, seats, self.noise()[games, seats])
+
+    def scripted_with(self, player: str, games: Array, seats: Array, noise: Array) -> Array:
+        if player == "random":
+            return rng.choose(self.allowed[games, seats], noise)
+        # np.nonzero returns strided arrays, for which a kernel would be compiled a second time.
+        return self.game.players()[player](self.state, games.copy(), seats.copy(), noise)
+
+    def results(self, games: Array) -> Results:
+        return self.game.results(self.state, games)
+
+    def _reset(self, games: Array, options: Mapping[str, Any]) -> None:
+        self.state.rng[games] = self.seeds[games]
+        self.game.start(self.state, games, options)
+        self.state.status[games] = RUNNING
+        which = self._refresh(self._seats_of(games))
+        for observer in self._observers:
+            if observer.is_stacked:
+                observer.observation.planes[games] = 0
+                observer.push(which)
+
+    def _step(self, moves: Array) -> Outcome:
+        acted = self.acting
+        rewards, costs = np.zeros(acted.shape), np.zeros(acted.shape)
+        self.game.step(self.state, moves, rewards, costs)
+        which = self._refresh(np.ones_like(acted) if self._observe_dead else acted)
+        for observer in self._observers:
+            observer.push(which)
+        survived = acted & self.state.alive
+        truncated = survived & (self.state.status == TRUNCATED)[:, None]
+        return Outcome(rewards, costs, truncated, (acted ^ survived) | (costs > 0))
+
+    def _snapshot(self, games: Array) -> Rows:
+        return {name: array[games] for name, array in self._memory().items()}
+
+    def _restore(self, games: Array, rows: Rows, reseed: bool) -> None:
+        for name, array in self._memory().items():
+            array[games] = rows[name]
+        if reseed:
+            self.state.rng[games] = self.seeds[games]
+        self._refresh(self._seats_of(games))
+
+    def _memory(self) -> dict[str, Array]:
+        """Every array that cannot be worked out from the others."""
+        stacks = [observer.observation.planes for observer in self._observers if observer.is_stacked]
+        return {
+            **{f"state.{name}": array for name, array in self.state._asdict().items()},
+            **{f"stack.{index}": stack for index, stack in enumerate(stacks)},
+        }
+
+    def _seats_of(self, games: Array) -> Array:
+        which = np.zeros_like(self.acting)
+        which[games] = True
+        return which
+
+    def _refresh(self, which: Array) -> Array:
+        """Bring all that follows from the state up to date. Returns the seats that were observed."""
+        self.over = self.state.status != RUNNING
+        self.acting = self.state.alive & ~self.over[:, None]
+        self.game.mask(self.state, self.allowed)
+        if not self._observe_dead:
+            which = which & self.state.alive
+        for observer in self._observers:
+            observer.look(self.state, self.allowed, which)
+        return which

@@ -1,0 +1,1 @@
+"""Battlesnake: teams of snakes."""

@@ -1,0 +1,106 @@
+"""Battlesnake's options, and what it declares."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from gridarena.envs.batch import Results
+from gridarena.envs.battlesnake import rules
+from gridarena.envs.battlesnake.views import ColorsView, PlanesView
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Count, Options, Positive, Radius, Real, Side
+from gridarena.envs.registry import register_game
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.game import SnakeGame
+from gridarena.envs.snakes.players import Habits
+from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.views import Sight
+from gridarena.envs.view import View
+
+
+class BattlesnakeOptions(Options):
+    teams_count: Positive = 2
+    team_snakes_count: Positive = 2
+    size: tuple[Side, Side] = (15, 15)
+    min_food_count: Count = 5
+    food_spawn_interval: Positive = 5
+    max_steps: Positive | None = None
+
+    food_reward: Real = 0.1
+    approach_reward: Real | None = None  # None stands for food_reward / (width + height)
+    death_reward: Real = -1.0
+    teammate_death_reward: Real = -1.0
+    kill_reward: Real = 1.0
+    win_reward: Real = 1.0
+
+    view: Literal["colors", "planes", "egocentric"] = "colors"
+    view_radius: Radius = 4
+    head_color: bool = True
+
+    @model_validator(mode="after")
+    def _snakes_fit(self) -> Self:
+        room, snakes = len(rules.ring(Grid(*self.size))), self.teams_count * self.team_snakes_count
+        if snakes > room:
+            raise ValueError(
+                f"size={list(self.size)} is too small: it has room for {room} to start, and teams_count x "
+                f"team_snakes_count makes {snakes} snakes. Choose a larger size or fewer snakes"
+            )
+        return self
+
+
+@register_game
+class Battlesnake(SnakeGame[BattlesnakeOptions]):
+    name = "battlesnake"
+    options_type = BattlesnakeOptions
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color")
+    move_count = rules.MOVE_COUNT
+    has_health = True
+
+    def __init__(self, options: BattlesnakeOptions) -> None:
+        super().__init__(options)
+        seats = [(t, m) for t in range(options.teams_count) for m in range(options.team_snakes_count)]
+        self.agents = [f"snake_{team}_{member}" for team, member in seats]
+        self.teams = [team for team, _ in seats]
+        self.grid = Grid(*options.size)
+        self.habits = Habits(self.grid, np.array(self.teams), False, tail_delay=0, starves_at=FULL_HEALTH)
+        ring = rules.ring(self.grid)
+        self._starts = np.array([self.grid.cell(*ring[i * len(ring) // len(seats)]) for i in range(len(seats))])
+        approach = options.approach_reward
+        self._rules = rules.Rules(
+            grid=self.grid,
+            teams=options.teams_count,
+            team_size=options.team_snakes_count,
+            min_food=options.min_food_count,
+            food_interval=options.food_spawn_interval,
+            max_steps=options.max_steps or 0,
+            food_reward=options.food_reward,
+            approach_reward=options.food_reward / sum(options.size) if approach is None else approach,
+            death_reward=options.death_reward,
+            teammate_death_reward=options.teammate_death_reward,
+            kill_reward=options.kill_reward,
+            win_reward=options.win_reward,
+        )
+
+    def reset(self, state: Snakes, games: Array) -> None:
+        rules.reset(state, self._rules, self._starts, games)
+
+    def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
+        rules.step(state, self._rules, moves, rewards)
+
+    def mask(self, state: Snakes, allowed: Array) -> None:
+        rules.mask(state, self.grid, allowed)
+
+    def results(self, state: Snakes, games: Array) -> Results:
+        """Teams rank by how long their last member lived."""
+        members = self.lifetimes(state, games).reshape(len(games), self._rules.teams, self._rules.team_size)
+        return Results.ranked(members.max(axis=2), state.score[games], self.teams)
+
+    def make_view(self) -> View[Snakes]:
+        options = self.options
+        if options.view == "colors":
+            return ColorsView(self.grid, len(self.agents), options.head_color)
+        radius = options.view_radius if options.view == "egocentric" else 0
+        sight = Sight(self.grid, self.habits.teams, radius, options.head_color)
+        return PlanesView(sight, options.team_snakes_count)

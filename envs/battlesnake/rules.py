@@ -1,0 +1,140 @@
+"""The rules of Battlesnake. `g` is a game's row in the batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
+
+NONE = board.NOWHERE
+MOVE_COUNT = 5
+
+
+class Rules(NamedTuple):
+    grid: Grid
+    teams: int
+    team_size: int
+    min_food: int
+    food_interval: int
+    max_steps: int  # 0 for no limit
+    food_reward: float
+    approach_reward: float
+    death_reward: float
+    teammate_death_reward: float
+    kill_reward: float
+    win_reward: float
+
+
+def ring(grid: Grid) -> list[tuple[int, int]]:
+    """The cells one step in from the wall, clockwise from (1, 1)."""
+    xs, ys = range(1, grid.width - 1), range(1, grid.height - 1)
+    sides = (
+        [(x, ys[0]) for x in xs]
+        + [(xs[-1], y) for y in ys]
+        + [(x, ys[-1]) for x in reversed(xs)]
+        + [(xs[0], y) for y in reversed(ys)]
+    )
+    return list(dict.fromkeys(sides))
+
+
+@lean_kernel
+def reset(s: Snakes, rules: Rules, starts: Array, games: Array) -> None:
+    for g in games:
+        board.clear(s, g, rules.grid)
+        for seat, cell in enumerate(starts):
+            board.hatch(s, g, seat, cell)
+        board.top_up_food(s, g, rules.grid, rules.min_food)
+
+
+@rule
+def _direction(heading: int, move: int) -> int:
+    return heading if move == NONE or move == board.REVERSE[heading] else move
+
+
+@lean_kernel
+def mask(s: Snakes, grid: Grid, allowed: Array) -> None:
+    for g in range(allowed.shape[0]):
+        for seat in range(allowed.shape[1]):
+            has_way = False
+            for move in range(MOVE_COUNT):
+                target = s.head[g, seat] + board.offset(grid, _direction(s.heading[g, seat], move))
+                allowed[g, seat, move] = s.alive[g, seat] and not board.is_certain_death(s, g, target)
+                has_way |= allowed[g, seat, move]
+            allowed[g, seat, NONE] |= not has_way
+
+
+@kernel
+def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
+    targets, claims = np.zeros(moves.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
+    for g in range(len(moves)):
+        if s.status[g] == RUNNING:
+            _turn(s, g, rules, moves, rewards, targets, claims)
+
+
+@rule
+def _turn(s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
+    for seat in range(len(targets)):
+        if s.alive[g, seat]:
+            s.heading[g, seat] = _direction(s.heading[g, seat], moves[g, seat])
+            targets[seat] = s.head[g, seat] + board.offset(rules.grid, s.heading[g, seat])
+            rewards[g, seat] += _foraging_reward(s, g, rules, s.head[g, seat], targets[seat])
+    board.lift_tails(s, g, targets)
+    board.judge_collisions(s, g, targets, claims)
+    for seat in range(len(targets)):
+        if s.alive[g, seat] and s.fate[g, seat] == board.ALIVE and s.hunger[g, seat] >= FULL_HEALTH:
+            s.fate[g, seat] = board.STARVED
+    _settle_deaths(s, g, rules, targets, rewards)
+    board.finish_moves(s, g, targets)
+    board.top_up_food(s, g, rules.grid, rules.min_food)
+    if s.turn[g] % rules.food_interval == 0:
+        board.add_food(s, g, rules.grid)
+    _judge_game(s, g, rules, rewards)
+
+
+@rule
+def _foraging_reward(s: Snakes, g: int, rules: Rules, head: int, target: int) -> float:
+    if s.cells[g, target] == board.FOOD:
+        return rules.food_reward
+    if rules.approach_reward == 0:
+        return 0.0
+    before_x, before_y = board.way_to_food(s, g, rules.grid, head)
+    after_x, after_y = board.way_to_food(s, g, rules.grid, target)
+    return rules.approach_reward * (abs(before_x) + abs(before_y) - abs(after_x) - abs(after_y))
+
+
+@rule
+def _settle_deaths(s: Snakes, g: int, rules: Rules, targets: Array, rewards: Array) -> None:
+    """Give the rewards that follow from each death, and take away the food that the dying reached."""
+    for seat in range(len(targets)):
+        if not s.alive[g, seat] or s.fate[g, seat] == board.ALIVE:
+            continue
+        team = seat // rules.team_size
+        rewards[g, seat] += rules.death_reward
+        for mate in range(team * rules.team_size, (team + 1) * rules.team_size):
+            if s.fate[g, mate] == board.ALIVE:
+                rewards[g, mate] += rules.teammate_death_reward
+        owner = s.cells[g, targets[seat]]
+        if owner >= 0 and owner // rules.team_size != team:
+            rewards[g, owner] += rules.kill_reward
+        board.remove_food(s, g, targets[seat])
+
+
+@rule
+def _judge_game(s: Snakes, g: int, rules: Rules, rewards: Array) -> None:
+    teams_left = 0
+    for team in range(rules.teams):
+        for member in range(rules.team_size):
+            if s.alive[g, team * rules.team_size + member]:
+                teams_left += 1
+                break
+    if teams_left < min(2, rules.teams):
+        s.status[g] = TERMINATED
+        for seat in range(s.alive.shape[1]):
+            if s.alive[g, seat]:
+                rewards[g, seat] += rules.win_reward
+    elif 0 < rules.max_steps <= s.turn[g]:
+        s.status[g] = TRUNCATED

@@ -1,0 +1,83 @@
+"""What Battlesnake adds to the shared views, and its `colors` view."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gridarena.envs.battlesnake.rules import MOVE_COUNT
+from gridarena.envs.jit import Array, kernel
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, Sight, SnakesView
+from gridarena.envs.view import Frame, Inputs, View
+
+
+class PlanesView(SnakesView):
+    """A snake's badge is 155 plus its health."""
+
+    def __init__(self, sight: Sight, team_size: int) -> None:
+        super().__init__(sight, MOVE_COUNT, own_features=3)
+        self._team_size = team_size
+
+    def annotate(self, state: Snakes, features: Array) -> Array:
+        return _annotate(state.alive, state.hunger, self._team_size, features)
+
+
+@kernel
+def _annotate(alive: Array, hunger: Array, team_size: int, features: Array) -> Array:
+    """The features: health, and the shares of teammates and of opponents that are alive."""
+    games, seats = alive.shape
+    badges = np.empty((games, seats), np.uint8)
+    for g in range(games):
+        living = 0
+        for seat in range(seats):
+            living += alive[g, seat]
+        for first in range(0, seats, team_size):
+            ours = 0
+            for seat in range(first, first + team_size):
+                ours += alive[g, seat]
+            for seat in range(first, first + team_size):
+                badges[g, seat] = MARK - hunger[g, seat]
+                features[g, seat, SHARED_FEATURES] = 1 - hunger[g, seat] / FULL_HEALTH
+                features[g, seat, SHARED_FEATURES + 1] = (ours - alive[g, seat]) / max(1, team_size - 1)
+                features[g, seat, SHARED_FEATURES + 2] = (living - ours) / max(1, seats - team_size)
+    return badges
+
+
+class ColorsView(View[Snakes]):
+    """The same board for every seat. The features are the seat's number, one-hot."""
+
+    def __init__(self, grid: Grid, seats: int, head_color: bool) -> None:
+        colors = 2 + seats * (1 + head_color)
+        self.inputs = Inputs((grid.width * grid.height,), MOVE_COUNT, seats, "int16", categories=colors)
+        self._grid, self._head_color = grid, head_color
+
+    def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
+        _paint_colors(state.cells, state.head, self._grid, self._head_color, which, frame.planes, frame.features)
+
+    def space(self) -> spaces.Space[Any]:
+        return spaces.MultiDiscrete(np.full(self.inputs.shape, self.inputs.categories))
+
+    def to_observation(self, planes: Array) -> Array:
+        return planes.astype(np.int64)
+
+
+@kernel
+def _paint_colors(
+    cells: Array, heads: Array, grid: Grid, head_color: bool, which: Array, planes: Array, features: Array
+) -> None:
+    for g, seat in zip(*np.nonzero(which)):  # noqa: B905 (Numba's zip takes no keywords)
+        features[g, seat, seat] = 1
+        for x in range(grid.width):
+            for y in range(grid.height):
+                cell = board.cell_at(grid, x, y)
+                holds = cells[g, cell]
+                if holds < 0:
+                    color = int(holds == board.FOOD)
+                elif head_color:
+                    color = 2 + 2 * holds + (cell == heads[g, holds])
+                else:
+                    color = 2 + holds
+                planes[g, seat, x * grid.height + y] = color

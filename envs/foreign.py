@@ -1,0 +1,148 @@
+"""Anyone's PettingZoo `ParallelEnv` with discrete actions, as a source of games."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from gridarena.envs import rng
+from gridarena.envs.batch import Results, Source
+from gridarena.envs.errors import InputError
+from gridarena.envs.jit import Array
+from gridarena.envs.pettingzoo_batch import AsPlanes, Env, PettingZooBatch
+from gridarena.envs.pettingzoo_env import ByAgent
+from gridarena.envs.registry import locate
+from gridarena.envs.view import Inputs
+
+
+class ForeignSource(Source):
+    has_score = False
+
+    def __init__(self, target: str, options: Mapping[str, Any]) -> None:
+        self.name = target
+        self._options = dict(options)
+        env = self._make_env()
+        self.agents = list(env.possible_agents)
+        self.teams = self._checked_teams(options.get("_teams_"))
+        self.has_snapshots = all(hasattr(env.unwrapped, method) for method in ("snapshot", "restore"))
+        self._space = self._shared([env.observation_space(agent) for agent in self.agents], "observation")
+        self._actions = self._shared([env.action_space(agent) for agent in self.agents], "action")
+        if not isinstance(self._actions, spaces.Discrete) or self._actions.start != 0:
+            raise InputError(f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed")
+        self._has_mask = isinstance(self._space, spaces.Dict) and "action_mask" in self._space.spaces
+        if self._has_mask:
+            rest = {key: space for key, space in self._space.items() if key != "action_mask"}
+            self._space = rest.get("observation", spaces.Dict(rest)) if len(rest) == 1 else spaces.Dict(rest)
+        self._inputs = self._describe(int(self._actions.n))
+        infos = env.reset(seed=0)[1]
+        self.late_rewards = any("alive" in info for info in infos.values())
+        self.has_costs = any("cost" in info for info in infos.values())
+        env.close()
+
+    @property
+    def inputs(self) -> Inputs:
+        return self._inputs
+
+    @property
+    def player_names(self) -> Sequence[str]:
+        return ["random"]
+
+    def config(self) -> dict[str, Any]:
+        return {"_target_": self.name, **self._options}
+
+    def batch(self, size: int, frames: int = 1) -> "_ForeignBatch":
+        envs = [_ForeignPlanes(self._make_env(), self.inputs, self._to_planes) for _ in range(size)]
+        return _ForeignBatch(self, envs, frames)
+
+    def _make_env(self) -> Env:
+        maker = locate(self.name, "env._target_")
+        arguments = {key: value for key, value in self._options.items() if key != "_teams_"}
+        try:
+            env = maker(**arguments)
+        except (TypeError, ValueError, AssertionError) as error:
+            raise InputError(f"env._target_: {self.name} refused the options {arguments}: {error}") from None
+        if not isinstance(env, ParallelEnv):
+            raise InputError(
+                f"env._target_: {self.name} made a {type(env).__name__}, but it should make a PettingZoo "
+                "ParallelEnv; such a function is usually called parallel_env"
+            )
+        return env
+
+    def _checked_teams(self, teams: Any) -> list[int]:
+        if teams is None:
+            return [0] * len(self.agents)
+        is_numbers = isinstance(teams, list) and all(type(team) is int for team in teams)
+        if not is_numbers or len(teams) != len(self.agents) or set(teams) != set(range(max(teams) + 1)):
+            raise InputError(
+                f"env._teams_: got {teams!r}, but it should list a team, numbered from 0 without gaps, "
+                f"for each of {self.agents}"
+            )
+        return list(teams)
+
+    def _shared(self, each: list[Any], kind: str) -> Any:
+        if any(space != each[0] for space in each):
+            raise InputError(
+                f"env._target_: the agents of {self.name} have different {kind} spaces, but one network plays "
+                "them all; SuperSuit's pad_observations_v0 and pad_action_space_v0 make them equal"
+            )
+        return each[0]
+
+    @property
+    def _is_image(self) -> bool:
+        return isinstance(self._space, spaces.Box) and len(self._space.shape) in (2, 3)
+
+    def _describe(self, actions: int) -> Inputs:
+        if not self._space.is_np_flattenable:
+            raise InputError(f"env._target_: the observations of {self.name}, {self._space}, have no fixed size")
+        flat = Inputs((spaces.flatdim(self._space),), actions, dtype="float32", high=1.0)
+        if not self._is_image:
+            return flat
+        height, width, channels = (*self._space.shape, 1)[:3]
+        if self._space.dtype == np.uint8:
+            return Inputs((channels, height, width), actions, high=float(max(self._space.high.max(), 1)))
+        return dataclasses.replace(flat, shape=(channels, height, width))
+
+    def _to_planes(self, observation: Any) -> Array:
+        if self._has_mask and not isinstance(self._space, spaces.Dict):
+            observation = observation["observation"]
+        if self._is_image:  # channels last, as PettingZoo's own envs have them
+            return np.moveaxis(np.atleast_3d(observation), 2, 0).astype(self.inputs.dtype)
+        return np.asarray(spaces.flatten(self._space, observation), np.float32)
+
+
+class _ForeignPlanes(AsPlanes):
+    def convert(self, observations: ByAgent, infos: ByAgent) -> tuple[ByAgent, ByAgent]:
+        """Also move each mask into the infos. One that allows nothing is dropped, which allows all."""
+        infos = {agent: dict(infos.get(agent, {})) for agent in observations}
+        for agent, seen in observations.items():
+            mask = infos[agent].pop("action_mask", None)
+            if isinstance(seen, Mapping):
+                mask = seen.get("action_mask", mask)
+            if mask is not None and np.any(mask):
+                infos[agent]["action_mask"] = mask
+        return super().convert(observations, infos)
+
+
+class _ForeignBatch(PettingZooBatch):
+    def scripted(self, player: str, games: Array, seats: Array) -> Array:
+        return rng.choose(self._seen.mask[games, seats], self.noise()[games, seats])
+
+    def results(self, games: Array) -> Results:
+        """Teams are ranked by their members' mean return."""
+        returns, teams = self._returns[games], np.asarray(self._source.teams)
+        merit = np.stack([returns[:, teams == team].mean(axis=1) for team in np.unique(teams)], axis=1)
+        return Results.ranked(merit, returns, self._source.teams)
+
+    def _env_seed(self, game: int) -> int:
+        return int(self.seeds[game]) % 2**32  # the most that NumPy's older generators take
+
+    def _load(self, game: int, snapshot: Any, seed: int | None) -> None:
+        env = self._envs[game]
+        env.reset(seed=self._env_seed(game))  # wrappers refuse to step an env that they have not seen reset
+        if seed is None:
+            env.unwrapped.restore(snapshot)
+        else:
+            env.unwrapped.restore(snapshot, seed=seed)

@@ -1,0 +1,142 @@
+"""What a game declares. The PettingZoo, Gymnasium and batch faces are all made from this."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+
+import numpy as np
+from PIL.Image import Image
+
+from gridarena.envs.array_batch import ArrayBatch
+from gridarena.envs.batch import Results, Source
+from gridarena.envs.errors import InputError
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Options
+from gridarena.envs.state import State
+from gridarena.envs.view import Inputs, View
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+StateT = TypeVar("StateT", bound=State)
+
+Player: TypeAlias = Callable[[Any, Array, Array, Array], Array]
+"""(state, games, seats, noise) -> moves. The four arrays run in parallel; noise is uniform in [0, 1)."""
+
+
+class Game(Source, Generic[OptionsT, StateT]):
+    """Rules over a `State` that holds many games. A `Game` itself never changes."""
+
+    options_type: type[OptionsT]
+    view_options: ClassVar[Sequence[str]] = ()
+    """The options that only shape the view. A policy takes its own along to every game that it plays."""
+    move_count: int
+    keys: ClassVar[Mapping[str, int]] = {}
+    """The moves that a person makes with "up", "down", "left" and "right"."""
+
+    def __init__(self, options: OptionsT) -> None:
+        self.options = options
+
+    @classmethod
+    def create(cls, options: Mapping[str, Any], path: str = "") -> Self:
+        return cls(cls.options_type.parse(options, path))
+
+    # The rules
+
+    @abstractmethod
+    def new_state(self, size: int) -> StateT:
+        """Room for `size` games."""
+
+    @abstractmethod
+    def reset(self, state: StateT, games: Array) -> None:
+        """Start these games anew. Their `rng` is seeded, and their `status` is set, by the caller."""
+
+    @abstractmethod
+    def step(self, state: StateT, moves: Array, rewards: Array, costs: Array) -> None:
+        """Play one turn of every running game. All three are (games, seats); the last two start at 0."""
+
+    def mask(self, state: StateT, allowed: Array) -> None:
+        """Fill `allowed`, (games, seats, moves), with at least one true for every seat."""
+        allowed[:] = True
+
+    @abstractmethod
+    def results(self, state: StateT, games: Array) -> Results: ...
+
+    @abstractmethod
+    def make_view(self) -> View[StateT]: ...
+
+    def players(self) -> Mapping[str, Player]:
+        """Scripted players, weakest first. Every game has `random` besides."""
+        return {}
+
+    def info(self, state: StateT, game: int) -> dict[str, Any]:
+        """Entries to add to every agent's info."""
+        return {}
+
+    # Other starts than the usual one
+
+    start_options: ClassVar[Sequence[str]] = ()
+    """The keys of `reset(options=...)` that `start` understands."""
+
+    def start(self, state: StateT, games: Array, options: Mapping[str, Any]) -> None:
+        """`reset`, as `options` ask. Check them before changing anything."""
+        self.reset(state, games)
+
+    def position(self, state: StateT, game: int) -> dict[str, Any]:
+        """The board in a form that people write, if `start` takes a "position"."""
+        raise InputError(f"{self.name} has no positions; use snapshot()")
+
+    # Snapshots
+
+    def layout(self) -> dict[str, Any]:
+        """What two games must have in common for one to load the other's snapshot."""
+        return {"agents": list(self.agents)}
+
+    def dump(self, state: StateT, game: int) -> dict[str, Any]:
+        """One game as JSON types, less its `rng` and `status`."""
+        fields = state._asdict()
+        return {name: fields[name][game].tolist() for name in fields if name not in ("rng", "status")}
+
+    def load(self, state: StateT, game: int, dumped: Mapping[str, Any]) -> None:
+        """The inverse of `dump`. Compiled rules must also check here that the values are possible."""
+        fields = state._asdict()
+        for name in self.dump(state, game):
+            try:
+                fields[name][game] = np.reshape(dumped[name], fields[name].shape[1:])
+            except (KeyError, TypeError, ValueError, OverflowError) as error:
+                raise InputError(f"snapshot: its {name!r} is missing or damaged") from error
+
+    # Rendering
+
+    @abstractmethod
+    def text(self, state: StateT, game: int) -> str:
+        """One game for a terminal, with ANSI colours."""
+
+    @abstractmethod
+    def picture(self, state: StateT, game: int) -> Image:
+        """One game as an RGB image, of the same size on every turn."""
+
+    # What follows from the above
+
+    @functools.cached_property
+    def view(self) -> View[StateT]:
+        return self.make_view()
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.view.inputs
+
+    @property
+    def player_names(self) -> Sequence[str]:
+        return ["random", *self.players()]
+
+    def config(self) -> dict[str, Any]:
+        return {"name": self.name, **self.options.plain()}
+
+    def view_config(self) -> dict[str, Any]:
+        return {key: value for key, value in self.options.plain().items() if key in self.view_options}
+
+    def with_view(self, view: Mapping[str, Any]) -> Self:
+        return self.create({**self.options.plain(), **view})
+
+    def batch(self, size: int, frames: int = 1) -> ArrayBatch:
+        return ArrayBatch(self, size)

@@ -1,0 +1,109 @@
+"""Any game as a PettingZoo `ParallelEnv`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.single import RENDER_FPS, RENDER_MODES, SingleGame
+from gridarena.envs.state import TRUNCATED
+
+ByAgent = dict[str, Any]
+
+
+class GameEnv(ParallelEnv[str, Any, int]):
+    def __init__(self, game: Game[Any, Any], render_mode: str | None = None) -> None:
+        self._single = SingleGame(game, render_mode)
+        self._seats = {agent: seat for seat, agent in enumerate(game.agents)}
+        self.metadata = {"name": game.name, "render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        self.render_mode = render_mode
+        self.possible_agents = list(game.agents)
+        self.agents = []
+        self.observation_spaces = dict.fromkeys(game.agents, game.view.space())
+        self.action_spaces = {agent: spaces.Discrete(game.inputs.actions) for agent in game.agents}
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
+        single = self._single
+        single.reset(seed, options)
+        self.agents = self._remaining()
+        single.show_if_watched()
+        return (
+            {agent: single.observation(self._seats[agent]) for agent in self.agents},
+            {agent: single.info(self._seats[agent]) for agent in self.agents},
+        )
+
+    def step(self, actions: Mapping[str, int]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        single = self._single
+        single.require_running()
+        outcome = single.step(self._moves(actions))
+        # A dead agent that is still given actions is still answered, as in pypzbattlesnake.
+        before = set(self.agents)
+        seats = {agent: seat for agent, seat in self._seats.items() if agent in before or agent in actions}
+        self.agents = self._remaining()
+        staying = set(self.agents)
+        rewards, costs = outcome.rewards[0].tolist(), outcome.costs[0].tolist()
+        cut = single.state.alive[0].tolist() if single.state.status[0] == TRUNCATED else [False] * len(costs)
+        single.show_if_watched()
+        return (
+            {agent: single.observation(seat) for agent, seat in seats.items()},
+            {agent: rewards[seat] for agent, seat in seats.items()},
+            {agent: agent not in staying and not cut[seat] for agent, seat in seats.items()},
+            {agent: cut[seat] for agent, seat in seats.items()},
+            {agent: single.info(seat, costs[seat]) for agent, seat in seats.items()},
+        )
+
+    def action_masks(self, agent: str) -> list[bool]:
+        seat = self._seat(agent)
+        return [bool(allowed) for allowed in self._single.observed().mask[0, seat]]
+
+    def snapshot(self) -> dict[str, Any]:
+        """The whole state, random generator included, as JSON types."""
+        return self._single.snapshot()
+
+    def restore(self, snapshot: Mapping[str, Any]) -> tuple[ByAgent, ByAgent]:
+        """Load a snapshot. Returns what `reset` does."""
+        return self.reset(options={"snapshot": snapshot})
+
+    def position(self) -> dict[str, Any]:
+        """The board in the form that `reset(options={"position": ...})` takes."""
+        return self._single.game.position(self._single.state, 0)
+
+    def render(self) -> Any:
+        return self._single.render()
+
+    def close(self) -> None:
+        self._single.close()
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise InputError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")
+        return self._seats[agent]
+
+    def _moves(self, actions: Mapping[str, int]) -> Any:
+        if not isinstance(actions, Mapping):
+            raise InputError(f"actions: got {actions!r}, but it should be a dict from agent to action")
+        for agent in actions.keys() - self._seats.keys():
+            self._seat(agent)
+        moves = [0] * len(self._seats)
+        for (agent, seat), acting in zip(self._seats.items(), self._single.batch.acting[0].tolist(), strict=True):
+            if acting:
+                if agent not in actions:
+                    raise InputError(f"the action for {agent} is missing; every living agent needs one")
+                moves[seat] = self._single.move(seat, actions[agent])
+        return np.array([moves])
+
+    def _remaining(self) -> list[str]:
+        single = self._single
+        if single.game.late_rewards and not single.over:
+            return list(self._seats)  # the dead stay, to get their final reward
+        return [agent for agent, acting in zip(self._seats, single.batch.acting[0].tolist(), strict=True) if acting]

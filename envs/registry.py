@@ -1,0 +1,69 @@
+"""Games by name, and by the `env` section of a config."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from gridarena.envs.batch import Source
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.pettingzoo_env import GameEnv
+
+G = TypeVar("G", bound=type[Game[Any, Any]])
+
+_GAMES: dict[str, type[Game[Any, Any]]] = {}
+
+
+def register_game(game: G) -> G:
+    """A class decorator that makes a game known under its `name`."""
+    known = _GAMES.get(game.name, game)
+    if known.__qualname__ != game.__qualname__:  # the same class again is a module that was reloaded
+        raise InputError(f"the name {game.name!r} is taken by {known.__module__}.{known.__qualname__}")
+    _GAMES[game.name] = game
+    return game
+
+
+def game_names() -> list[str]:
+    return list(_GAMES)
+
+
+def make_game(name: Any, options: Mapping[str, Any], path: str = "") -> Game[Any, Any]:
+    if not isinstance(name, str) or name not in _GAMES:
+        raise InputError(f"there is no game {name!r}; the games are {', '.join(_GAMES)}")
+    return _GAMES[name].create(options, path)
+
+
+def parallel_env(name: str, *, render_mode: str | None = None, **options: Any) -> GameEnv:
+    """A registered game as a PettingZoo `ParallelEnv`."""
+    return GameEnv(make_game(name, options), render_mode)
+
+
+def locate(target: Any, key: str) -> Any:
+    """The object that a config names by its dotted path."""
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise InputError(
+            f"{key}: cannot import {target!r} ({error}); it should be a dotted path, such as package.module.Name"
+        ) from None
+
+
+def make_source(config: Mapping[str, Any]) -> Source:
+    """What the `env` section of a config describes.
+
+    That is a registered game by `name`, or by `_target_` a `Game` class or a maker of a `ParallelEnv`.
+    """
+    options = {key: value for key, value in config.items() if key not in ("name", "_target_")}
+    if "_target_" not in config:
+        return make_game(config.get("name"), options, "env")
+    target = locate(config["_target_"], "env._target_")
+    if is_game_class(target):
+        game: Source = target.create(options, "env")
+        return game
+    from gridarena.envs.foreign import ForeignSource  # SuperSuit is slow to import
+
+    return ForeignSource(config["_target_"], options)
+
+
+def is_game_class(target: Any) -> bool:
+    return isinstance(target, type) and issubclass(target, Game)

@@ -1,0 +1,174 @@
+"""One game, with every input checked. The PettingZoo and Gymnasium faces are thin layers over this."""
+
+import operator
+import secrets
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import gymnasium
+import numpy as np
+from pydantic import Field
+
+from gridarena.envs.array_batch import ArrayBatch
+from gridarena.envs.batch import Observation, Outcome
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Integer, Options
+from gridarena.envs.window import Window
+
+SNAPSHOT_FORMAT = 1
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 10
+_ONLY = np.zeros(1, np.int64)
+
+
+class _Snapshot(Options):
+    format: int
+    game: str
+    layout: dict[str, Any]
+    rng: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]  # text, since many JSON readers round a uint64
+    status: Literal[0, 1, 2]
+    state: dict[str, Any]
+
+
+class _Seed(Options):
+    seed: Annotated[Integer, Field(ge=0)]
+
+
+class SingleGame:
+    def __init__(self, game: Game[Any, Any], render_mode: str | None = None, observed: bool = True) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise InputError(f"render_mode: got {render_mode!r}, but it should be None or in {RENDER_MODES}")
+        self.game = game
+        self.render_mode = render_mode
+        self.batch = ArrayBatch(game, 1, observe_dead=True)
+        if observed:
+            self.observer = self.batch.observer()
+        self._started = False
+        self._window = Window(game.name, RENDER_FPS)
+
+    @property
+    def state(self) -> Any:
+        self._require_started()
+        return self.batch.state
+
+    def _require_started(self) -> None:
+        if not self._started:
+            raise InputError("there is no game yet: call reset() first")
+
+    @property
+    def over(self) -> bool:
+        return bool(self.batch.over[0])
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Unknown `options` are passed over, as PettingZoo's API test requires."""
+        options = options or {}
+        given = [key for key in ("snapshot", *self.game.start_options) if key in options]
+        if len(given) > 1:
+            raise InputError(f"reset options: give only one of {' and '.join(given)}")
+        seeds = None if seed is None else np.array([_Seed.parse({"seed": seed}).seed % 2**64], np.uint64)
+        if "snapshot" in options:
+            self._adopt(self._unpack(options["snapshot"]), seeds)
+            return
+        if seeds is None:
+            seeds = self.state.rng.copy() if self._started else np.array([secrets.randbits(64)], np.uint64)
+        if given:  # tried apart, so that a refused start leaves the game as it was
+            trial = ArrayBatch(self.game, 1)
+            trial.reset(_ONLY, seeds, options)
+            self._adopt(trial)
+        else:
+            self.batch.reset(_ONLY, seeds)
+            self._started = True
+
+    def step(self, moves: Array) -> Outcome:
+        """Play checked `moves`, (1, seats)."""
+        self.require_running()
+        return self.batch.step(moves)
+
+    def require_running(self) -> None:
+        if self.state.status[0]:
+            raise InputError("the game is over: call reset() before another step")
+
+    def move(self, seat: int, action: Any) -> int:
+        """The game's move for an action in the view's terms."""
+        moves = self.observer.frame.moves
+        return int(moves[0, seat, checked_action(action, moves.shape[2], self.game.agents[seat])])
+
+    def observed(self) -> Observation:
+        self._require_started()
+        return self.observer.observation
+
+    def observation(self, seat: int) -> Any:
+        return self.game.view.to_observation(self.observed().planes[0, seat])
+
+    def info(self, seat: int, cost: float = 0.0) -> dict[str, Any]:
+        seen = self.observer.observation
+        info = {
+            "action_mask": seen.mask[0, seat].astype(np.int8),  # the type that Discrete.sample takes
+            "features": seen.features[0, seat].copy(),
+            "alive": bool(self.batch.state.alive[0, seat]),
+            **self.game.info(self.batch.state, 0),
+        }
+        if self.game.has_costs:
+            info["cost"] = cost
+        return info
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "format": SNAPSHOT_FORMAT,
+            "game": self.game.name,
+            "layout": self.game.layout(),
+            "rng": f"{int(self.state.rng[0]):016x}",
+            "status": int(self.state.status[0]),
+            "state": self.game.dump(self.state, 0),
+        }
+
+    def _unpack(self, given: Any) -> ArrayBatch:
+        if isinstance(given, Mapping) and given.get("format", SNAPSHOT_FORMAT) != SNAPSHOT_FORMAT:
+            raise InputError(
+                f"snapshot: it has format {given['format']!r}, and this gridarena reads {SNAPSHOT_FORMAT}"
+            )
+        snapshot = _Snapshot.parse(given, "snapshot")
+        if snapshot.game != self.game.name:
+            raise InputError(f"snapshot: it is of {snapshot.game}, and this game is {self.game.name}")
+        for key, here in self.game.layout().items():
+            if (there := snapshot.layout.get(key)) != here:
+                raise InputError(f"snapshot: it is of a game with {key}={there}, and this one has {here}")
+        trial = ArrayBatch(self.game, 1)
+        trial.state.rng[0], trial.state.status[0] = int(snapshot.rng, 16), snapshot.status
+        self.game.load(trial.state, 0, snapshot.state)
+        return trial
+
+    def _adopt(self, trial: ArrayBatch, seeds: Array | None = None) -> None:
+        self.batch.restore(_ONLY, trial.snapshot(_ONLY), seeds)
+        self._started = True
+
+    def render(self) -> str | Array | None:
+        if self.render_mode is None:
+            gymnasium.logger.warn(f"render() does nothing without a render_mode, one of {RENDER_MODES}")
+            return None
+        if self.render_mode == "ansi":
+            return self.game.text(self.state, 0)
+        picture = self.game.picture(self.state, 0)
+        if self.render_mode == "rgb_array":
+            return np.array(picture)
+        self._window.show(picture)
+        return None
+
+    def show_if_watched(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
+    def close(self) -> None:
+        self._window.close()
+
+
+def checked_action(action: Any, count: int, who: str) -> int:
+    try:
+        number = operator.index(action)
+    except TypeError:
+        number = -1
+    if not 0 <= number < count:
+        raise InputError(f"action for {who}: got {action!r}, but it should be an integer from 0 to {count - 1}")
+    return number

@@ -1,0 +1,1 @@
+"""What the snake games share: the board, movement, positions, views, scripted players and drawing."""

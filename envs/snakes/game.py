@@ -1,0 +1,83 @@
+"""The part of `Game` that is the same for every snake game."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from PIL.Image import Image
+
+from gridarena.envs.game import Game, OptionsT, Player
+from gridarena.envs.jit import Array
+from gridarena.envs.snakes import board, drawing, players, positions
+from gridarena.envs.snakes.board import Grid, Snakes
+
+_EPITAPHS = {
+    "wall": "hit the wall",
+    "self": "bit itself",
+    "body": "hit a snake",
+    "head": "head-on",
+    "hunger": "starved",
+    "forfeit": "forfeited",
+    "absent": "dead",
+}
+
+
+class SnakeGame(Game[OptionsT, Snakes]):
+    keys: ClassVar[Mapping[str, int]] = {name: move for move, name in enumerate(board.DIRECTION_NAMES)}
+    start_options: ClassVar[Sequence[str]] = ("position",)
+    has_health: ClassVar[bool] = False
+    """Whether positions and pictures give a snake's health; otherwise they give its score."""
+
+    grid: Grid
+    habits: players.Habits
+
+    def new_state(self, size: int) -> Snakes:
+        return Snakes.blank(size, len(self.agents), self.grid)
+
+    def players(self) -> Mapping[str, Player]:
+        def player(careful: bool) -> Player:
+            return lambda state, *seats: players.play(state, self.habits, careful, *seats, players.W)
+
+        return {"greedy": player(careful=False), "flood_fill": player(careful=True)}
+
+    def lifetimes(self, state: Snakes, games: Array) -> Array:
+        """The turn of each seat's death, and for the living a number beyond every turn."""
+        return np.where(state.alive[games], np.int64(2**31), state.died_on[games])
+
+    def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
+        if "position" not in options:
+            self.reset(state, games)
+            return
+        for game in games:
+            positions.write_position(state, game, self.grid, options["position"], self.has_health)
+
+    def position(self, state: Snakes, game: int) -> dict[str, Any]:
+        return positions.read_position(state, game, self.grid, self.has_health)
+
+    def layout(self) -> dict[str, Any]:
+        return {**super().layout(), "size": list(self.grid)}
+
+    def dump(self, state: Snakes, game: int) -> dict[str, Any]:
+        return positions.dump(state, game, self.grid)
+
+    def load(self, state: Snakes, game: int, dumped: Mapping[str, Any]) -> None:
+        positions.load(state, game, self.grid, dumped)
+
+    def text(self, state: Snakes, game: int) -> str:
+        return drawing.text(self._scene(state, game))
+
+    def picture(self, state: Snakes, game: int) -> Image:
+        return drawing.picture(self._scene(state, game))
+
+    def _scene(self, s: Snakes, g: int) -> drawing.Scene:
+        snakes = []
+        for seat, color in enumerate(drawing.seat_colors(self.teams)):
+            alive, health = bool(s.alive[g, seat]), positions.FULL_HEALTH - int(s.hunger[g, seat])
+            caption = f"health {health}" if self.has_health else f"score {s.score[g, seat]}"
+            if not alive:
+                epitaph = _EPITAPHS[board.FATES[s.fate[g, seat]]]
+                caption = epitaph if self.has_health else f"{epitaph}, {s.score[g, seat]}"
+            bar = alive * health / positions.FULL_HEALTH if self.has_health else None
+            body = positions.body_of(s, g, self.grid, seat)
+            snakes.append(drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar))
+        return drawing.Scene(self.grid, snakes, positions.food_of(s, g, self.grid), str(s.turn[g]))

@@ -1,0 +1,26 @@
+"""Train and judge agents in grid games."""
+
+import importlib
+import importlib.metadata
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gridarena.envs.errors import InputError
+    from gridarena.envs.registry import parallel_env
+    from gridarena.models.policy import load_policy
+
+__all__ = ["InputError", "load_policy", "parallel_env"]
+__version__ = importlib.metadata.version("gridarena")
+
+# Imported on first use, so that a game does not load torch and `--help` loads neither.
+_HOMES = {
+    "InputError": "gridarena.envs.errors",
+    "load_policy": "gridarena.models.policy",
+    "parallel_env": "gridarena.envs.registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gridarena' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
