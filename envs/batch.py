@@ -153,6 +153,10 @@ class Source(ABC):
         """The scripted players, weakest first."""
 
     @abstractmethod
+    def to_planes(self, observation: Any) -> Array:
+        """An observation of the PettingZoo env as one frame of `inputs`."""
+
+    @abstractmethod
     def config(self) -> dict[str, Any]:
         """The `env` section that makes this source again."""
 

@@ -31,7 +31,9 @@ class ForeignSource(Source):
         self._space = self._shared([env.observation_space(agent) for agent in self.agents], "observation")
         self._actions = self._shared([env.action_space(agent) for agent in self.agents], "action")
         if not isinstance(self._actions, spaces.Discrete) or self._actions.start != 0:
-            raise InputError(f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed")
+            raise InputError(
+                f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed"
+            )
         self._has_mask = isinstance(self._space, spaces.Dict) and "action_mask" in self._space.spaces
         if self._has_mask:
             rest = {key: space for key, space in self._space.items() if key != "action_mask"}
@@ -54,7 +56,7 @@ class ForeignSource(Source):
         return {"_target_": self.name, **self._options}
 
     def batch(self, size: int, frames: int = 1) -> "_ForeignBatch":
-        envs = [_ForeignPlanes(self._make_env(), self.inputs, self._to_planes) for _ in range(size)]
+        envs = [_ForeignPlanes(self._make_env(), self.inputs, self.to_planes) for _ in range(size)]
         return _ForeignBatch(self, envs, frames)
 
     def _make_env(self) -> Env:
@@ -96,7 +98,9 @@ class ForeignSource(Source):
 
     def _describe(self, actions: int) -> Inputs:
         if not self._space.is_np_flattenable:
-            raise InputError(f"env._target_: the observations of {self.name}, {self._space}, have no fixed size")
+            raise InputError(
+                f"env._target_: the observations of {self.name}, {self._space}, have no fixed size"
+            )
         flat = Inputs((spaces.flatdim(self._space),), actions, dtype="float32", high=1.0)
         if not self._is_image:
             return flat
@@ -105,7 +109,7 @@ class ForeignSource(Source):
             return Inputs((channels, height, width), actions, high=float(max(self._space.high.max(), 1)))
         return dataclasses.replace(flat, shape=(channels, height, width))
 
-    def _to_planes(self, observation: Any) -> Array:
+    def to_planes(self, observation: Any) -> Array:
         if self._has_mask and not isinstance(self._space, spaces.Dict):
             observation = observation["observation"]
         if self._is_image:  # channels last, as PettingZoo's own envs have them

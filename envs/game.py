@@ -129,8 +129,16 @@ class Game(Source, Generic[OptionsT, StateT]):
     def player_names(self) -> Sequence[str]:
         return ["random", *self.players()]
 
+    def to_planes(self, observation: Any) -> Array:
+        return self.view.to_planes(observation)
+
     def config(self) -> dict[str, Any]:
-        return {"name": self.name, **self.options.plain()}
+        kind = type(self)
+        is_ours = kind.__module__.startswith(
+            "gridarena."
+        )  # anyone else's has to be imported before it is known
+        identity = {"name": self.name} if is_ours else {"_target_": f"{kind.__module__}.{kind.__qualname__}"}
+        return identity | self.options.plain()
 
     def view_config(self) -> dict[str, Any]:
         return {key: value for key, value in self.options.plain().items() if key in self.view_options}

@@ -25,6 +25,9 @@ Real = Annotated[float, BeforeValidator(_no_truth_value)]
 Count = Annotated[Integer, Field(ge=0, lt=2**31)]
 Positive = Annotated[Integer, Field(ge=1, lt=2**31)]
 Share = Annotated[Real, Field(ge=0, le=1)]
+Seed = Annotated[Integer, Field(ge=0)]
+# A path or a label. On a command line, `run_dir=2` arrives as a number.
+Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Side = Annotated[Integer, Field(ge=3, le=MAX_SIDE)]
 Radius = Annotated[Integer, Field(ge=1, le=MAX_SIDE - 1)]
 

@@ -74,7 +74,9 @@ class PettingZooBatch(Batch):
         self._returns[games] = 0
         self._seen.planes[games] = 0
         for game in games:
-            self._take(game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None))
+            self._take(
+                game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None)
+            )
 
     def _step(self, moves: Array) -> Outcome:
         shape = self.acting.shape
@@ -142,7 +144,7 @@ class GameEnvBatch(PettingZooBatch):
 
     def __init__(self, game: Game[Any, Any], size: int, frames: int) -> None:
         envs = [GameEnv(game) for _ in range(size)]
-        super().__init__(game, [AsPlanes(env, game.inputs, game.view.to_planes) for env in envs], frames)
+        super().__init__(game, [AsPlanes(env, game.inputs, game.to_planes) for env in envs], frames)
         self._singles = [env._single for env in envs]
 
     def scripted(self, player: str, games: Array, seats: Array) -> Array:

@@ -14,7 +14,7 @@ from gridarena.envs.batch import Observation, Outcome
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
-from gridarena.envs.options import Integer, Options
+from gridarena.envs.options import Options, Seed
 from gridarena.envs.window import Window
 
 SNAPSHOT_FORMAT = 1
@@ -33,7 +33,7 @@ class _Snapshot(Options):
 
 
 class _Seed(Options):
-    seed: Annotated[Integer, Field(ge=0)]
+    seed: Seed
 
 
 class SingleGame:
@@ -170,5 +170,7 @@ def checked_action(action: Any, count: int, who: str) -> int:
     except TypeError:
         number = -1
     if not 0 <= number < count:
-        raise InputError(f"action for {who}: got {action!r}, but it should be an integer from 0 to {count - 1}")
+        raise InputError(
+            f"action for {who}: got {action!r}, but it should be an integer from 0 to {count - 1}"
+        )
     return number

@@ -1,0 +1,1 @@
+"""Players, matches, statistics and reports. Nothing here imports Ray."""

@@ -1,0 +1,1 @@
+"""Training on RLlib. Importing this package starts nothing; `command.train` does."""

@@ -10,6 +10,11 @@ from gridarena.envs.snakes.board import Grid, Snakes
 
 FAR = 1 << 14
 
+# The weights of `flood_fill`, found by a cross-entropy search over games between variants of it.
+SPARE_ROOM, SPARE_HEALTH = 8, 12
+TRAPPED, COLLISION, CRAMPED = 2500.0, 550.0, 10.0
+HUNGRY_APPETITE, FED_APPETITE = 15.0, 0.13
+
 
 class Habits(NamedTuple):
     """What a player needs to know of the game."""
@@ -110,30 +115,25 @@ def _risk(s: Snakes, g: int, seat: int, habits: Habits, cell: int) -> float:
 
 @rule
 def _merit(
-    s: Snakes, g: int, seat: int, habits: Habits, cell: int, search: Search, unlimited: Array, w: Array
+    s: Snakes, g: int, seat: int, habits: Habits, cell: int, search: Search, unlimited: Array
 ) -> float:
-    """How much `flood_fill` likes a first step."""
-    need = s.length[g, seat] + w[0]
+    """How much `flood_fill` likes a first step, in cells of territory: those that it reaches before any rival."""
+    need = s.length[g, seat] + SPARE_ROOM
     room, any_food = _explore(s, g, habits, cell, search, unlimited)
-    own_room, own_food = _explore(s, g, habits, cell, search, search.rivals)
-    food = own_food if own_food < FAR else any_food + 4  # food that a rival reaches first is likely gone
-    appetite = w[1]
-    if habits.starves_at and habits.starves_at - s.hunger[g, seat] > min(food, 20) + w[2]:
-        appetite = w[3]
+    territory, own_food = _explore(s, g, habits, cell, search, search.rivals)
+    food = min(50, own_food if own_food < FAR else any_food + 4)  # what a rival reaches first is likely gone
+    is_fed = habits.starves_at - s.hunger[g, seat] > min(food, 20) + SPARE_HEALTH
     return float(
-        -w[4] * max(0.0, 1 - room / need)
-        - w[5] * _risk(s, g, seat, habits, cell)
-        - w[6] * max(0.0, 1 - own_room / need)
-        + w[7] * own_room
-        - appetite * min(food, 50)
+        territory
+        - TRAPPED * max(0.0, 1 - room / need)
+        - COLLISION * _risk(s, g, seat, habits, cell)
+        - CRAMPED * max(0.0, 1 - territory / need)
+        - (FED_APPETITE if is_fed else HUNGRY_APPETITE) * food
     )
 
 
-W = np.array([2.0, 5, 20, 1, 1000, 600, 100, 1])
-
-
 @kernel
-def play(s: Snakes, habits: Habits, careful: bool, games: Array, seats: Array, noise: Array, w: Array) -> Array:
+def play(s: Snakes, habits: Habits, careful: bool, games: Array, seats: Array, noise: Array) -> Array:
     """The moves of `flood_fill` if `careful`, else those of `greedy`."""
     size = s.cells.shape[1]
     search = Search(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32))
@@ -151,7 +151,7 @@ def play(s: Snakes, habits: Habits, careful: bool, games: Array, seats: Array, n
             if cell < 0:
                 continue
             if careful:
-                merit = _merit(s, g, seat, habits, cell, search, unlimited, w)
+                merit = _merit(s, g, seat, habits, cell, search, unlimited)
             else:
                 merit = -float(_explore(s, g, habits, cell, search, unlimited)[1])
             if merit + draw * 1e-3 > best:

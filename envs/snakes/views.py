@@ -111,7 +111,9 @@ def _paint(
             if holds == board.FOOD:
                 image[FOOD * area + pixel] = MARK
                 continue
-            plane = SELF if holds == seat else TEAMMATES if sight.teams[holds] == sight.teams[seat] else OPPONENTS
+            plane = (
+                SELF if holds == seat else TEAMMATES if sight.teams[holds] == sight.teams[seat] else OPPONENTS
+            )
             shade = min(MARK, 32 + 32 * board.clears_in(s, g, int(cell))) if sight.shows_heads else MARK
             image[plane * area + pixel] = shade
             if not sight.shows_heads or cell == s.head[g, holds]:

@@ -1,0 +1,21 @@
+games: 256 # played side by side
+rollout: 32 # turns of each game in an iteration
+epochs: 2
+minibatch: 1024
+gamma: 0.99
+gae_lambda: 0.95
+clip: 0.2
+value_coeff: 0.5
+grad_clip: 0.5
+reward_scale: 1.0
+
+# Both go in a straight line to their final value over `anneal_steps` agent steps, and stay there.
+lr: 1.0e-3
+lr_final: 1.0e-4
+entropy: 0.01
+entropy_final: 0.002
+anneal_steps: 10_000_000
+
+policies: shared # or per_team
+critic: independent # or central (MAPPO)
+team_credit: 0.0 # the reward for a member that died before its team won

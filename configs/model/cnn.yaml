@@ -1,0 +1,4 @@
+_target_: gridarena.models.ResidualCNN
+channels: 16
+blocks: 1
+hidden: [128]

@@ -1,0 +1,2 @@
+_target_: gridarena.models.MLP
+hidden: [128, 128]

@@ -1,0 +1,56 @@
+"""`gridarena evaluate`."""
+
+import datetime
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+from rich.console import Console
+
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.options import Integer, Name, Options, Seed
+from gridarena.evaluation import report
+from gridarena.evaluation.matches import play, schedule
+from gridarena.evaluation.players import seat_players
+from gridarena.evaluation.statistics import summarize
+
+MOST_GAMES = 1_000_000
+Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]
+
+
+class EvaluateConfig(Options):
+    players: Annotated[list[Name], Field(min_length=1, max_length=15)]
+    env: dict[str, Any]
+    games: Games
+    seed: Seed
+    sample: bool
+    gif: bool
+    out: Name | None
+
+
+def evaluate(given: Mapping[str, Any]) -> None:
+    config = EvaluateConfig.parse(given)
+    source, players = seat_players(config.players, config.env, config.sample)
+    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser()
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"out: cannot make the folder {out}: {error.strerror}") from None
+
+    plan = schedule(source, len(players), config.games, config.seed)
+    records = play(source, players, plan)
+    rows = [
+        {"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)
+    ]
+    written = [out / "results.json"]
+    report.write_results(
+        written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows
+    )
+    console = Console(highlight=False, markup=False)
+    console.print(report.table(rows, f"{source.name}, with 95% intervals"))
+    if config.gif and isinstance(source, Game):
+        written.append(out / "game.gif")
+        report.write_gif(written[1], source, players, plan)
+    console.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)

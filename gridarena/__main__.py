@@ -1,0 +1,3 @@
+from gridarena.cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""The `gridarena` command. `train.py` and `evaluate.py` are its first two subcommands."""
+
+import pkgutil
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import gridarena
+
+CONFIGS = Path(__file__).parent / "configs"
+COMMANDS = {
+    "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
+    "evaluate": (
+        "gridarena.evaluation.command:evaluate",
+        "play policies and scripted players against each other",
+    ),
+}
+
+
+def main() -> None:
+    command, *arguments = sys.argv[1:] or ["--help"]
+    if command in COMMANDS:
+        run(command, arguments)
+    elif command in ("-h", "--help"):
+        print("usage: gridarena COMMAND [key=value ...]\n")
+        print(*(f"  {name:<10}{summary}" for name, (_, summary) in COMMANDS.items()), sep="\n")
+        print("\n'gridarena COMMAND --help' lists a command's keys.")
+    elif command == "--version":
+        print(gridarena.__version__)
+    else:
+        _fail(f"there is no command {command!r}; the commands are {', '.join(COMMANDS)}")
+
+
+def run(command: str, arguments: Sequence[str]) -> None:
+    """Run a command under Hydra."""
+    import hydra
+    from omegaconf import DictConfig, OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    def task(config: DictConfig) -> None:
+        try:
+            given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        except OmegaConfBaseException as error:
+            _fail(f"{error.full_key}: {str(error).splitlines()[0]}")
+        try:
+            pkgutil.resolve_name(COMMANDS[command][0])(given)
+        except gridarena.InputError as error:
+            _fail(str(error))
+        except OSError as error:
+            if error.filename is None:
+                raise
+            _fail(f"{error.filename}: {error.strerror}", status=1)
+
+    sys.argv[1:] = allow_any_key(arguments)
+    sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
+    try:
+        hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def allow_any_key(arguments: Sequence[str]) -> list[str]:
+    """Let Hydra set keys that no YAML file lists.
+
+    The typed schemas then judge every key. Unlike Hydra, they know the options of a user's game, and can say
+    which keys are allowed.
+    """
+    groups = {folder.name for folder in CONFIGS.iterdir() if folder.is_dir()}
+
+    def is_plain_key(argument: str) -> bool:
+        match = re.match(r"([\w.]+)=", argument)
+        return match is not None and match[1] not in groups and not match[1].startswith("hydra.")
+
+    return [f"++{argument}" if is_plain_key(argument) else argument for argument in arguments]
+
+
+def _fail(message: str, status: int = 2) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,114 @@
+"""An encoder with a masked policy head and a value head."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gridarena.envs.batch import Observation
+from gridarena.envs.errors import InputError
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Options
+from gridarena.envs.registry import locate
+from gridarena.envs.view import Inputs
+from gridarena.models.encoders import linear
+
+# Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
+MASKED_LOGIT = -1e9
+MOST_ONE_HOT_INPUTS = 2**16
+
+Weights = dict[str, Array]
+
+
+class Blueprint(Options):
+    """All that is needed to build a network again."""
+
+    inputs: Inputs
+    """With the frames stacked."""
+    model: dict[str, Any]
+    """The encoder's class, under `_target_`, and its options."""
+    central_critic: bool = False
+
+
+class Judgement(NamedTuple):
+    log_probabilities: Tensor  # (batch, actions)
+    embeddings: Tensor  # (batch, width)
+
+
+class Network(nn.Module):
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.blueprint = blueprint
+        inputs = blueprint.inputs
+        if inputs.categories:
+            if math.prod(inputs.shape) * inputs.categories > MOST_ONE_HOT_INPUTS:
+                raise InputError(
+                    f"env.view: one-hot, this view has over {MOST_ONE_HOT_INPUTS:,} inputs; choose one with planes"
+                )
+            inputs = dataclasses.replace(inputs, shape=(math.prod(inputs.shape) * inputs.categories,))
+        self.encoder, self.width = _build_encoder(blueprint.model, inputs)
+        self.actor = linear(self.width, inputs.actions, gain=0.01)
+        self.critic: nn.Module = linear(self.width, 1, gain=1)
+        if blueprint.central_critic:
+            self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
+
+    def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Judgement:
+        embeddings = self.encoder(self._as_floats(planes), features)
+        logits = self.actor(embeddings).masked_fill(mask == 0, MASKED_LOGIT)
+        return Judgement(logits.log_softmax(dim=1), embeddings)
+
+    def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
+        """A central critic also takes the mean of the living teammates' embeddings, for a team of any size."""
+        if self.blueprint.central_critic:
+            teammates = torch.zeros_like(embeddings) if teammates is None else teammates
+            embeddings = torch.cat([embeddings, teammates], dim=1)
+        values: Tensor = self.critic(embeddings).squeeze(1)
+        return values
+
+    @torch.inference_mode()
+    def judge(self, seen: Observation) -> Judgement:
+        return self.forward(*map(torch.from_numpy, seen))
+
+    def weights(self) -> Weights:
+        return {name: value.cpu().contiguous().numpy().copy() for name, value in self.state_dict().items()}
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+    def _as_floats(self, planes: Tensor) -> Tensor:
+        inputs = self.blueprint.inputs
+        if inputs.categories:
+            return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).float()
+        return planes.to(torch.float32, copy=True).mul_(1 / inputs.high)
+
+
+def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module, int]:
+    """The encoder, and the width of what it returns."""
+    target = model.get("_target_")
+    kind = locate(target, "model._target_")
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise InputError(f"model._target_: got {target}, but it should be a torch.nn.Module class")
+    options = {key: value for key, value in model.items() if key != "_target_"}
+    try:
+        encoder = kind(inputs, **options)
+    except TypeError as error:
+        raise InputError(
+            f"model: {target} cannot be made from (inputs, **{options}): {error}. "
+            "With model=custom it is given only the options that you name"
+        ) from None
+    with torch.no_grad():
+        out = encoder.eval()(torch.zeros(2, *inputs.shape), torch.zeros(2, inputs.features))
+    if not isinstance(out, Tensor) or out.ndim != 2:
+        raise InputError(f"model._target_: {target} should return one tensor, of shape (batch, width)")
+    return encoder.train(), out.shape[1]
+
+
+def frozen(blueprint: Blueprint, weights: Mapping[str, Array]) -> Network:
+    """A network for playing only."""
+    with torch.random.fork_rng(devices=[]):  # loading a policy should not move the caller's generator
+        network = Network(blueprint)
+    network.load_weights(weights)
+    return network.eval().requires_grad_(False)

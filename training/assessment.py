@@ -1,0 +1,47 @@
+"""Measuring the learner against scripted players, since its return in self-play says nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gridarena.evaluation.matches import play, schedule
+from gridarena.evaluation.players import Player, Scripted, Trained
+from gridarena.evaluation.statistics import summarize
+from gridarena.models.policy import Policy
+from gridarena.training.plan import Plan
+
+Row = dict[str, Any]
+LEARNER = "policy"
+
+
+def assess(plan: Plan, policy: Policy, games: int, seed: Sequence[int], baselines: bool) -> list[Row]:
+    """With several teams, a row for each opponent, holding the policy's figures against it.
+
+    With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
+    """
+    source, learner = plan.judged_on, Trained(LEARNER, policy)
+    scripted = [Scripted(name) for name in plan.yardsticks]
+
+    def row(name: str, *players: Player) -> Row:
+        records = play(source, players, schedule(source, len(players), games, seed))
+        return {"name": name, **summarize(source, records, player=0)}
+
+    if source.team_count > 1:
+        return [row(opponent.name, learner, opponent) for opponent in scripted]
+    players: list[Player] = [learner, *scripted] if baselines else [learner]
+    return [row(player.name, player) for player in players]
+
+
+def as_metrics(plan: Plan, rows: Sequence[Row], prefix: str) -> dict[str, float]:
+    """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return."""
+    if plan.judged_on.team_count > 1:
+        sections = {f"{prefix}/{row['name']}": row for row in rows}
+        strengths = [row["win_rate"] for row in rows]
+    else:
+        sections, strengths = {prefix: rows[0]}, [rows[0]["return_mean"]]
+    metrics = {
+        f"{section}/{key}": value
+        for section, row in sections.items()
+        for key, value in row.items()
+        if key.endswith(("_rate", "_mean"))
+    }
+    return metrics | ({f"{prefix}/strength": sum(strengths) / len(strengths)} if strengths else {})

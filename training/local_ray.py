@@ -1,0 +1,43 @@
+"""Starting a Ray of our own that contacts nothing outside the machine and listens only on loopback."""
+
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from unittest import mock
+
+_SETTINGS = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this binds to 127.0.0.1 on Linux too
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, each worker would build the environment again
+}
+_OBJECT_STORE_BYTES = 200 * 2**20
+
+
+@contextlib.contextmanager
+def local_ray(cpus: int, gpus: int = 0) -> Iterator[None]:
+    """Enter this before anything imports `ray`, which reads the settings as it is imported."""
+    if "ray" in sys.modules and any(os.environ.get(name) != value for name, value in _SETTINGS.items()):
+        raise RuntimeError("ray was imported before local_ray(), and would listen on every network interface")
+    os.environ.update(_SETTINGS)
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "warning")
+    import ray
+    from ray._private.node import Node
+
+    # Even with the dashboard and usage statistics off, this server asks the cloud metadata addresses where
+    # it runs. Tasks, actors and Tune work without it.
+    with mock.patch.object(Node, "start_api_server"):
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            num_gpus=gpus,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            logging_level=logging.ERROR,
+        )
+    logging.getLogger("ray.rllib").setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        ray.shutdown()

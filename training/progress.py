@@ -1,0 +1,83 @@
+"""What the user sees during training: a live panel on a terminal, plain lines anywhere else."""
+
+import contextlib
+import math
+import sys
+from collections.abc import Iterator, Mapping
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+LINE_EVERY_SECONDS = 10
+_SHOWN = {  # metric: (label, format)
+    "speed/agent_steps_per_second": ("steps/s", ",.0f"),
+    "game/return": ("return", ".2f"),
+    "game/score": ("score", ".1f"),
+    "game/turns": ("turns", ".0f"),
+    "game/violation_rate": ("violations", ".1%"),
+    "train/entropy": ("entropy", ".2f"),
+    "league/rating": ("rating", ".0f"),
+    "replay/survival_rate": ("replays survived", ".0%"),
+}
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.console = Console(highlight=False, markup=False)
+        self._live: Live | None = None
+        self._latest: dict[str, float] = {}
+        self._last_line = -math.inf
+
+    def say(self, message: str) -> None:
+        self.console.print(message, soft_wrap=True)
+
+    def warn(self, message: str) -> None:
+        print(f"warning: {message}", file=sys.stderr, flush=True)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        if not self.console.is_interactive:
+            yield
+            return
+        with Live(console=self.console, auto_refresh=False) as self._live:
+            yield
+
+    def show(self, metrics: Mapping[str, float], done: float) -> None:
+        """`done` is the share of the budget that is spent."""
+        self._latest |= metrics
+        done, seconds = min(1.0, done), metrics["seconds"]
+        headline = f"{done:4.0%} {seconds:5.0f} s {metrics['agent_steps']:>12,} steps"
+        if self._live is not None:
+            if seconds - self._last_line >= 0.25 or done == 1:
+                self._live.update(self._panel(headline, done), refresh=True)
+                self._last_line = seconds
+        elif seconds - self._last_line >= LINE_EVERY_SECONDS or done == 1:
+            self.say("  ".join([headline, *(f"{label} {value}" for label, value in self._figures())]))
+            self._last_line = seconds
+
+    def _figures(self) -> list[tuple[str, str]]:
+        shown = dict(_SHOWN)
+        for name in self._latest:
+            match name.split("/"):
+                case ["eval", opponent, "win_rate"]:
+                    shown[name] = (f"wins v {opponent}", ".0%")
+                case ["eval", "win_rate"]:
+                    shown[name] = ("wins", ".0%")
+        return [
+            (label, format(self._latest[name], form))
+            for name, (label, form) in shown.items()
+            if name in self._latest
+        ]
+
+    def _panel(self, headline: str, done: float) -> RenderableType:
+        top = Table.grid(padding=(0, 1))
+        top.add_row(ProgressBar(1.0, done, width=30), Text(headline))
+        figures = Table.grid(padding=(0, 2))
+        figures.add_column(style="dim")
+        figures.add_column(justify="right", style="bold")
+        for label, value in self._figures():
+            figures.add_row(Text(label), value)
+        return Group(top, figures)

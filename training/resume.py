@@ -1,0 +1,48 @@
+"""Which changes of config a run can take on when it is resumed."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gridarena.envs.errors import InputError
+from gridarena.training.config import TrainConfig
+
+# A key that starts with one of these is built into what a checkpoint holds. Any other may change.
+_FIXED = {
+    "seed": "its random generators are under way",
+    "init_from": "its weights have moved on",
+    "env.": "its games in progress and its values belong to the old game",
+    "model.": "its weights belong to the old network",
+    "frame_stack": "its weights belong to the old network",
+    "algo.policies": "its weights belong to the old networks",
+    "algo.critic": "its weights belong to the old network",
+    "algo.games": "its games in progress cannot be regrouped",
+    "runner": "its games in progress are stored in the old runner's form",
+    "opponents.": "its league is built on the old opponents",
+    "replay.fraction": "its games in progress are divided by the old share",
+    "replay.snapshot_every": "its recent snapshots are spaced the old way",
+    "replay.max_distance": "its recent snapshots are spaced the old way",
+    "replay.pool_size": "its pool has the old size",
+}
+
+
+def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
+    before, now = dict(_flatten(stored)), dict(_flatten(config.plain()))
+    problems = [
+        f"{key}: got {now.get(key)!r}, but the run has {before.get(key)!r}, and {reason}"
+        for key in {**before, **now}
+        for start, reason in _FIXED.items()
+        if key.startswith(start) and before.get(key) != now.get(key)
+    ]
+    if problems:
+        raise InputError(
+            "\n".join([f"{config.run_dir} cannot be resumed with this config.", *problems[:8]])
+            + f"\nGive the old values, or start another run_dir with init_from={config.run_dir}"
+        )
+
+
+def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in section.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

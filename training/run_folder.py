@@ -1,0 +1,139 @@
+"""The folder of one run: its config, metrics and checkpoints, and the lock that keeps it to one process."""
+
+import contextlib
+import importlib.metadata
+import itertools
+import json
+import math
+import os
+import platform
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from gridarena.envs.errors import InputError
+from gridarena.files import PARTIAL_SUFFIX, write_atomically
+from gridarena.training import archive
+from gridarena.training.config import TrainConfig
+
+RUN_FORMAT = 1
+CHECKPOINT_FORMAT = 1
+PROVENANCE = "provenance"
+_PACKAGES = ("gridarena", "ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.policy, self.best = path / "policy", path / "best"
+        self._config, self._metrics = path / "config.yaml", path / "metrics.jsonl"
+        self._checkpoints = path / "checkpoints"
+
+    @property
+    def has_checkpoints(self) -> bool:
+        return bool(self._saved())
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system lets go of the lock when its process ends, however that happens."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise InputError(
+                f"run_dir: another process is training in {self.path}; stop it, or choose another"
+            ) from None
+        except OSError as error:
+            raise InputError(f"run_dir: cannot write in {self.path}: {error.strerror}") from None
+        with lock:
+            yield
+
+    def write_config(self, config: TrainConfig) -> None:
+        provenance = {
+            "format": RUN_FORMAT,
+            "commit": _commit(),
+            "versions": {"python": platform.python_version()}
+            | {name: importlib.metadata.version(name) for name in _PACKAGES},
+        }
+        content = yaml.safe_dump({**config.plain(), PROVENANCE: provenance}, sort_keys=False)
+        write_atomically(self._config, content.encode())
+
+    def append_metrics(self, metrics: Mapping[str, float]) -> None:
+        line = json.dumps({name: value for name, value in metrics.items() if math.isfinite(value)})
+        try:
+            with self._metrics.open("a") as file:
+                file.write(line + "\n")
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._metrics)) from None
+
+    def rewind_metrics(self, iterations: int) -> None:
+        """Drop the lines, whole or torn, of the iterations that are about to be played again."""
+        with self._metrics.open("a+b") as file:
+            file.seek(0)
+            file.truncate(
+                sum(len(line) for line in itertools.islice(file, iterations) if line.endswith(b"\n"))
+            )
+
+    def save_checkpoint(self, state: Mapping[str, Any], iteration: int, keep: int) -> None:
+        with self._metrics.open("a") as file:  # a checkpoint must never be ahead of the metrics
+            os.fsync(file.fileno())
+        content = archive.pack({"format": CHECKPOINT_FORMAT, **state})
+        write_atomically(self._checkpoints / f"{iteration:09d}.safetensors", content)
+        for path in [*self._saved()[:-keep], *self._checkpoints.glob(f"*{PARTIAL_SUFFIX}")]:
+            path.unlink()
+
+    def newest_checkpoint(self, warn: Callable[[str], None]) -> dict[str, Any] | None:
+        """The newest that is whole; None for a new run. Damaged ones after it are renamed, not deleted."""
+        damaged: list[Path] = []
+        for path in reversed(self._saved()):
+            try:
+                state: dict[str, Any] = archive.unpack(path.read_bytes())
+            except archive.DamagedError as error:
+                warn(f"the checkpoint {path} is damaged ({error}); trying the one before")
+                damaged.append(path)
+                continue
+            if state["format"] != CHECKPOINT_FORMAT:
+                raise InputError(
+                    f"run_dir: {path} has format {state['format']}, and this gridarena reads {CHECKPOINT_FORMAT}"
+                )
+            for each in damaged:
+                each.replace(each.with_suffix(".damaged"))
+            return state
+        if damaged or self.policy.exists():
+            raise InputError(
+                f"run_dir: {self.path} has no whole checkpoint to resume from, and a new run would overwrite it; "
+                f"choose another run_dir, with init_from={self.path} to go on from its policy"
+            )
+        if self._config.exists() and f"\n{PROVENANCE}:".encode() not in self._config.read_bytes():
+            raise InputError(
+                f"run_dir: {self._config} is not a run's, and would be overwritten; choose another run_dir"
+            )
+        return None
+
+    def _saved(self) -> list[Path]:
+        return sorted(self._checkpoints.glob("[0-9]" * 9 + ".safetensors"))
+
+
+def _commit() -> str | None:
+    """The commit of gridarena itself: of its checkout, or of the git URL that it was installed from."""
+    checkout = Path(__file__).resolve().parents[1]
+    if (checkout / ".git").exists():
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            command = [
+                "git",
+                "-C",
+                str(checkout),
+                "describe",
+                "--always",
+                "--dirty",
+                "--abbrev=40",
+                "--exclude=*",
+            ]
+            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    origin = json.loads(importlib.metadata.distribution("gridarena").read_text("direct_url.json") or "{}")
+    commit: str | None = origin.get("vcs_info", {}).get("commit_id")
+    return commit

@@ -1,0 +1,201 @@
+"""Playing a batch of games and turning them into columns to learn from. It knows nothing of Ray."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gridarena.envs import rng
+from gridarena.envs.batch import Observation, Outcome, Results
+from gridarena.envs.jit import Array
+from gridarena.models.network import Network, Weights
+from gridarena.training.plan import GAMES, Plan
+from gridarena.training.replay import FailureReplay
+from gridarena.training.rollout import Columns, Rollout
+from gridarena.training.seating import NOBODY, Entrant, Seating
+from gridarena.training.tally import Tally
+
+
+class Sample(NamedTuple):
+    columns: Columns
+    agent_steps: int
+    metrics: Tally
+    scores: Tally  # against each opponent
+    opponents_in_play: set[int]
+
+
+class _Appraisal(NamedTuple):
+    """What one network makes of its seats."""
+
+    network: int
+    games: Array
+    seats: Array
+    seen: Observation
+    log_probabilities: Array
+    critic: Columns  # `values`, and for a central critic what it was given
+
+
+class Sampler:
+    def __init__(self, plan: Plan, index: int = 0) -> None:
+        """Samplers with different `index` play different games."""
+        self._source, self._algo = plan.source, plan.config.algo
+        self._generator = np.random.default_rng(plan.seed(GAMES, index))
+        self._networks = [Network(plan.description.network).eval() for _ in range(plan.networks)]
+        self._teams = np.asarray(plan.source.teams)
+        self.batch = plan.make_batch()
+        self._observer = self.batch.observer(plan.config.frame_stack)
+        self.seating = Seating(plan, self.batch, self._observer, self._generator)
+        self.replay = FailureReplay(plan.config.replay, self.batch, self._generator)
+        shape = self.batch.acting.shape
+        self._rollout = Rollout(*shape, turns=self._algo.rollout)
+        self._waits_for_result = plan.source.late_rewards or self._algo.team_credit != 0
+        self._returns, self._costs = np.zeros(shape), np.zeros(shape)
+        self._metrics, self._scores = Tally(), Tally()
+
+    def sample(self, weights: Sequence[Weights], opponents: Sequence[Entrant] = ()) -> Sample:
+        """Play `algo.rollout` turns of every game."""
+        for network, each in zip(self._networks, weights, strict=True):
+            network.load_weights(each)
+        self.seating.admit(opponents)
+        self._metrics, self._scores = Tally(), Tally()
+        self._start(np.flatnonzero(self.batch.over))
+        agent_steps = sum(self._turn() for _ in range(self._algo.rollout))
+        self._bootstrap(self.batch.acting & self._rollout.open)
+        if self.replay.is_on:
+            self._metrics.add("replay/pool_size", len(self.replay.pool))
+        columns = self._rollout.take(self._algo.gamma, self._algo.gae_lambda)
+        in_play = set(self.seating.opponent.tolist()) - {NOBODY}
+        return Sample(columns, agent_steps, self._metrics, self._scores, in_play)
+
+    def _turn(self) -> int:
+        """Returns the number of agent steps."""
+        batch, rollout = self.batch, self._rollout
+        learners = batch.acting & self.seating.learning
+        moves = np.zeros(learners.shape, np.int64)
+        self._move_learners(learners, moves)
+        self.seating.move_opponents(moves)
+        self.replay.before_step()
+
+        outcome = batch.step(moves)
+
+        rollout.reward(outcome.rewards * self._algo.reward_scale)
+        self._returns += outcome.rewards
+        self._costs += outcome.costs
+        spent = self.replay.after_step(outcome.failed & learners)
+        if self._waits_for_result:  # a replay plays on for as long as a dead learner's result is open
+            spent = spent & ~(rollout.open & ~batch.acting).any(axis=1)
+        self._bootstrap(rollout.open & (outcome.truncated | (batch.acting & spent[:, None])))
+        if not self._waits_for_result:
+            rollout.end(*np.nonzero(rollout.open & ~batch.acting), after=0.0)
+        if self.replay.is_on:
+            self._metrics.add("replay/step_share", self.replay.replaying[np.nonzero(learners)[0]])
+        if len(ended := np.flatnonzero(batch.over | spent)):
+            self._finish(ended, outcome, learners)
+            self._start(ended)
+        return int(np.count_nonzero(learners))
+
+    def _move_learners(self, learners: Array, moves: Array) -> None:
+        noise = self.batch.noise()
+        for network, games, seats, seen, log_probabilities, critic in self._appraise(learners):
+            actions = rng.choose(np.exp(log_probabilities), noise[games, seats])
+            moves[games, seats] = self._observer.moves(games, seats, actions)
+            self._rollout.add(
+                games,
+                seats,
+                **seen._asdict(),
+                **critic,
+                actions=actions,
+                log_probabilities=log_probabilities[np.arange(len(actions)), actions],
+                networks=np.full(len(actions), network),
+            )
+
+    def _bootstrap(self, which: Array) -> None:
+        """End these seats' rows with the value of where they now stand."""
+        for appraisal in self._appraise(which):
+            self._rollout.end(appraisal.games, appraisal.seats, after=appraisal.critic["values"])
+
+    def _appraise(self, which: Array) -> Iterator[_Appraisal]:
+        for index, network in enumerate(self._networks):
+            games, seats = np.nonzero(which & (self._teams % len(self._networks) == index))
+            if not len(games):
+                continue
+            seen = self._observer.observation.at(games, seats)
+            with torch.inference_mode():
+                log_probabilities, embeddings = network.judge(seen)
+                critic = {}
+                if network.blueprint.central_critic:
+                    squads = games * self._source.team_count + self._teams[seats]
+                    critic["teammates"] = _mean_of_others(embeddings, torch.from_numpy(squads))
+                critic["values"] = network.values(embeddings, critic.get("teammates"))
+            columns = {name: tensor.numpy() for name, tensor in critic.items()}
+            yield _Appraisal(index, games, seats, seen, log_probabilities.numpy(), columns)
+
+    def _finish(self, games: Array, outcome: Outcome, last_movers: Array) -> None:
+        results, rollout = self.batch.results(games), self._rollout
+        if self._algo.team_credit:
+            credit = np.zeros(last_movers.shape)
+            credit[games] = results.won & (~last_movers[games] | outcome.failed[games])
+            rollout.reward(credit * self._algo.team_credit * self._algo.reward_scale)
+        rows, seats = np.nonzero(rollout.open[games])
+        rollout.end(games[rows], seats, after=0.0)
+
+        self.replay.finish(games, self._metrics)
+        counted = ~self.replay.replaying[games]
+        games, results = games[counted], Results(*(part[counted] for part in results))
+        self.seating.score(games, results, self._scores)
+        own, add = self.seating.learning[games], self._metrics.add
+        add("game/return", self._returns[games][own])
+        add("game/turns", self.batch.turns[games])
+        add("game/truncation_rate", outcome.truncated[games].any(axis=1))
+        if self._source.has_score:
+            add("game/score", results.score[own])
+        if self._source.has_winner:
+            add("game/win_rate", results.won[own])
+        if self._source.has_costs:
+            add("game/cost", self._costs[games][own])
+            add("game/violation_rate", self._costs[games][own] > 0)
+
+    def _start(self, games: Array) -> None:
+        seeds = self._generator.integers(2**64, size=len(games), dtype=np.uint64)
+        self._returns[games] = self._costs[games] = 0
+        replays, failed_seats = self.replay.start(games, seeds)
+        if len(replays):
+            self.seating.draw(replays, failed_seats)
+        if (new := ~self.replay.replaying[games]).any():
+            self.batch.reset(games[new], seeds[new])
+            self.seating.draw(games[new])
+
+    def _arrays(self) -> dict[str, Array]:
+        seating = self.seating
+        return {
+            "returns": self._returns,
+            "costs": self._costs,
+            "opponent": seating.opponent,
+            "learning": seating.learning,
+        }
+
+    def state(self) -> dict[str, Any]:
+        """Plain arrays and JSON. The games in progress are left out if they cannot be saved."""
+        state: dict[str, Any] = {"generator": self._generator.bit_generator.state}
+        if self._source.has_snapshots and not self.batch.over.any():
+            state |= self._arrays()
+            state["games"] = self.batch.snapshot(np.arange(len(self.batch.over)))
+            state["waiting_rows"], state["replay"] = self._rollout.state(), self.replay.state()
+        return state
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        self._generator.bit_generator.state = state["generator"]
+        if "games" in state:
+            for name, array in self._arrays().items():
+                array[:] = state[name]
+            self.batch.restore(np.arange(len(self.batch.over)), state["games"])
+            self._rollout.load(state["waiting_rows"])
+            self.replay.load(state["replay"])
+
+
+def _mean_of_others(rows: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
+    """For each row, the mean of the other rows of its group; zeros if it is alone."""
+    sizes = torch.bincount(groups)
+    sums = rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, groups, rows)
+    return (sums[groups] - rows) / (sizes[groups, None] - 1).clamp(min=1)
