@@ -1,6 +1,8 @@
 """Anyone's PettingZoo `ParallelEnv` with discrete actions, as a source of games."""
 
+import copy
 import dataclasses
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,9 +33,7 @@ class ForeignSource(Source):
         self._space = self._shared([env.observation_space(agent) for agent in self.agents], "observation")
         self._actions = self._shared([env.action_space(agent) for agent in self.agents], "action")
         if not isinstance(self._actions, spaces.Discrete) or self._actions.start != 0:
-            raise InputError(
-                f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed"
-            )
+            raise InputError(f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed")
         self._has_mask = isinstance(self._space, spaces.Dict) and "action_mask" in self._space.spaces
         if self._has_mask:
             rest = {key: space for key, space in self._space.items() if key != "action_mask"}
@@ -98,9 +98,7 @@ class ForeignSource(Source):
 
     def _describe(self, actions: int) -> Inputs:
         if not self._space.is_np_flattenable:
-            raise InputError(
-                f"env._target_: the observations of {self.name}, {self._space}, have no fixed size"
-            )
+            raise InputError(f"env._target_: the observations of {self.name}, {self._space}, have no fixed size")
         flat = Inputs((spaces.flatdim(self._space),), actions, dtype="float32", high=1.0)
         if not self._is_image:
             return flat
@@ -146,7 +144,8 @@ class _ForeignBatch(PettingZooBatch):
     def _load(self, game: int, snapshot: Any, seed: int | None) -> None:
         env = self._envs[game]
         env.reset(seed=self._env_seed(game))  # wrappers refuse to step an env that they have not seen reset
-        if seed is None:
-            env.unwrapped.restore(snapshot)
+        restore, snapshot = env.unwrapped.restore, copy.deepcopy(snapshot)  # the pool will need it again
+        if seed is not None and "seed" in inspect.signature(restore).parameters:
+            restore(snapshot, seed=seed)
         else:
-            env.unwrapped.restore(snapshot, seed=seed)
+            restore(snapshot)

@@ -53,5 +53,5 @@ def lean_kernel(function: F) -> F:
 
 def rule(function: F) -> F:
     """Compile a function, as lean as `lean_kernel`, that only compiled code can call."""
-    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(F, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))

@@ -74,9 +74,7 @@ class PettingZooBatch(Batch):
         self._returns[games] = 0
         self._seen.planes[games] = 0
         for game in games:
-            self._take(
-                game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None)
-            )
+            self._take(game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None))
 
     def _step(self, moves: Array) -> Outcome:
         shape = self.acting.shape

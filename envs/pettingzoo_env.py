@@ -23,6 +23,7 @@ class GameEnv(ParallelEnv[str, Any, int]):
         self.render_mode = render_mode
         self.possible_agents = list(game.agents)
         self.agents = []
+        self.inputs = game.inputs
         self.observation_spaces = dict.fromkeys(game.agents, game.view.space())
         self.action_spaces = {agent: spaces.Discrete(game.inputs.actions) for agent in game.agents}
 
@@ -95,9 +96,7 @@ class GameEnv(ParallelEnv[str, Any, int]):
         for agent in actions.keys() - self._seats.keys():
             self._seat(agent)
         moves = [0] * len(self._seats)
-        for (agent, seat), acting in zip(
-            self._seats.items(), self._single.batch.acting[0].tolist(), strict=True
-        ):
+        for (agent, seat), acting in zip(self._seats.items(), self._single.batch.acting[0].tolist(), strict=True):
             if acting:
                 if agent not in actions:
                     raise InputError(f"the action for {agent} is missing; every living agent needs one")
@@ -108,8 +107,4 @@ class GameEnv(ParallelEnv[str, Any, int]):
         single = self._single
         if single.game.late_rewards and not single.over:
             return list(self._seats)  # the dead stay, to get their final reward
-        return [
-            agent
-            for agent, acting in zip(self._seats, single.batch.acting[0].tolist(), strict=True)
-            if acting
-        ]
+        return [agent for agent, acting in zip(self._seats, single.batch.acting[0].tolist(), strict=True) if acting]

@@ -126,9 +126,7 @@ class SingleGame:
 
     def _unpack(self, given: Any) -> ArrayBatch:
         if isinstance(given, Mapping) and given.get("format", SNAPSHOT_FORMAT) != SNAPSHOT_FORMAT:
-            raise InputError(
-                f"snapshot: it has format {given['format']!r}, and this gridarena reads {SNAPSHOT_FORMAT}"
-            )
+            raise InputError(f"snapshot: it has format {given['format']!r}, and this gridarena reads {SNAPSHOT_FORMAT}")
         snapshot = _Snapshot.parse(given, "snapshot")
         if snapshot.game != self.game.name:
             raise InputError(f"snapshot: it is of {snapshot.game}, and this game is {self.game.name}")
@@ -170,7 +168,5 @@ def checked_action(action: Any, count: int, who: str) -> int:
     except TypeError:
         number = -1
     if not 0 <= number < count:
-        raise InputError(
-            f"action for {who}: got {action!r}, but it should be an integer from 0 to {count - 1}"
-        )
+        raise InputError(f"action for {who}: got {action!r}, but it should be an integer from 0 to {count - 1}")
     return number

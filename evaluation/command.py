@@ -41,13 +41,9 @@ def evaluate(given: Mapping[str, Any]) -> None:
 
     plan = schedule(source, len(players), config.games, config.seed)
     records = play(source, players, plan)
-    rows = [
-        {"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)
-    ]
+    rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
     written = [out / "results.json"]
-    report.write_results(
-        written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows
-    )
+    report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
     console = Console(highlight=False, markup=False)
     console.print(report.table(rows, f"{source.name}, with 95% intervals"))
     if config.gif and isinstance(source, Game):

@@ -62,9 +62,7 @@ class Trained:
 
         def move(games: Array, seats: Array) -> Array:
             chances = self.policy.judge(observer.observation.at(games, seats), teams[seats])
-            actions = (
-                rng.choose(chances, batch.noise()[games, seats]) if self.sample else chances.argmax(axis=1)
-            )
+            actions = rng.choose(chances, batch.noise()[games, seats]) if self.sample else chances.argmax(axis=1)
             return observer.moves(games, seats, actions)
 
         return move
@@ -73,9 +71,7 @@ class Trained:
 def find_policy(name: str) -> "Policy | None":
     """The policy that `name` stands for; None if it is not the path of one."""
     path = Path(name).expanduser()
-    if name.isidentifier() and not any(
-        (path / part).exists() for part in ("policy.json", "policy", "config.yaml")
-    ):
+    if name.isidentifier() and not any((path / part).exists() for part in ("policy.json", "policy", "config.yaml")):
         return None
     from gridarena.models.policy import load_policy  # scripted players need no torch
 
@@ -96,9 +92,7 @@ def make_player(name: str, policy: "Policy | None", source: Source, sample: bool
     return Scripted(name)
 
 
-def seat_players(
-    names: list[str], env: dict[str, object], sample: bool = False
-) -> tuple[Source, list[Player]]:
+def seat_players(names: list[str], env: dict[str, object], sample: bool = False) -> tuple[Source, list[Player]]:
     """The game and the players that a command names. An `env` with no game changes the first policy's."""
     policies = [find_policy(name) for name in names]
     first = next((policy for policy in policies if policy is not None), None)

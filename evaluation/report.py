@@ -37,9 +37,7 @@ def table(rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player"
     shown = [key for key in _HEADINGS if key in rows[0]]
     if not any(row["truncation_rate"] for row in rows):
         shown.remove("truncation_rate")
-    out = Table(
-        title=Text(title), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False, min_width=len(title)
-    )
+    out = Table(title=Text(title), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False, min_width=len(title))
     out.add_column(heading, overflow="fold")
     for name in ("games", *(_HEADINGS[key] for key in shown)):
         out.add_column(name, justify="right", overflow="fold")
@@ -49,9 +47,7 @@ def table(rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player"
 
 
 def _cell(row: Mapping[str, Any], key: str) -> Text:
-    scale, digits, unit = (
-        (100, 1, "%") if key.endswith("_rate") else (1, 1 if abs(row[key]) >= 100 else 2, "")
-    )
+    scale, digits, unit = (100, 1, "%") if key.endswith("_rate") else (1, 1 if abs(row[key]) >= 100 else 2, "")
     text = Text(f"{row[key] * scale:.{digits}f}{unit}", "bold")
     if interval := row[f"{key}_ci"]:
         text.append("\n" + "..".join(f"{end * scale:.{digits}f}" for end in interval), "dim not bold")

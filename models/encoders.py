@@ -76,9 +76,7 @@ class ResidualCNN(nn.Module):
         super().__init__()
         settings = _CNNOptions.parse(options, "model")
         if len(inputs.shape) != 3:
-            raise InputError(
-                "model: a CNN needs planes, and this view is flat; use model=mlp or another env.view"
-            )
+            raise InputError("model: a CNN needs planes, and this view is flat; use model=mlp or another env.view")
         (depth, height, width), channels = inputs.shape, settings.channels
 
         def convolution(depth: int) -> nn.Conv2d:
@@ -95,7 +93,5 @@ class ResidualCNN(nn.Module):
         out: Tensor = self.stem(planes.contiguous(memory_format=torch.channels_last)).relu_()
         for block in self.blocks:
             out = (out + block(out)).relu_()
-        out = self.dense(
-            out.permute(0, 2, 3, 1).flatten(1), features
-        )  # in memory order, so nothing is copied
+        out = self.dense(out.permute(0, 2, 3, 1).flatten(1), features)  # in memory order, so nothing is copied
         return out

@@ -124,9 +124,7 @@ def save_policy(policy: Policy, folder: Path) -> None:
     """The description stays the same through a run, so the folder is whole at every moment of a new save."""
     tensors = {f"{i}.{name}": value for i, each in enumerate(policy.weights) for name, value in each.items()}
     write_atomically(folder / WEIGHTS_FILE, safetensors.numpy.save(tensors))
-    write_atomically(
-        folder / DESCRIPTION_FILE, json.dumps(policy.description.plain(), indent=2).encode() + b"\n"
-    )
+    write_atomically(folder / DESCRIPTION_FILE, json.dumps(policy.description.plain(), indent=2).encode() + b"\n")
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
@@ -135,15 +133,11 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
     if not (folder / DESCRIPTION_FILE).is_file():
         folder /= "policy"
     if not (folder / DESCRIPTION_FILE).is_file():
-        raise InputError(
-            f"{path} holds no policy: it has neither {DESCRIPTION_FILE} nor policy/{DESCRIPTION_FILE}"
-        )
+        raise InputError(f"{path} holds no policy: it has neither {DESCRIPTION_FILE} nor policy/{DESCRIPTION_FILE}")
     try:
         stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         if isinstance(stored, dict) and stored.get("format") != POLICY_FORMAT:
-            raise InputError(
-                f"it has format {stored.get('format')!r}, and this gridarena reads {POLICY_FORMAT}"
-            )
+            raise InputError(f"it has format {stored.get('format')!r}, and this gridarena reads {POLICY_FORMAT}")
         description = Description.parse(stored, DESCRIPTION_FILE)
         weights: dict[str, Weights] = {}
         for key, value in safetensors.numpy.load_file(folder / WEIGHTS_FILE).items():

@@ -1,1 +1,5 @@
-"""Training on RLlib. Importing this package starts nothing; `command.train` does."""
+"""Training on RLlib. Importing this package imports no Ray."""
+
+from gridarena.training.embedded_ray import local_ray
+
+__all__ = ["local_ray"]

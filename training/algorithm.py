@@ -45,9 +45,7 @@ def build_algorithm(plan: Plan) -> "ColumnarPPO":
         PPOConfig()
         .environment(env="gridarena", env_config=plan.config.plain())
         .env_runners(env_runner_cls=ColumnarRunner, num_env_runners=0, create_local_env_runner=True)
-        .learners(
-            learner_class=ColumnarLearner, num_learners=0, num_gpus_per_learner=plan.config.cluster.gpus
-        )
+        .learners(learner_class=ColumnarLearner, num_learners=0, num_gpus_per_learner=plan.config.cluster.gpus)
         .multi_agent(policies=set(names), policy_mapping_fn=lambda *_, **__: names[0])
         .debugging(log_level="ERROR")
         .rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs=specs))
@@ -109,9 +107,7 @@ class ColumnarPPO(PPO):
             if any(rows.any() for rows in chosen):
                 batches[module_name(network)] = SampleBatch(
                     {
-                        name: np.concatenate(
-                            [part[name][rows] for part, rows in zip(parts, chosen, strict=True)]
-                        )
+                        name: np.concatenate([part[name][rows] for part, rows in zip(parts, chosen, strict=True)])
                         for name in _LEARNT_FROM
                         if name in parts[0]
                     }

@@ -11,7 +11,7 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 
 from gridarena.training.config import TrainConfig
-from gridarena.training.local_ray import local_ray
+from gridarena.training.embedded_ray import local_ray
 from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
 from gridarena.training.resume import check_resumable
@@ -60,8 +60,6 @@ def train(given: Mapping[str, Any]) -> None:
 def _run_dir(config: TrainConfig) -> str:
     """Each job of a Hydra multirun gets a folder of its own."""
     game = str(config.env.get("name", "custom"))
-    path = Path(
-        config.run_dir or f"runs/{game}-{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-    )
+    path = Path(config.run_dir or f"runs/{game}-{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
     job = HydraConfig.get().job if HydraConfig.initialized() else {}
     return str(path / str(job["num"]) if "num" in job and config.run_dir else path)

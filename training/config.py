@@ -138,6 +138,4 @@ class TrainConfig(Options):
     @field_validator("model")
     @classmethod
     def _complete_model(cls, model: dict[str, Any]) -> dict[str, Any]:
-        return {"_target_": "gridarena.models.MLP"} | {
-            key: value for key, value in model.items() if value is not None
-        }
+        return {"_target_": "gridarena.models.MLP"} | {key: value for key, value in model.items() if value is not None}

@@ -33,9 +33,7 @@ class Member:
 class League:
     def __init__(self, config: Opponents) -> None:
         self._config = config
-        self.members = [
-            Member(number, name, None, 0.0) for number, name in enumerate(dict.fromkeys(config.scripted))
-        ]
+        self.members = [Member(number, name, None, 0.0) for number, name in enumerate(dict.fromkeys(config.scripted))]
         self._rating = 0.0
         self._next_number = len(self.members)
         self._next_freeze = 0

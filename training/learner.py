@@ -76,9 +76,7 @@ class ColumnarLearner(TorchLearner):
         for _ in range(algo.epochs):
             order = torch.randperm(len(targets)).to(self.device)
             for chosen in order.tensor_split(max(1, round(len(order) / algo.minibatch))):
-                batch: dict[str, Any] = {
-                    name: column.index_select(0, chosen) for name, column in rows.items()
-                }
+                batch: dict[str, Any] = {name: column.index_select(0, chosen) for name, column in rows.items()}
                 batch[Columns.OBS] = {
                     "planes": batch["planes"],
                     "features": batch["features"],

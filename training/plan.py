@@ -67,9 +67,7 @@ class Plan:
             env=self.judged_on.config(),
             view=self.source.view_config(),
             frame_stack=config.frame_stack,
-            network=Blueprint(
-                inputs=inputs, model=config.model, central_critic=config.algo.critic == "central"
-            ),
+            network=Blueprint(inputs=inputs, model=config.model, central_critic=config.algo.critic == "central"),
             networks=self.networks,
         )
 
@@ -134,9 +132,7 @@ class Plan:
     def _check_against_game(self) -> None:
         config, source = self.config, self.source
         if config.runner == "batched" and not isinstance(source, Game):
-            raise InputError(
-                f"runner: {source.name} is a PettingZoo env, so only runner=pettingzoo is allowed"
-            )
+            raise InputError(f"runner: {source.name} is a PettingZoo env, so only runner=pettingzoo is allowed")
         for key, names in (
             ("opponents.scripted", config.opponents.scripted),
             ("evaluation.opponents", self.yardsticks),
@@ -146,17 +142,13 @@ class Plan:
                     f"{key}: {source.name} has no {unknown[0]!r}; allowed: {', '.join(source.player_names)}"
                 )
         if config.opponents.self_play < 1 and source.team_count == 1:
-            raise InputError(
-                f"opponents: {source.name} has one team here, so only opponents=self_play is allowed"
-            )
+            raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
         if config.replay.fraction and not source.has_snapshots:
             raise InputError(
                 f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
             )
         if config.replay.fraction and config.algo.games < 2:
-            raise InputError(
-                "algo.games: failure replay needs at least 2, one to fail in and one to replay in"
-            )
+            raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
 
     def _check_memory(self) -> None:
         algo, inputs = self.config.algo, self.source.inputs.stacked(self.config.frame_stack)

@@ -67,9 +67,7 @@ class Progress:
                 case ["eval", "win_rate"]:
                     shown[name] = ("wins", ".0%")
         return [
-            (label, format(self._latest[name], form))
-            for name, (label, form) in shown.items()
-            if name in self._latest
+            (label, format(self._latest[name], form)) for name, (label, form) in shown.items() if name in self._latest
         ]
 
     def _panel(self, headline: str, done: float) -> RenderableType:

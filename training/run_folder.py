@@ -74,9 +74,7 @@ class RunFolder:
         """Drop the lines, whole or torn, of the iterations that are about to be played again."""
         with self._metrics.open("a+b") as file:
             file.seek(0)
-            file.truncate(
-                sum(len(line) for line in itertools.islice(file, iterations) if line.endswith(b"\n"))
-            )
+            file.truncate(sum(len(line) for line in itertools.islice(file, iterations) if line.endswith(b"\n")))
 
     def save_checkpoint(self, state: Mapping[str, Any], iteration: int, keep: int) -> None:
         with self._metrics.open("a") as file:  # a checkpoint must never be ahead of the metrics

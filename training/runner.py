@@ -36,14 +36,8 @@ class ColumnarRunner(EnvRunner, Checkpointable):
     def assert_healthy(self) -> None:
         """A runner that could be built is healthy."""
 
-    def get_state(
-        self, components: Any = None, *, not_components: Any = None, **kwargs: Any
-    ) -> dict[str, Any]:
-        return (
-            {SAMPLER: self._sampler.state()}
-            if self._check_component(SAMPLER, components, not_components)
-            else {}
-        )
+    def get_state(self, components: Any = None, *, not_components: Any = None, **kwargs: Any) -> dict[str, Any]:
+        return {SAMPLER: self._sampler.state()} if self._check_component(SAMPLER, components, not_components) else {}
 
     def set_state(self, state: dict[str, Any]) -> None:  # RLlib passes `state` by that name
         if SAMPLER in state:

@@ -44,9 +44,7 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
                 raise wandb.Error("no API key: set WANDB_API_KEY or run 'wandb login'")
             run = start("online")
         except wandb.Error as error:
-            warn(
-                f"W&B is not online ({error}). Logging offline; 'wandb sync' uploads {folder / 'wandb'} later"
-            )
+            warn(f"W&B is not online ({error}). Logging offline; 'wandb sync' uploads {folder / 'wandb'} later")
             wandb.teardown()
     run = run or start("offline")
     # W&B's own step starts again from 0 when an offline run is resumed.

@@ -90,6 +90,7 @@ class Trainer:
             "iteration": self.algorithm.updates,
             "agent_steps": self.algorithm.agent_steps,
             "seconds": self.ledger.seconds,
+            "time": time.time(),
             "speed/agent_steps_per_second": (self.algorithm.agent_steps - steps) / seconds,
             **figures,
         }
@@ -99,9 +100,7 @@ class Trainer:
 
     def _is_assessment_due(self) -> bool:
         every = self.plan.config.evaluation.every_seconds
-        return every is not None and (
-            self.ledger.seconds - self.ledger.assessed_at >= every or self._spent() >= 1
-        )
+        return every is not None and (self.ledger.seconds - self.ledger.assessed_at >= every or self._spent() >= 1)
 
     def _assess(self) -> dict[str, float]:
         plan, ledger, policy = self.plan, self.ledger, self._policy()

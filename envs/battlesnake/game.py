@@ -66,9 +66,7 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
         self.grid = Grid(*options.size)
         self.habits = Habits(self.grid, np.array(self.teams), False, tail_delay=0, starves_at=FULL_HEALTH)
         ring = rules.ring(self.grid)
-        self._starts = np.array(
-            [self.grid.cell(*ring[i * len(ring) // len(seats)]) for i in range(len(seats))]
-        )
+        self._starts = np.array([self.grid.cell(*ring[i * len(ring) // len(seats)]) for i in range(len(seats))])
         approach = options.approach_reward
         self._rules = rules.Rules(
             grid=self.grid,

@@ -76,9 +76,7 @@ def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
 
 
 @rule
-def _turn(
-    s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array
-) -> None:
+def _turn(s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
     for seat in range(len(targets)):
         if s.alive[g, seat]:
             s.heading[g, seat] = _direction(s.heading[g, seat], moves[g, seat])

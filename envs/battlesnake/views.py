@@ -55,9 +55,7 @@ class ColorsView(View[Snakes]):
         self._grid, self._head_color = grid, head_color
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        _paint_colors(
-            state.cells, state.head, self._grid, self._head_color, which, frame.planes, frame.features
-        )
+        _paint_colors(state.cells, state.head, self._grid, self._head_color, which, frame.planes, frame.features)
 
     def space(self) -> spaces.Space[Any]:
         return spaces.MultiDiscrete(np.full(self.inputs.shape, self.inputs.categories))

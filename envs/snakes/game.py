@@ -79,7 +79,5 @@ class SnakeGame(Game[OptionsT, Snakes]):
                 caption = epitaph if self.has_health else f"{epitaph}, {s.score[g, seat]}"
             bar = alive * health / positions.FULL_HEALTH if self.has_health else None
             body = positions.body_of(s, g, self.grid, seat)
-            snakes.append(
-                drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar)
-            )
+            snakes.append(drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar))
         return drawing.Scene(self.grid, snakes, positions.food_of(s, g, self.grid), str(s.turn[g]))

@@ -69,9 +69,11 @@ def _spread(s: Snakes, g: int, habits: Habits, queue: Array, count: int, arrival
 
 
 @rule
-def _explore(s: Snakes, g: int, habits: Habits, start: int, search: Search, limit: Array) -> tuple[int, int]:
+def _explore(s: Snakes, g: int, seat: int, habits: Habits, start: int, search: Search, limit: Array) -> tuple[int, int]:
     """From a first step: how many cells can be reached, and the moves to the nearest food among them."""
     search.arrival[:] = FAR
+    if s.length[g, seat] <= 2 and not habits.can_reverse:
+        search.arrival[s.head[g, seat]] = 0  # it is free in time, but the snake cannot turn back into it
     search.arrival[start], search.queue[0] = 1, start
     count = _spread(s, g, habits, search.queue, 1, search.arrival, limit)
     for index in range(count):
@@ -114,13 +116,11 @@ def _risk(s: Snakes, g: int, seat: int, habits: Habits, cell: int) -> float:
 
 
 @rule
-def _merit(
-    s: Snakes, g: int, seat: int, habits: Habits, cell: int, search: Search, unlimited: Array
-) -> float:
+def _merit(s: Snakes, g: int, seat: int, habits: Habits, cell: int, search: Search, unlimited: Array) -> float:
     """How much `flood_fill` likes a first step, in cells of territory: those that it reaches before any rival."""
     need = s.length[g, seat] + SPARE_ROOM
-    room, any_food = _explore(s, g, habits, cell, search, unlimited)
-    territory, own_food = _explore(s, g, habits, cell, search, search.rivals)
+    room, any_food = _explore(s, g, seat, habits, cell, search, unlimited)
+    territory, own_food = _explore(s, g, seat, habits, cell, search, search.rivals)
     food = min(50, own_food if own_food < FAR else any_food + 4)  # what a rival reaches first is likely gone
     is_fed = habits.starves_at - s.hunger[g, seat] > min(food, 20) + SPARE_HEALTH
     return float(
@@ -153,7 +153,7 @@ def play(s: Snakes, habits: Habits, careful: bool, games: Array, seats: Array, n
             if careful:
                 merit = _merit(s, g, seat, habits, cell, search, unlimited)
             else:
-                merit = -float(_explore(s, g, habits, cell, search, unlimited)[1])
+                merit = -float(_explore(s, g, seat, habits, cell, search, unlimited)[1])
             if merit + draw * 1e-3 > best:
                 best, moves[index] = merit + draw * 1e-3, direction
     return moves

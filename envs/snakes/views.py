@@ -98,9 +98,7 @@ def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Ar
 
 
 @rule
-def _paint(
-    s: Snakes, g: int, seat: int, sight: Sight, badges: Array, window: Window, width: int, image: Array
-) -> None:
+def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, window: Window, width: int, image: Array) -> None:
     area = len(image) // PLANE_COUNT
     for row in range(window.top, window.bottom):
         for column in range(window.left, window.right):
@@ -111,9 +109,7 @@ def _paint(
             if holds == board.FOOD:
                 image[FOOD * area + pixel] = MARK
                 continue
-            plane = (
-                SELF if holds == seat else TEAMMATES if sight.teams[holds] == sight.teams[seat] else OPPONENTS
-            )
+            plane = SELF if holds == seat else TEAMMATES if sight.teams[holds] == sight.teams[seat] else OPPONENTS
             shade = min(MARK, 32 + 32 * board.clears_in(s, g, int(cell))) if sight.shows_heads else MARK
             image[plane * area + pixel] = shade
             if not sight.shows_heads or cell == s.head[g, holds]:

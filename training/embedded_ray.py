@@ -21,7 +21,6 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[None]:
     if "ray" in sys.modules and any(os.environ.get(name) != value for name, value in _SETTINGS.items()):
         raise RuntimeError("ray was imported before local_ray(), and would listen on every network interface")
     os.environ.update(_SETTINGS)
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "warning")
     import ray
     from ray._private.node import Node
 

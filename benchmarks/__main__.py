@@ -1,0 +1,27 @@
+import argparse
+import os
+import platform
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks import training
+
+SUITES = {"training": training.compare}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all by default")
+parser.add_argument("--scale", type=float, default=1.0, help="multiplies the time spent on each measurement")
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - SUITES.keys():
+    parser.error(f"there is no suite {unknown.pop()!r}")
+
+console = Console(width=120)
+console.print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
+for suite in arguments.suites or SUITES:
+    rows = SUITES[suite](arguments.scale)
+    table = Table(*rows[0], title=suite, box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*row.values())
+    console.print(table)

@@ -1,0 +1,150 @@
+"""A check that a game keeps the promises that training and evaluation rely on."""
+
+import contextlib
+import copy
+import functools
+import io
+import json
+import pickle
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_equal
+
+from gridarena.envs import rng
+from gridarena.envs.batch import Batch
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.pettingzoo_env import GameEnv
+from gridarena.envs.registry import make_game
+
+AnyGame = Game[Any, Any]
+TURNS = 60
+
+
+def check_game(game: str | type[AnyGame], **options: Any) -> None:
+    """Raise `AssertionError`, naming the broken promise, unless a game (a name or a class) conforms."""
+    made = make_game(game, options) if isinstance(game, str) else game.create(options)
+    checks: list[Callable[[AnyGame], None]] = [
+        _state_has_one_row_a_game,
+        _passes_pettingzoos_tests,
+        _observations_and_masks_are_well_formed,
+        _a_game_is_the_same_alone_and_in_a_batch,
+        _snapshots_and_copies_go_on_alike,
+        _bad_actions_change_nothing,
+        _scripted_players_make_moves_that_exist,
+        _renders,
+    ]
+    for check in checks:
+        try:
+            check(made)
+        except AssertionError as error:
+            promise = check.__name__.strip("_").replace("_", " ")
+            raise AssertionError(f"{made.name} fails the check '{promise}': {error}") from error
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise AssertionError(problem)
+
+
+def _play(env: GameEnv, turns: int, seed: int) -> list[Any]:
+    """What up to `turns` steps of allowed actions return."""
+    generator, steps = np.random.default_rng(seed), list[Any]()
+    while env.agents and len(steps) < turns:
+        masks = {agent: np.flatnonzero(env.action_masks(agent)) for agent in env.agents}
+        steps.append(env.step({agent: generator.choice(mask) for agent, mask in masks.items()}))
+    return steps
+
+
+def _state_has_one_row_a_game(game: AnyGame) -> None:
+    state = game.new_state(3)
+    _require(all(len(array) == 3 for array in state._asdict().values()), "an array has another first axis")
+    _require(state.rng.dtype == np.uint64, "rng should be uint64")
+    _require(state.alive.shape == (3, len(game.agents)), "alive should be (games, seats)")
+    _require(len(game.teams) == len(game.agents), "teams should have an entry for each agent")
+
+
+def _passes_pettingzoos_tests(game: AnyGame) -> None:
+    with warnings.catch_warnings(action="ignore"):
+        from pettingzoo.test import parallel_api_test, parallel_seed_test
+    with contextlib.redirect_stdout(io.StringIO()):
+        parallel_api_test(GameEnv(game), num_cycles=TURNS)
+    parallel_seed_test(functools.partial(GameEnv, game), num_cycles=TURNS)
+
+
+def _observations_and_masks_are_well_formed(game: AnyGame) -> None:
+    env = GameEnv(game)
+    first = env.reset(seed=0)
+    for observations, *_, infos in [first, *_play(env, TURNS, seed=0)]:
+        for agent, observation in observations.items():
+            _require(observation in env.observation_space(agent), "an observation is outside its space")
+            _require(infos[agent]["action_mask"].any(), "a mask allows nothing")
+            _require(np.isfinite(infos[agent]["features"]).all(), "a feature is not finite")
+
+
+def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
+    """The second game in each place shows whether anything is left over from the first."""
+
+    def trace(batch: Batch, place: int, earlier_seed: int) -> list[Any]:
+        observer, games = batch.observer(), np.arange(len(batch.over))
+        for seeds in (games + earlier_seed, np.where(games == place, 7, games + 100)):
+            batch.reset(games, seeds)
+            steps = []
+            for _ in range(TURNS):
+                acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
+                seen = observer.observation.at(*acting)
+                moves[acting] = observer.moves(*acting, rng.choose(seen.mask, batch.noise()[acting]))
+                outcome = [part[place] for part in batch.step(moves)]
+                steps.append((outcome, [part[acting[0] == place] for part in seen]))
+        return [steps, batch.results(games[place : place + 1])]
+
+    assert_equal(trace(game.batch(1), 0, earlier_seed=1), trace(game.batch(5), 3, earlier_seed=2))
+
+
+def _snapshots_and_copies_go_on_alike(game: AnyGame) -> None:
+    for turns in (0, 2, 9):
+        env, restored = GameEnv(game), GameEnv(game)
+        env.reset(seed=turns)
+        _play(env, turns, seed=0)
+        restored.restore(json.loads(json.dumps(env.snapshot())))
+        twins = [restored, copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+        future = _play(env, TURNS, seed=1)
+        for twin in twins:
+            assert_equal(_play(twin, TURNS, seed=1), future)
+
+
+def _bad_actions_change_nothing(game: AnyGame) -> None:
+    env = GameEnv(game)
+    env.reset(seed=0)
+    before = env.snapshot()
+    for actions in ({}, dict.fromkeys(env.agents, game.inputs.actions)):
+        with contextlib.suppress(InputError):
+            env.step(actions)
+        assert_equal(env.snapshot(), before)
+
+
+def _scripted_players_make_moves_that_exist(game: AnyGame) -> None:
+    for player in game.player_names:
+        batch, games = game.batch(4), np.arange(4)
+        batch.reset(games, games)
+        for _ in range(TURNS):
+            acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
+            before = batch.snapshot(games)
+            moves[acting] = batch.scripted(player, *acting)
+            _require(((moves >= 0) & (moves < game.move_count)).all(), f"{player} made a move out of range")
+            assert_equal(batch.snapshot(games), before, f"{player} changed the game")
+            batch.step(moves)
+
+
+def _renders(game: AnyGame) -> None:
+    text, picture = GameEnv(game, "ansi"), GameEnv(game, "rgb_array")
+    text.reset(seed=0)
+    picture.reset(seed=0)
+    _require(isinstance(text.render(), str) and text.render(), "ansi should be text")
+    first = picture.render()
+    _play(picture, TURNS, seed=0)
+    _require(first.dtype == np.uint8 and first.ndim == 3 and first.shape[2] == 3, "a picture should be RGB")
+    _require(picture.render().shape == first.shape, "the picture changes its size")

@@ -1,0 +1,38 @@
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from tests.support import TINY, Commands
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def commands(tmp_path):
+    with Commands(tmp_path) as commands:
+        yield commands
+
+
+@pytest.fixture(scope="session")
+def trained_run(tmp_path_factory):
+    """A short real run of the default config, and what it printed."""
+    with Commands(tmp_path_factory.mktemp("trained")) as commands:
+        done = commands.run(
+            "train",
+            *TINY,
+            "algo.games=128",
+            "stop.steps=300000",
+            "wandb.mode=offline",
+            "evaluation.games=200",
+            "run_dir=run",
+        )
+    return commands.folder / "run", done.stdout

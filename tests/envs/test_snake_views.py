@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gridarena.envs import BattleSnake
+from tests.support import allowed_actions, draw
+
+SELF, TEAMMATES, OPPONENTS, FOOD, BADGES, LANDMARK = range(6)
+BOARD = """
+    > > 0 . *
+    . . . . .
+    1 . 2 < .
+    . . . . 3"""
+
+
+def observe(**options):
+    size, position = draw(BOARD, health=[100, 50, 1, 100])
+    env = BattleSnake(2, 2, size, **options)
+    return env, *env.reset(options={"position": position})
+
+
+def marked(plane):
+    return {(int(x), int(y)): int(plane[y, x]) for y, x in np.argwhere(plane)}
+
+
+@pytest.mark.parametrize(
+    ("head_color", "rows"),
+    [
+        (True, [[2, 2, 3, 0, 1], [0, 0, 0, 0, 0], [5, 0, 7, 6, 0], [0, 0, 0, 0, 9]]),
+        (False, [[2, 2, 2, 0, 1], [0, 0, 0, 0, 0], [3, 0, 4, 4, 0], [0, 0, 0, 0, 5]]),
+    ],
+)
+def test_colors(head_color, rows):
+    env, observations, _ = observe(head_color=head_color)
+    assert observations["snake_1_0"].tolist() == np.transpose(rows).ravel().tolist()
+    assert env.as_array().T.tolist() == rows
+
+
+def test_planes_are_from_the_agents_side():
+    _, observations, infos = observe(view="planes")
+    planes = observations["snake_1_0"]
+    assert planes.shape == (6, 4, 5)
+    assert marked(planes[SELF]) == {(2, 2): 96, (3, 2): 64}
+    assert marked(planes[TEAMMATES]) == {(4, 3): 64}
+    assert marked(planes[OPPONENTS]) == {(0, 0): 64, (1, 0): 96, (2, 0): 128, (0, 2): 64}
+    assert marked(planes[FOOD]) == {(4, 0): 255}
+    assert marked(planes[BADGES]) == {(2, 0): 255, (0, 2): 205, (2, 2): 156, (4, 3): 255}
+    assert marked(planes[LANDMARK]) == {(2, 2): 255}
+    assert infos["snake_1_0"]["features"] == pytest.approx([0.5, 0.5, 2 / 12, 0.01, 1, 1])
+
+
+def test_without_head_color_a_snake_looks_the_same_from_either_end():
+    def others_view(body, view):
+        env = BattleSnake(2, 1, (5, 5), head_color=False, view=view)
+        position = {"snakes": [{"body": [[2, 3]]}, {"body": body}]}
+        observations, infos = env.reset(options={"position": position})
+        return observations["snake_0_0"], infos["snake_0_0"]["features"]
+
+    body = [[1, 1], [2, 1], [3, 1]]
+    for view in ("colors", "planes", "egocentric"):
+        np.testing.assert_equal(others_view(body, view), others_view(body[::-1], view))
+
+
+def test_the_egocentric_shape_depends_on_neither_board_nor_teams():
+    envs = [BattleSnake(2, 2, (9, 9), view="egocentric"), BattleSnake(5, 3, (128, 20), view="egocentric")]
+    assert {env.reset()[0]["snake_0_0"].shape for env in envs} == {(6, 9, 9)}
+
+
+@given(st.integers(0, 2**32), st.integers(1, 7))
+def test_the_egocentric_view_is_the_planes_cropped_and_turned_with_its_actions(seed, radius):
+    whole, turned = (BattleSnake(2, 2, (7, 6), view=view, view_radius=radius) for view in ("planes", "egocentric"))
+    clockwise = [0, 3, 1, 2]  # up, right, down, left
+    quarter_turns = {None: 0, "up": 0, "right": 1, "down": 2, "left": 3}
+    (boards, board_infos), (crops, infos) = whole.reset(seed=seed), turned.reset(seed=seed)
+    generator = np.random.default_rng(seed)
+    while whole.agents:
+        actions, moves = allowed_actions(infos, whole.agents, generator), {}
+        for agent, snake in zip(whole.possible_agents, whole.position()["snakes"], strict=True):
+            if not snake["body"]:
+                continue
+            (x, y), turns = snake["body"][0], quarter_turns[snake["heading"]]
+            padded = np.pad(boards[agent], ((0, 0), (radius, radius), (radius, radius)))
+            padded[LANDMARK] = np.pad(np.zeros((6, 7)), radius, constant_values=255)
+            crop = padded[:, y : y + 2 * radius + 1, x : x + 2 * radius + 1]
+            np.testing.assert_array_equal(crops[agent], np.rot90(crop, turns, axes=(1, 2)))
+            meaning = [clockwise[(clockwise.index(action) + turns) % 4] for action in range(4)] + [4]
+            assert infos[agent]["action_mask"].tolist() == board_infos[agent]["action_mask"][meaning].tolist()
+            moves[agent] = meaning[actions[agent]]
+        (boards, *_, board_infos), (crops, *_, infos) = whole.step(moves), turned.step(actions)
+        assert whole.position() == turned.position()

@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import pytest
+
+import gridarena
+from gridarena import InputError
+from gridarena.envs.registry import make_source
+from gridarena.evaluation.players import Trained
+from tests.support import untrained_policy
+
+
+@pytest.mark.parametrize("overrides", [["frame_stack=3"], ["algo.policies=per_team", "env.view=colors"]])
+def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides):
+    policy = gridarena.load_policy(untrained_policy(tmp_path, *overrides))
+    env, game = gridarena.parallel_env(**policy.env), make_source(policy.env)
+    batch = game.batch(1)
+    mover = Trained("policy", policy).join(game, batch)
+    for seed in range(3):
+        observations, infos = env.reset(seed=seed)
+        batch.reset(np.array([0]), np.array([seed]))
+        policy.reset()
+        while env.agents:
+            chances = policy.probabilities(observations, infos)
+            assert all((chances[agent][infos[agent]["action_mask"] == 0] == 0).all() for agent in chances)
+            observations, *_, infos = env.step({agent: chances[agent].argmax() for agent in env.agents})
+            moves, acting = np.zeros((1, 4), np.int64), np.nonzero(batch.acting)
+            moves[acting] = mover(*acting)
+            batch.step(moves)
+            assert env.position() == game.position(batch.state, 0)
+
+
+def edit(folder, **changes):
+    path = folder / "policy.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "policy.json").unlink(), "holds no policy"),
+        (lambda folder: (folder / "policy.json").write_text("{"), "cannot be opened"),
+        (lambda folder: (folder / "weights.safetensors").write_bytes(b"junk"), "cannot be opened"),
+        (lambda folder: (folder / "weights.safetensors").unlink(), "cannot be opened"),
+        (lambda folder: edit(folder, format=99), "format 99"),
+        (lambda folder: edit(folder, networks=2), "cannot be opened"),
+    ],
+)
+def test_a_damaged_policy_is_refused_by_name(tmp_path, damage, message):
+    untrained_policy(tmp_path)
+    damage(tmp_path)
+    with pytest.raises(InputError, match=message) as error:
+        gridarena.load_policy(tmp_path)
+    assert str(tmp_path) in str(error.value)
+
+
+def test_the_wrong_view_is_named(tmp_path):
+    policy = gridarena.load_policy(untrained_policy(tmp_path))
+    with pytest.raises(InputError, match="egocentric"):
+        policy.act(*gridarena.parallel_env("battlesnake").reset())

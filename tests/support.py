@@ -1,0 +1,139 @@
+"""What several test files need."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.models.policy import Policy, save_policy
+from gridarena.training.config import TrainConfig
+from gridarena.training.plan import Plan
+
+ROOT = Path(__file__).parents[1]
+TINY = (
+    "algo.games=16",
+    "algo.rollout=16",
+    "algo.minibatch=256",
+    "model.hidden=[32]",
+    "cluster.cpus=1",
+    "wandb.mode=disabled",
+    "evaluation.games=0",
+    "evaluation.interim_games=8",
+)
+
+
+def last_wins(overrides):
+    return list({override.split("=")[0]: override for override in overrides}.values())
+
+
+def config(command, *overrides):
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        return OmegaConf.to_container(compose(command, allow_any_key(last_wins(overrides))), resolve=True)
+
+
+def make_plan(*overrides):
+    return Plan(TrainConfig.parse(config("train", *TINY, *overrides)))
+
+
+def untrained_policy(folder, *overrides):
+    plan = make_plan(*overrides)
+    save_policy(Policy(plan.description, plan.first_weights()), folder)
+    return str(folder)
+
+
+def metrics_of(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def assert_same(first, second):
+    """Deep equality of nested arrays and JSON."""
+    np.testing.assert_equal(first, second)
+
+
+def allowed_actions(infos, agents, generator):
+    return {agent: int(generator.choice(np.flatnonzero(infos[agent]["action_mask"]))) for agent in agents}
+
+
+def draw(picture, **fields):
+    """A position from a picture. `*` is food, a digit is that seat's head, and arrows lead along a body to it.
+
+    `fields` give a value for each seat, such as `health=[5, 100]`. A seat that is not drawn is dead.
+    """
+    rows = [line.split() for line in picture.strip().splitlines()]
+    cells = {(x, y): mark for y, row in enumerate(rows) for x, mark in enumerate(row)}
+    arrows = {"^": (0, -1), "v": (0, 1), "<": (-1, 0), ">": (1, 0)}
+    behind = {(x + arrows[m][0], y + arrows[m][1]): (x, y) for (x, y), m in cells.items() if m in arrows}
+    heads = {int(mark): cell for cell, mark in cells.items() if mark.isdigit()}
+    snakes, seats = [], fields.pop("seats", max(heads) + 1)
+    for seat in range(seats):
+        body, cell = [], heads.get(seat)
+        while cell is not None:
+            body.append(list(cell))
+            cell = behind.get(cell)
+        snakes.append({"body": body, **{name: values[seat] for name, values in fields.items() if body}})
+    food = [list(cell) for cell, mark in cells.items() if mark == "*"]
+    return (len(rows[0]), len(rows)), {"snakes": snakes, "food": food}
+
+
+class Commands:
+    """Runs `gridarena` commands as real processes in `folder`, and fails if any tries to leave the machine."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.contacts = folder / "contacts.log"
+        self._started = []
+        (home := folder / "home").mkdir()
+        # The product has to keep Ray and W&B quiet by itself, so it inherits no setting that would.
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "WANDB_"))}
+        self.env |= {
+            "HOME": str(home),
+            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+            "PYTHONPATH": os.pathsep.join([str(ROOT / "tests/offline"), str(ROOT)]),
+            "GRIDARENA_TEST_CONTACTS": str(self.contacts),
+        }
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for process in self._started:
+            process.kill()
+            process.wait()
+        assert not self.contacts.exists(), self.contacts.read_text()
+
+    def start(self, *arguments, program=(sys.executable, "-m", "gridarena"), **options):
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            **options,
+        }
+        process = subprocess.Popen(
+            [*program, *last_wins(arguments)], cwd=self.folder, env=self.env, text=True, **options
+        )
+        self._started.append(process)
+        return process
+
+    def run(self, *arguments, status=0, **options):
+        return self.finish(self.start(*arguments, **options), status)
+
+    def finish(self, process, status=0):
+        stdout, stderr = process.communicate(timeout=600)
+        assert process.returncode == status, stdout + stderr
+        assert "Traceback" not in stderr, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+
+def wait_until(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

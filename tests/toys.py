@@ -1,0 +1,58 @@
+"""A user's encoder and a third party's env, for tests to name by `_target_`."""
+
+import math
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+
+class Encoder(torch.nn.Module):
+    def __init__(self, inputs, width=8):
+        super().__init__()
+        self.layer = torch.nn.Sequential(torch.nn.Linear(math.prod(inputs.shape), width), torch.nn.Dropout(0.1))
+
+    def forward(self, planes, features):
+        return self.layer(planes.flatten(1)).tanh()
+
+
+class Echo(ParallelEnv):
+    """Each agent is shown a number and earns 1 for repeating it. Action 3 is masked, and ends its game."""
+
+    def __init__(self, turns=5, empty_masks=False):
+        self.metadata = {"name": "echo"}
+        self.possible_agents = ["left", "right"]
+        self.turns, self.mask = turns, np.array([0, 0, 0, 0] if empty_masks else [1, 1, 1, 0], np.int8)
+
+    def observation_space(self, agent):
+        return spaces.Dict(observation=spaces.Discrete(3), action_mask=spaces.MultiBinary(4))
+
+    def action_space(self, agent):
+        return spaces.Discrete(4)
+
+    def reset(self, seed=None, options=None):
+        self.generator, self.turn, self.agents = np.random.default_rng(seed), 0, list(self.possible_agents)
+        return self.show(), {agent: {} for agent in self.agents}
+
+    def show(self):
+        self.shown = {agent: int(self.generator.integers(3)) for agent in self.agents}
+        return {agent: {"observation": number, "action_mask": self.mask} for agent, number in self.shown.items()}
+
+    def step(self, actions):
+        self.turn += 1
+        rewards = {agent: 1.0 if action == self.shown[agent] else -0.1 for agent, action in actions.items()}
+        terminated = {agent: action == 3 for agent, action in actions.items()}
+        truncated = dict.fromkeys(actions, self.turn == self.turns)
+        observations = self.show()
+        self.agents = [agent for agent in self.agents if not terminated[agent] and not truncated[agent]]
+        return observations, rewards, terminated, truncated, {agent: {} for agent in actions}
+
+
+class SavableEcho(Echo):
+    def snapshot(self):
+        return self.generator.bit_generator.state, self.turn, list(self.agents), dict(self.shown)
+
+    def restore(self, snapshot):
+        self.generator.bit_generator.state, self.turn, agents, shown = snapshot
+        self.agents, self.shown = list(agents), dict(shown)

@@ -1,0 +1,72 @@
+import pytest
+
+from gridarena import InputError
+from gridarena.cli import CONFIGS
+from gridarena.training.config import TrainConfig
+from gridarena.training.plan import Plan
+from tests.support import config, make_plan
+
+ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
+
+
+@pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONFIGS / "experiment").glob("*.yaml")))
+def test_every_experiment_is_a_valid_config(experiment):
+    plan = Plan(TrainConfig.parse(config("train", f"experiment={experiment}")))
+    assert len(plan.first_weights()) == plan.networks
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["sed=1"], "sed: unknown key. Did you mean seed"),
+        (["algo.learning_rate=1"], "algo.learning_rate: unknown key.*Allowed: games, rollout"),
+        (["env.teams=3"], "env.teams: unknown key.*teams_count"),
+        (["algo.lr=fast"], "algo.lr: got 'fast', but it should be a valid number"),
+        (["frame_stack=0"], "frame_stack: got 0.*greater than or equal to 1"),
+        (["runner=fast"], "runner: got 'fast'.*'batched' or 'pettingzoo'"),
+        (["stop.seconds=-1"], "stop.seconds: got -1"),
+        (["env.size=[3,3]"], r"env: size=\[3, 3\] is too small"),
+        (["cluster.cpus=9999"], r"cluster.cpus: got 9999, but this machine allows 1 to \d"),
+        (["algo.games=60000", "algo.rollout=10000"], "algo.games x algo.rollout"),
+        (["evaluation.opponents=[smart]"], "evaluation.opponents: .*allowed: random, greedy, flood_fill"),
+        (["evaluation.env.view=planes"], "evaluation.env: .*changes what the network sees"),
+        (["wandb.project=a/b"], "wandb.project: got 'a/b'"),
+        (["opponents=league", "env.teams_count=1"], "only opponents=self_play"),
+        (["opponents.self_play=0.5"], "opponents: self_play is below 1"),
+        (["replay.min_distance=50"], "replay: min_distance=50"),
+        ([*ECHO, "runner=batched"], "only runner=pettingzoo"),
+        ([*ECHO, "env.colour=1"], "refused the options.*colour"),
+        ([*ECHO, "env._teams_=[0,2]"], "env._teams_"),
+        ([*ECHO, "replay.fraction=0.2"], r"replay.fraction: .*no snapshot\(\) and restore\(\)"),
+        ([*ECHO, "env._target_=mpe2.simple_v3.env"], "should make a PettingZoo ParallelEnv"),
+        ([*ECHO, "env._target_=mpe2.simple_v3.parallel_env", "env.continuous_actions=true"], "only Discrete"),
+        ([*ECHO, "env._target_=mpe2.simple_adversary_v3.parallel_env"], "different observation spaces"),
+    ],
+)
+def test_bad_configs_name_the_key_and_what_is_allowed(overrides, message):
+    with pytest.raises(InputError, match=message):
+        make_plan(*overrides)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["train", "env.sise=3"], 2, "env.sise: unknown key. Did you mean size?"),
+        (["train", "cluster.gpus=64"], 2, "cluster.gpus: got 64"),
+        (["train", "env=chess"], 1, "battlesnake"),
+        (["train", "model=custom"], 2, "model._target_"),
+        (["train", "seed=${nothing}"], 2, "seed: Interpolation key 'nothing' not found"),
+        (["train", "stop=5"], 2, "stop: got 5"),
+        (["evaluate"], 2, "players"),
+        (["tarin"], 2, "the commands are train, evaluate"),
+    ],
+)
+def test_the_command_refuses_without_a_traceback_and_makes_nothing(commands, arguments, status, message):
+    assert message in commands.run(*arguments, status=status).stderr
+    assert [path.name for path in commands.folder.iterdir()] == ["home"]
+
+
+def test_a_budget_in_steps_is_not_cut_short_by_the_default_time():
+    assert make_plan("stop.steps=1000").config.stop.progress(500, seconds=1e6) == 0.5
+    assert make_plan("stop.steps=1000", "stop.seconds=10").config.stop.progress(500, seconds=9) == 0.9
+    assert make_plan().config.stop.progress(10**9, seconds=90) == 0.5

@@ -1,0 +1,178 @@
+"""Real runs of `gridarena train`, each in a process of its own with its own Ray."""
+
+import ipaddress
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pyte
+import pytest
+import yaml
+
+import gridarena
+from tests.support import ROOT, TINY, assert_same, metrics_of, wait_until
+
+
+def test_a_run_learns_and_ends_with_its_evaluation(trained_run):
+    run, printed = trained_run
+    against = {row["name"]: row for row in json.loads((run / "evaluation.json").read_text())["against"]}
+    assert list(against) == ["random", "greedy", "flood_fill"]
+    assert against["random"]["win_rate_ci"][0] > 0.55  # an untrained policy wins fewer than half
+    assert f"{against['greedy']['win_rate']:.1%}" in printed
+    assert "steps/s" in printed
+    assert "\x1b" not in printed
+
+
+def test_the_run_folder(trained_run):
+    run, _ = trained_run
+    config = yaml.safe_load((run / "config.yaml").read_text())
+    assert config["env"]["size"] == [9, 9]
+    assert config["provenance"]["versions"]["ray"].startswith("2.")
+    lines = metrics_of(run)
+    assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
+    assert lines[-2]["agent_steps"] < 300_000 <= lines[-1]["agent_steps"]
+    assert 0 < lines[0]["seconds"] < lines[-1]["seconds"]
+    assert gridarena.load_policy(run).env == gridarena.load_policy(run / "best").env == config["env"]
+
+
+def test_the_offline_wandb_run_holds_the_metrics(trained_run):
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    run, _ = trained_run
+    (file,) = run.glob("wandb/offline-run-*/*.wandb")
+    records = [Record.FromString(content) for content in wandb_records(file.read_bytes())]
+    history = [
+        {"/".join(item.nested_key) or item.key: json.loads(item.value_json) for item in record.history.item}
+        for record in records
+        if record.HasField("history")
+    ]
+    for logged, line in zip(history[:-1], metrics_of(run), strict=True):
+        assert line.items() <= logged.items()
+    assert "final/greedy/win_rate" in history[-1]
+    assert any(record.metric.step_metric == "agent_steps" for record in records)
+
+
+def wandb_records(content):
+    """The records of a .wandb file, which is a LevelDB log after a header of 7 bytes."""
+    at, record = 7, b""
+    while at + 7 <= len(content):
+        if (left := 32768 - at % 32768) < 7:
+            at += left
+            continue
+        length, kind = int.from_bytes(content[at + 4 : at + 6], "little"), content[at + 6]
+        record += content[at + 7 : at + 7 + length]
+        at += 7 + length
+        if kind in (1, 4):  # whole, or the last piece
+            yield record
+            record = b""
+
+
+def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_loopback(commands):
+    ours, theirs = pty.openpty()
+    commands.env |= {"TERM": "xterm", "COLUMNS": "100"}
+    arguments = (*TINY, "stop.seconds=4", "wandb.mode=online", "run_dir=run")
+    process = commands.start(
+        *arguments, program=[sys.executable, ROOT / "train.py"], stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.close(theirs)
+    metrics = commands.folder / "run/metrics.jsonl"
+    wait_until(lambda: metrics.exists() and metrics.stat().st_size, process)
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    addresses = [ipaddress.ip_address(each.laddr.ip) for member in family for each in member.net_connections()]
+    assert len(addresses) > 3
+    assert all((getattr(address, "ipv4_mapped", None) or address).is_loopback for address in addresses)
+
+    screen = pyte.Screen(100, 40)
+    stream = pyte.ByteStream(screen)
+    with pytest.raises(OSError, match="Input/output"):  # noqa: PT012 (how a terminal says that it has closed)
+        while True:
+            stream.feed(os.read(ours, 4096))
+    assert process.wait() == 0
+    shown = "\n".join(screen.display)
+    assert shown.count("steps/s") == 1
+    assert "100%" in shown
+    assert "no API key" in shown
+    assert not screen.cursor.hidden
+    assert list(commands.folder.glob("run/wandb/offline-run-*"))
+
+
+def test_both_runners_train_the_same_weights_and_a_multirun_keeps_its_jobs_apart(commands):
+    settings = (
+        "frame_stack=2",
+        "env.head_color=false",
+        "stop.steps=3000",
+        "replay.fraction=0.25",
+        "opponents=league",
+    )
+    commands.run("train", "-m", *TINY, *settings, "runner=batched,pettingzoo", "run_dir=runs")
+    runs = [commands.folder / "runs" / job for job in "01"]
+    assert [yaml.safe_load((run / "config.yaml").read_text())["runner"] for run in runs] == [
+        "batched",
+        "pettingzoo",
+    ]
+    assert_same(*(gridarena.load_policy(run).weights for run in runs))
+
+
+def test_a_third_party_env_learns_with_a_users_model(commands):
+    env = ("env=custom", "env._target_=mpe2.simple_v3.parallel_env")
+    model = ("model=custom", "model._target_=tests.toys.Encoder", "model.hidden=null", "model.width=32")
+    commands.run(
+        "train",
+        *TINY,
+        *env,
+        *model,
+        "runner=pettingzoo",
+        "algo.lr=0.01",
+        "algo.epochs=4",
+        "algo.gamma=0.9",
+        "algo.reward_scale=0.1",
+        "stop.steps=12000",
+        "run_dir=run",
+    )
+    assert "to allow that call" in commands.run("evaluate", "players=[run,random]", status=2).stderr
+    commands.run("evaluate", env[1], "players=[run,random]", "games=100", "out=out")
+    policy, random = json.loads((commands.folder / "out/results.json").read_text())["players"]
+    assert policy["return_mean_ci"][0] > random["return_mean_ci"][1]
+
+
+def test_the_example_trains_with_unmodified_rllib(commands):
+    done = commands.run("2", program=[sys.executable, ROOT / "examples/unmodified_rllib.py"])
+    assert done.stdout.count("mean return") == 2
+    assert "nan" not in done.stdout
+
+
+def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_factory):
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    ignored = shutil.ignore_patterns(".*", "runs", "reports", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+    install = [
+        "install",
+        "--quiet",
+        "--no-index",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        site,
+        source,
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    assert {path.name.split("-")[0] for path in site.iterdir()} == {"gridarena", "bin"}
+    installed = {
+        path.relative_to(site / "gridarena")
+        for path in site.glob("gridarena/*/**/*")
+        if path.suffix in (".py", ".yaml")
+    }
+    folders = ("configs", "envs", "evaluation", "models", "training")
+    assert installed == {path.relative_to(source) for folder in folders for path in (source / folder).rglob("*.*")}
+
+    commands.env["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests/offline"), str(site)])
+    where = commands.run("import gridarena.envs as e; print(e.__file__)", program=[sys.executable, "-c"])
+    assert where.stdout.startswith(str(site))
+    commands.run("train", *TINY, "stop.steps=500", "run_dir=run", program=[site / "bin/gridarena"])
+    assert (
+        "greedy" in commands.run("evaluate", "players=[run,greedy]", "games=4", program=[site / "bin/gridarena"]).stdout
+    )
