@@ -96,7 +96,8 @@ def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
             for _ in range(TURNS):
                 acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
                 seen = observer.observation.at(*acting)
-                moves[acting] = observer.moves(*acting, rng.choose(seen.mask, batch.noise()[acting]))
+                actions = rng.choose(seen.mask, batch.noise()[acting])
+                moves[acting] = observer.moves(acting[0], acting[1], actions)
                 outcome = [part[place] for part in batch.step(moves)]
                 steps.append((outcome, [part[acting[0] == place] for part in seen]))
         return [steps, batch.results(games[place : place + 1])]

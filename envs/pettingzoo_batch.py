@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import supersuit
 from pettingzoo import ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper
+from supersuit import frame_stack_v1
 
 from gridarena.envs.batch import Batch, Observation, Observer, Outcome, Results, Rows, Source
 from gridarena.envs.game import Game
@@ -55,7 +55,8 @@ class PettingZooBatch(Batch):
         super().__init__(size, seats)
         self._source = source
         self._seats = {agent: seat for seat, agent in enumerate(source.agents)}
-        self._envs: list[Any] = [supersuit.frame_stack_v1(env, frames, stack_dim=0) for env in envs]
+        stack: Callable[..., Any] = frame_stack_v1
+        self._envs: list[Any] = [stack(env, frames, stack_dim=0) for env in envs]
         frame = Frame.blank(source.inputs.stacked(frames), size, seats)
         self._seen = Observation(frame.planes, frame.features, np.ones(frame.moves.shape, np.bool_))
         self._returns = np.zeros((size, seats))
@@ -80,7 +81,7 @@ class PettingZooBatch(Batch):
         shape = self.acting.shape
         outcome = Outcome(np.zeros(shape), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, bool))
         acted, self.acting = self.acting, self.acting.copy()
-        for game in np.flatnonzero(~self.over):
+        for game in np.flatnonzero(~self.over).tolist():
             env, actions = self._envs[game], moves[game].tolist()
             agents = list(env.agents)
             observations, rewards, terminations, truncations, infos = env.step(

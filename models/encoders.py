@@ -93,5 +93,6 @@ class ResidualCNN(nn.Module):
         out: Tensor = self.stem(planes.contiguous(memory_format=torch.channels_last)).relu_()
         for block in self.blocks:
             out = (out + block(out)).relu_()
-        out = self.dense(out.permute(0, 2, 3, 1).flatten(1), features)  # in memory order, so nothing is copied
-        return out
+        flat = out.permute(0, 2, 3, 1).flatten(1)  # in memory order, so nothing is copied
+        embeddings: Tensor = self.dense(flat, features)
+        return embeddings

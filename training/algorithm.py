@@ -96,6 +96,11 @@ class ColumnarPPO(PPO):
             "speed/learning_seconds": time.perf_counter() - sampled,
         }
 
+    def iterate(self) -> dict[str, float]:
+        """`train()`, with only our own figures."""
+        figures: dict[str, float] = super().train()[METRICS]
+        return figures
+
     def step(self) -> dict[str, Any]:
         return {**super().step(), METRICS: self._figures}
 

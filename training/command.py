@@ -61,5 +61,5 @@ def _run_dir(config: TrainConfig) -> str:
     """Each job of a Hydra multirun gets a folder of its own."""
     game = str(config.env.get("name", "custom"))
     path = Path(config.run_dir or f"runs/{game}-{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
-    job = HydraConfig.get().job if HydraConfig.initialized() else {}
+    job: Any = HydraConfig.get().job if HydraConfig.initialized() else {}
     return str(path / str(job["num"]) if "num" in job and config.run_dir else path)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from ray.rllib.core.columns import Columns
@@ -12,6 +12,7 @@ from torch import Tensor
 from gridarena.envs.errors import InputError
 from gridarena.envs.jit import Array
 from gridarena.models.network import Network, Weights
+from gridarena.models.rl_module import MaskedModule
 from gridarena.training.config import Algo
 from gridarena.training.runner import module_name
 from gridarena.training.tally import Tally
@@ -46,13 +47,13 @@ def ppo_loss(
 
 class ColumnarLearner(TorchLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
-        parameters = list(self.module[module_id].parameters())
+        parameters = list(self._masked(module_id).parameters())
         optimizer = torch.optim.Adam(parameters, eps=1e-5, fused=True)
         self.register_optimizer(module_id=module_id, optimizer=optimizer, params=parameters)
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: Any) -> Any:
         """`config` is a `Lesson`. Returns what `ppo_loss` does."""
-        values = self.module[module_id].unwrapped().compute_values(batch, fwd_out[Columns.EMBEDDINGS])
+        values = self._masked(module_id).compute_values(batch, fwd_out[Columns.EMBEDDINGS])
         return ppo_loss(fwd_out[Columns.ACTION_DIST_INPUTS], values, batch, config)
 
     def update(self, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -123,6 +124,9 @@ class ColumnarLearner(TorchLearner):
                 tensors = {key: torch.tensor(value, device=self.device) for key, value in state.items()}
                 self.get_optimizer(module_id).state[network.get_parameter(name)] = tensors
 
+    def _masked(self, module_id: str) -> MaskedModule:
+        return cast(MaskedModule, self.module[module_id].unwrapped())
+
     def _networks(self) -> dict[str, Network]:
         names = [module_name(index) for index in range(len(self.module))]
-        return {name: self.module[name].unwrapped().network for name in names}
+        return {name: self._masked(name).network for name in names}

@@ -30,7 +30,7 @@ class ColumnarRunner(EnvRunner, Checkpointable):
 
     def get_spaces(self) -> dict[str, Any]:
         inputs = self._plan.description.network.inputs
-        pair = observation_space(inputs), spaces.Discrete(inputs.actions)
+        pair: tuple[Any, Any] = observation_space(inputs), spaces.Discrete(inputs.actions)
         return {module_name(network): pair for network in range(self._plan.networks)}
 
     def assert_healthy(self) -> None:

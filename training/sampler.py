@@ -87,7 +87,8 @@ class Sampler:
             spent = spent & ~(rollout.open & ~batch.acting).any(axis=1)
         self._bootstrap(rollout.open & (outcome.truncated | (batch.acting & spent[:, None])))
         if not self._waits_for_result:
-            rollout.end(*np.nonzero(rollout.open & ~batch.acting), after=0.0)
+            games, seats = np.nonzero(rollout.open & ~batch.acting)
+            rollout.end(games, seats, after=0.0)
         if self.replay.is_on:
             self._metrics.add("replay/step_share", self.replay.replaying[np.nonzero(learners)[0]])
         if len(ended := np.flatnonzero(batch.over | spent)):

@@ -9,7 +9,7 @@ from typing import Any
 
 from gridarena.evaluation import report
 from gridarena.models.policy import Policy, save_policy
-from gridarena.training.algorithm import METRICS, ColumnarPPO
+from gridarena.training.algorithm import ColumnarPPO
 from gridarena.training.assessment import as_metrics, assess
 from gridarena.training.plan import FINAL_EVALUATION, INTERIM_EVALUATION, Plan
 from gridarena.training.progress import Progress
@@ -83,7 +83,7 @@ class Trainer:
 
     def _iterate(self) -> dict[str, float]:
         steps, started = self.algorithm.agent_steps, time.perf_counter()
-        figures = self.algorithm.train()[METRICS]
+        figures = self.algorithm.iterate()
         seconds = time.perf_counter() - started
         self.ledger.seconds += seconds
         return {
