@@ -3,11 +3,11 @@ defaults:
   - _self_
   - env: battlesnake
   - algo: ppo
-  - opponents: self_play
   - replay: default
   - cluster: local
-  - optional tuning: ${env} # the game's own model and PPO settings
+  - optional tuning: ${env} # the game's own defaults; the groups below override them
   - model: null
+  - opponents: null
   - experiment: null
 
 seed: 0
@@ -15,6 +15,13 @@ run_dir: null # runs/<game>-<time>. An existing run is resumed.
 runner: batched # or pettingzoo
 frame_stack: 1
 init_from: null # a run or policy folder to take the first weights from
+
+opponents:
+  self_play: 1.0 # the share of games in which the learner holds every seat
+  scripted: [] # the other games are against these,
+  past_policies: 0 # and against this many frozen copies of the learner
+  freeze_every_steps: 200_000
+  blunders: 0.0 # the share of a frozen copy's moves that are random
 
 stop: # whichever comes first
   seconds: null # of training

@@ -62,8 +62,10 @@ class ArrayBatch(Batch):
         self._observe_dead = observe_dead
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> ViewObserver:
-        game = self.game.with_view(view) if view else self.game
-        self._observers.append(ViewObserver(game.view, frames, *self.acting.shape))
+        return self.watch((self.game.with_view(view) if view else self.game).view, frames)
+
+    def watch(self, view: View[Any], frames: int = 1) -> ViewObserver:
+        self._observers.append(ViewObserver(view, frames, *self.acting.shape))
         return self._observers[-1]
 
     def scripted(self, player: str, games: Array, seats: Array) -> Array:

@@ -1,6 +1,7 @@
 """Drawing in units of board cells, smoothly and with no display."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
@@ -29,6 +30,12 @@ def ansi(text: str, color: Color, background: Color | None = None) -> str:
     if background is not None:
         codes += f";48;5;{_palette_index(background)}"
     return f"\x1b[{codes}m{text}\x1b[0m"
+
+
+def beside(board: Sequence[str], width: int, panel: Sequence[str]) -> str:
+    """The lines of a board, `width` characters wide, with a panel at their right."""
+    pairs = itertools.zip_longest(board, panel, fillvalue="")
+    return "\n".join(f"{line or ' ' * width}  {note}".rstrip() for line, note in pairs)
 
 
 def _palette_index(color: Color) -> int:

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_equal
 
 from gridarena.envs import rng
 from gridarena.envs.batch import Batch
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
+from gridarena.envs.gym_env import GymEnv
 from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import make_game
 
@@ -30,6 +32,7 @@ def check_game(game: str | type[AnyGame], **options: Any) -> None:
     checks: list[Callable[[AnyGame], None]] = [
         _state_has_one_row_a_game,
         _passes_pettingzoos_tests,
+        _passes_gymnasiums_check,
         _observations_and_masks_are_well_formed,
         _a_game_is_the_same_alone_and_in_a_batch,
         _snapshots_and_copies_go_on_alike,
@@ -73,6 +76,13 @@ def _passes_pettingzoos_tests(game: AnyGame) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         parallel_api_test(GameEnv(game), num_cycles=TURNS)
     parallel_seed_test(functools.partial(GameEnv, game), num_cycles=TURNS)
+
+
+def _passes_gymnasiums_check(game: AnyGame) -> None:
+    if len(game.agents) == 1:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*Box observation space (min|max)imum value is -?infinity")
+            check_env(GymEnv(game), skip_render_check=True)
 
 
 def _observations_and_masks_are_well_formed(game: AnyGame) -> None:

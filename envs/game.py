@@ -32,6 +32,8 @@ class Game(Source, Generic[OptionsT, StateT]):
     move_count: int
     keys: ClassVar[Mapping[str, int]] = {}
     """The moves that a person makes with "up", "down", "left" and "right"."""
+    env_methods: ClassVar[Sequence[str]] = ()
+    """Methods of this class that its PettingZoo and Gymnasium envs offer too."""
 
     def __init__(self, options: OptionsT) -> None:
         self.options = options

@@ -9,13 +9,13 @@ from pettingzoo import ParallelEnv
 
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
-from gridarena.envs.single import RENDER_FPS, RENDER_MODES, SingleGame
+from gridarena.envs.single import RENDER_FPS, RENDER_MODES, Face, SingleGame
 from gridarena.envs.state import TRUNCATED
 
 ByAgent = dict[str, Any]
 
 
-class GameEnv(ParallelEnv[str, Any, int]):
+class GameEnv(Face, ParallelEnv[str, Any, int]):
     def __init__(self, game: Game[Any, Any], render_mode: str | None = None) -> None:
         self._single = SingleGame(game, render_mode)
         self._seats = {agent: seat for seat, agent in enumerate(game.agents)}
@@ -67,23 +67,9 @@ class GameEnv(ParallelEnv[str, Any, int]):
         seat = self._seat(agent)
         return [bool(allowed) for allowed in self._single.observed().mask[0, seat]]
 
-    def snapshot(self) -> dict[str, Any]:
-        """The whole state, random generator included, as JSON types."""
-        return self._single.snapshot()
-
     def restore(self, snapshot: Mapping[str, Any]) -> tuple[ByAgent, ByAgent]:
         """Load a snapshot. Returns what `reset` does."""
         return self.reset(options={"snapshot": snapshot})
-
-    def position(self) -> dict[str, Any]:
-        """The board in the form that `reset(options={"position": ...})` takes."""
-        return self._single.game.position(self._single.state, 0)
-
-    def render(self) -> Any:
-        return self._single.render()
-
-    def close(self) -> None:
-        self._single.close()
 
     def _seat(self, agent: str) -> int:
         if agent not in self._seats:

@@ -24,12 +24,12 @@ def register_game(game: G) -> G:
 
 
 def game_names() -> list[str]:
-    return list(_GAMES)
+    return sorted(_GAMES)
 
 
 def make_game(name: Any, options: Mapping[str, Any], path: str = "") -> Game[Any, Any]:
     if not isinstance(name, str) or name not in _GAMES:
-        raise InputError(f"there is no game {name!r}; the games are {', '.join(_GAMES)}")
+        raise InputError(f"there is no game {name!r}; the games are {', '.join(game_names())}")
     return _GAMES[name].create(options, path)
 
 

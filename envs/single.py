@@ -162,6 +162,31 @@ class SingleGame:
         self._window.close()
 
 
+class Face:
+    """What the PettingZoo and Gymnasium envs have in common."""
+
+    _single: SingleGame
+
+    def snapshot(self) -> dict[str, Any]:
+        """The whole state, random generator included, as JSON types."""
+        return self._single.snapshot()
+
+    def position(self) -> dict[str, Any]:
+        """The board in the form that `reset(options={"position": ...})` takes."""
+        return self._single.game.position(self._single.state, 0)
+
+    def render(self) -> Any:
+        return self._single.render()
+
+    def close(self) -> None:
+        self._single.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_single" and name in self._single.game.env_methods:
+            return getattr(self._single.game, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
 def checked_action(action: Any, count: int, who: str) -> int:
     try:
         number = operator.index(action)

@@ -48,6 +48,8 @@ class Trained:
     policy: "Policy"
     sample: bool = False
     """Whether to draw actions from the policy, as in training, or to take the likeliest."""
+    blunders: float = 0.0
+    """The share of its draws that are from all allowed actions alike."""
 
     @property
     def frames(self) -> int:
@@ -61,7 +63,10 @@ class Trained:
         teams = np.asarray(source.teams)
 
         def move(games: Array, seats: Array) -> Array:
-            chances = self.policy.judge(observer.observation.at(games, seats), teams[seats])
+            seen = observer.observation.at(games, seats)
+            chances = self.policy.judge(seen, teams[seats])
+            if self.blunders:
+                chances += self.blunders * (seen.mask / seen.mask.sum(axis=1, keepdims=True) - chances)
             actions = rng.choose(chances, batch.noise()[games, seats]) if self.sample else chances.argmax(axis=1)
             return observer.moves(games, seats, actions)
 

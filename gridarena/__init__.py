@@ -4,6 +4,8 @@ import importlib
 import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
+
 if TYPE_CHECKING:
     from gridarena.envs.errors import InputError
     from gridarena.envs.registry import parallel_env
@@ -18,6 +20,11 @@ _HOMES = {
     "load_policy": "gridarena.models.policy",
     "parallel_env": "gridarena.envs.registry",
 }
+
+gymnasium.register("gridarena/Snake-v0", "gridarena.envs:SnakeEnv")
+for _name in ("mini_pacman", "pacman", "mini_pacman_with_coins", "pacman_with_coins"):
+    _id = f"gridarena/{_name.title().replace('_', '')}-v0"
+    gymnasium.register(_id, "gridarena.envs:gymnasium_env", kwargs={"name": _name})
 
 
 def __getattr__(name: str) -> Any:

@@ -44,6 +44,7 @@ class Opponents(Options):
     scripted: list[Name]
     past_policies: Annotated[Integer, Field(ge=0, le=256)]
     freeze_every_steps: Steps
+    blunders: Share
 
     @model_validator(mode="after")
     def _has_someone_to_play(self) -> Self:

@@ -141,7 +141,7 @@ class Plan:
                 raise InputError(
                     f"{key}: {source.name} has no {unknown[0]!r}; allowed: {', '.join(source.player_names)}"
                 )
-        if config.opponents.self_play < 1 and source.team_count == 1:
+        if config.opponents.scripted and source.team_count == 1:
             raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
         if config.replay.fraction and not source.has_snapshots:
             raise InputError(

@@ -44,12 +44,13 @@ class Seating:
         source = self._plan.source
         if entrant.weights is None:
             return Scripted(entrant.name).join(source, self._batch)
-        player = Trained(entrant.name, Policy(self._plan.description, entrant.weights), sample=True)
+        policy = Policy(self._plan.description, entrant.weights)
+        player = Trained(entrant.name, policy, sample=True, blunders=self._plan.config.opponents.blunders)
         return player.through(self._observer, source, self._batch)
 
     def draw(self, games: Array, learner_seats: Array | None = None) -> None:
         """Seat new games. Against an opponent the learner has one team: that of `learner_seats`, or any."""
-        if not self._entrants:
+        if not self._entrants or self._plan.source.team_count == 1:
             return
         generator, count = self._generator, len(games)
         chances = [entrant.chance for entrant in self._entrants.values()]

@@ -1,5 +1,4 @@
-defaults: [self_play, _self_]
-
-self_play: 0.5
+self_play: 0.3
 scripted: [greedy]
 past_policies: 6
+blunders: 0.0

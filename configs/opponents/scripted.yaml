@@ -1,4 +1,4 @@
-defaults: [self_play, _self_]
-
 self_play: 0.0
 scripted: [greedy]
+past_policies: 0
+blunders: 0.0

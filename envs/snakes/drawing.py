@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from PIL.Image import Image
 
-from gridarena.envs.canvas import BACKGROUND, DIM, TILES, WHITE, Canvas, Color, ansi, blend
+from gridarena.envs.canvas import BACKGROUND, DIM, TILES, WHITE, Canvas, Color, ansi, beside, blend
 from gridarena.envs.snakes.board import DX, DY, NOWHERE, UP, Grid
 
 _APPLE: Color = (244, 81, 92)
@@ -92,5 +92,4 @@ def text(scene: Scene) -> str:
         ansi(f"{snake.name}  {snake.caption}", snake.color if snake.alive else DIM)
         for snake in scene.snakes[:_MOST_LISTED]
     ]
-    pairs = itertools.zip_longest(lines, panel)
-    return "\n".join(f"{line or ' ' * (len(edge) + 2)}  {note or ''}".rstrip() for line, note in pairs)
+    return beside(lines, len(edge) + 2, panel)

@@ -70,8 +70,8 @@ def food_of(s: Snakes, g: int, grid: Grid) -> list[tuple[int, int]]:
 def read_position(s: Snakes, g: int, grid: Grid, with_health: bool) -> dict[str, Any]:
     snakes = []
     for saved in dump(s, g, grid)["snakes"]:
-        snake = {"body": saved["body"]}
-        if saved["body"]:
+        snake = {"body": saved["body"] if saved["fate"] == "alive" else []}
+        if snake["body"]:
             snake["heading"] = saved["heading"]
             snake |= {"health": FULL_HEALTH - saved["hunger"]} if with_health else {"score": saved["score"]}
         elif saved["score"] and not with_health:

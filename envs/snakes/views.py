@@ -134,13 +134,13 @@ def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, ima
 
 
 @rule
-def paint_wall(window: Window, side: int, plane: Array) -> None:
-    """Mark all of a blank square plane that lies outside the window."""
+def paint_wall(window: Window, width: int, plane: Array) -> None:
+    """Mark all of a blank plane that lies outside the window."""
     start = 0
     for row in range(window.top, window.bottom):
-        fill(plane, start, row * side + window.left, MARK)
-        start = row * side + window.right
-    fill(plane, start, side * side, MARK)
+        fill(plane, start, row * width + window.left, MARK)
+        start = row * width + window.right
+    fill(plane, start, len(plane), MARK)
 
 
 @lean_kernel

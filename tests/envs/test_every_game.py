@@ -18,6 +18,11 @@ VARIANTS = [
     *((name, {}) for name in game_names()),
     ("battlesnake", {"view": "planes", "size": (7, 5), "teams_count": 3, "max_steps": 9}),
     ("battlesnake", {"view": "egocentric", "size": (6, 6), "head_color": False}),
+    ("ffa_snake", {"view": "egocentric", "num_players": 15, "preset": "small"}),
+    ("solo_snake", {"width": 4, "height": 5, "start_length": 12, "tail_is_solid": False, "hints": True}),
+    ("solo_snake", {"view": "egocentric", "view_radius": 2, "features": True, "hints": True, "tail_channel": True}),
+    ("mini_pacman", {"view": "planes", "max_steps": 12}),
+    ("mini_pacman_with_coins", {"view": "egocentric"}),
 ]
 variants = pytest.mark.parametrize(("name", "options"), VARIANTS)
 

@@ -1,0 +1,13 @@
+name: mini_pacman_with_coins
+maze: null # a file of your own. A null here or below keeps the variant's own.
+agent: null # [row, column]
+agent_direction: null
+ghost: null
+ghost_direction: null
+terminal: null
+ghost_rand_prob: 0.6
+max_steps: 100
+coin_reward: 1.0
+
+view: egocentric # or planes, tensor
+view_radius: 3

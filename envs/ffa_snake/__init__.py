@@ -1,0 +1,1 @@
+"""Free-for-all Snake, as arrays and as text."""

@@ -1,0 +1,100 @@
+"""Free-for-all Snake's options, and what it declares."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from gridarena.envs.batch import Results
+from gridarena.envs.ffa_snake import rules
+from gridarena.envs.ffa_snake.views import PlanesView
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Count, Integer, Options, Positive, Radius, Real, Side
+from gridarena.envs.registry import register_game
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.game import SnakeGame
+from gridarena.envs.snakes.players import Habits
+from gridarena.envs.snakes.views import Sight
+from gridarena.envs.view import View
+
+PRESETS = {
+    "small": {"width": 5, "height": 5, "num_apples": 2, "max_turns": 40},
+    "standard": {"width": 10, "height": 10, "num_apples": 3, "max_turns": 100},
+    "large": {"width": 15, "height": 15, "num_apples": 5, "max_turns": 250},
+}
+
+
+class FreeForAllOptions(Options):
+    num_players: Annotated[Integer, Field(ge=2, le=15)] = 2
+    preset: Literal["small", "standard", "large"] = Field("standard", exclude=True)
+    width: Side
+    height: Side
+    num_apples: Count
+    max_turns: Positive
+
+    rank_reward: Real = 1.0
+    apple_reward: Real = 0.0
+    death_reward: Real = 0.0
+
+    view: Literal["planes", "egocentric"] = "planes"
+    view_radius: Radius = 4
+    head_color: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, given: Any) -> Any:
+        preset = PRESETS.get(str(given.get("preset")), PRESETS["standard"])
+        return {**given, **{key: value for key, value in preset.items() if given.get(key) is None}}
+
+    @model_validator(mode="after")
+    def _snakes_fit(self) -> Self:
+        if self.num_players > self.width * self.height:
+            raise ValueError(
+                f"width={self.width} by height={self.height} is too small for num_players={self.num_players}; "
+                "each needs a cell"
+            )
+        return self
+
+
+@register_game
+class FreeForAll(SnakeGame[FreeForAllOptions]):
+    name = "ffa_snake"
+    options_type = FreeForAllOptions
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color")
+    move_count = rules.MOVE_COUNT
+    late_rewards = True
+
+    def __init__(self, options: FreeForAllOptions) -> None:
+        super().__init__(options)
+        self.teams = list(range(options.num_players))
+        self.agents = [f"player_{seat}" for seat in self.teams]
+        self.grid = Grid(options.width, options.height)
+        self.habits = Habits(self.grid, np.array(self.teams), can_reverse=True, tail_delay=0, starves_at=0)
+        self._rules = rules.Rules(
+            self.grid,
+            options.num_apples,
+            options.max_turns,
+            options.apple_reward,
+            options.death_reward,
+            options.rank_reward,
+        )
+
+    def reset(self, state: Snakes, games: Array) -> None:
+        rules.reset(state, self._rules, games)
+
+    def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
+        rules.step(state, self._rules, moves, rewards)
+
+    def mask(self, state: Snakes, allowed: Array) -> None:
+        rules.mask(state, self.grid, allowed)
+
+    def results(self, state: Snakes, games: Array) -> Results:
+        merits = np.empty((len(games), len(self.agents)), np.int64)
+        rules.merits(state, games, merits)
+        return Results.ranked(merits, state.score[games], self.teams)
+
+    def make_view(self) -> View[Snakes]:
+        options = self.options
+        radius = options.view_radius if options.view == "egocentric" else 0
+        return PlanesView(Sight(self.grid, self.habits.teams, radius, options.head_color), options.max_turns)

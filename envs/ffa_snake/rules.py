@@ -1,0 +1,145 @@
+"""The rules of free-for-all Snake. `g` is a game's row in the batch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.envs import rng
+from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.state import RUNNING, TERMINATED
+
+MOVE_COUNT = 4
+FORFEIT = board.NOWHERE  # no view has an action for it: only the text face gives up for a player
+SPAWN_CANDIDATES = 16
+
+
+class Rules(NamedTuple):
+    grid: Grid
+    apples: int
+    max_turns: int
+    apple_reward: float
+    death_reward: float
+    rank_reward: float
+
+
+@lean_kernel
+def reset(s: Snakes, rules: Rules, games: Array) -> None:
+    for g in games:
+        board.clear(s, g, rules.grid)
+        heads = s.head[g]
+        for seat in range(len(heads)):
+            heads[seat] = _spread_cell(s, g, rules.grid, heads[:seat])
+            s.cells[g, heads[seat]] = seat
+        for seat in range(len(heads) - 1, -1, -1):  # shuffled, since the first cells chosen are the farthest apart
+            other = rng.below(s.rng, g, seat + 1)
+            heads[seat], heads[other] = heads[other], heads[seat]
+            board.hatch(s, g, seat, heads[seat])
+        board.top_up_food(s, g, rules.grid, rules.apples)
+
+
+@rule
+def _spread_cell(s: Snakes, g: int, grid: Grid, taken: Array) -> int:
+    """Of some random empty cells, the one farthest from those taken."""
+    best, best_distance = -1, -1
+    for _ in range(SPAWN_CANDIDATES if len(taken) else 1):
+        cell = board.random_empty_cell(s, g, grid)
+        x, y = board.coordinates(grid, cell)
+        distance = 1 << 30
+        for other in taken:
+            other_x, other_y = board.coordinates(grid, other)
+            distance = min(distance, abs(x - other_x) + abs(y - other_y))
+        if distance > best_distance:
+            best, best_distance = cell, distance
+    return best
+
+
+@lean_kernel
+def mask(s: Snakes, grid: Grid, allowed: Array) -> None:
+    for g in range(allowed.shape[0]):
+        for seat in range(allowed.shape[1]):
+            has_way = False
+            for move in range(MOVE_COUNT):
+                target = s.head[g, seat] + board.offset(grid, move)
+                allowed[g, seat, move] = s.alive[g, seat] and not board.is_certain_death(s, g, target)
+                has_way |= allowed[g, seat, move]
+            for move in range(MOVE_COUNT):
+                allowed[g, seat, move] |= not has_way
+
+
+@kernel
+def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
+    targets, claims = np.zeros(moves.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
+    _step(s, rules, moves, rewards, targets, claims)
+
+
+@rule
+def _step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
+    for g in range(len(moves)):
+        if s.status[g] != RUNNING:
+            continue
+        _aim(s, g, rules.grid, moves, targets)
+        board.lift_tails(s, g, targets)
+        board.judge_collisions(s, g, targets, claims)
+        survivors = 0
+        for seat in range(len(targets)):
+            if s.alive[g, seat] and s.fate[g, seat] != board.ALIVE:
+                rewards[g, seat] += rules.death_reward
+            elif s.alive[g, seat]:
+                survivors += 1
+                rewards[g, seat] += rules.apple_reward * (s.cells[g, targets[seat]] == board.FOOD)
+        board.finish_moves(s, g, targets)
+        board.top_up_food(s, g, rules.grid, rules.apples)
+        if survivors <= 1 or s.turn[g] >= rules.max_turns:
+            s.status[g] = TERMINATED
+            _reward_ranks(s, g, rules, rewards)
+
+
+@rule
+def _aim(s: Snakes, g: int, grid: Grid, moves: Array, targets: Array) -> None:
+    """Set each head's target, and the fate of those who give up or swap cells."""
+    for seat in range(len(targets)):
+        if s.alive[g, seat] and moves[g, seat] == FORFEIT:
+            s.fate[g, seat], targets[seat] = board.FORFEITED, 0  # a corner of the wall, which nobody else can reach
+        elif s.alive[g, seat]:
+            s.heading[g, seat] = moves[g, seat]
+            targets[seat] = s.head[g, seat] + board.offset(grid, moves[g, seat])
+    for seat in range(len(targets)):
+        other = s.cells[g, targets[seat]]
+        meets_head = s.alive[g, seat] and other >= 0 and targets[seat] == s.head[g, other]
+        if meets_head and targets[other] == s.head[g, seat]:
+            s.fate[g, seat] = board.HIT_HEAD
+
+
+@rule
+def merit(s: Snakes, g: int, seat: int) -> int:
+    """Higher ranks higher: survivors by score, then the dead by how late they died."""
+    return int((1 << 31) + s.score[g, seat] if s.alive[g, seat] else s.died_on[g, seat])
+
+
+@lean_kernel
+def merits(s: Snakes, games: Array, out: Array) -> None:
+    for row, g in enumerate(games):
+        for seat in range(out.shape[1]):
+            out[row, seat] = merit(s, g, seat)
+
+
+@rule
+def _groups_below(s: Snakes, g: int, level: int) -> int:
+    """How many groups of tied players have less merit than `level`."""
+    groups = 0
+    for seat in range(s.alive.shape[1]):
+        is_first_of_group = merit(s, g, seat) < level
+        for earlier in range(seat):
+            is_first_of_group &= merit(s, g, earlier) != merit(s, g, seat)
+        groups += is_first_of_group
+    return groups
+
+
+@rule
+def _reward_ranks(s: Snakes, g: int, rules: Rules, rewards: Array) -> None:
+    groups = _groups_below(s, g, 1 << 62)
+    if groups > 1:
+        for seat in range(s.alive.shape[1]):
+            rewards[g, seat] += rules.rank_reward * (2 * _groups_below(s, g, merit(s, g, seat)) / (groups - 1) - 1)

@@ -1,0 +1,44 @@
+"""What free-for-all Snake adds to the shared views: the scores, and the turns left."""
+
+import numpy as np
+
+from gridarena.envs.ffa_snake.rules import MOVE_COUNT
+from gridarena.envs.jit import Array, kernel
+from gridarena.envs.snakes.board import Snakes
+from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
+from gridarena.envs.view import Frame
+
+
+class PlanesView(SnakesView):
+    """A snake's badge is 155 plus its score. There are no teammates, so their plane is filled with the turns left."""
+
+    def __init__(self, sight: Sight, max_turns: int) -> None:
+        super().__init__(sight, MOVE_COUNT, own_features=4)
+        self._max_turns = max_turns
+
+    def annotate(self, state: Snakes, features: Array) -> Array:
+        return _annotate(state.alive, state.score, state.turn, self._max_turns, features)
+
+    def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
+        super().observe(state, which, frame)
+        frame.planes[:, :, TEAMMATES] = np.clip(self._max_turns - state.turn, 0, MARK)[:, None, None, None]
+
+
+@kernel
+def _annotate(alive: Array, score: Array, turn: Array, max_turns: int, features: Array) -> Array:
+    """The features: the turns left, the score, the lead over the best living rival, and the rivals alive."""
+    games, seats = alive.shape
+    badges = np.empty((games, seats), np.uint8)
+    for g in range(games):
+        for seat in range(seats):
+            rivals = best = 0
+            for other in range(seats):
+                if other != seat and alive[g, other]:
+                    rivals, best = rivals + 1, max(best, score[g, other])
+            lead = score[g, seat] - best
+            badges[g, seat] = min(MARK, 155 + score[g, seat])
+            features[g, seat, SHARED_FEATURES] = 1 - turn[g] / max_turns
+            features[g, seat, SHARED_FEATURES + 1] = score[g, seat] / (score[g, seat] + 10)
+            features[g, seat, SHARED_FEATURES + 2] = lead / (abs(lead) + 3)
+            features[g, seat, SHARED_FEATURES + 3] = rivals / (seats - 1)
+    return badges

@@ -1,0 +1,1 @@
+"""Solo Snake: fill the board."""

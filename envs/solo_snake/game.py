@@ -1,0 +1,142 @@
+"""Solo Snake's options, and what it declares."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from gridarena.envs.batch import Results
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Player
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Options, Positive, Radius, Real, Side
+from gridarena.envs.registry import register_game
+from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.game import SnakeGame
+from gridarena.envs.snakes.players import Habits
+from gridarena.envs.solo_snake import cycle, rules, views
+from gridarena.envs.view import View
+
+
+class SoloOptions(Options):
+    width: Side = 20
+    height: Side = 15
+    tail_is_solid: bool = True
+    start_length: Positive = rules.USUAL_LENGTH
+    # The game is truncated after this many moves without food: times the snake's length, or the board's cells.
+    hunger_per_length: Positive | None = 100
+    hunger_per_cell: Positive | None = None
+
+    step_reward: Real = -0.01
+    food_reward: Real = 10.0
+    crash_reward: Real = -50.0
+    win_reward: Real = 100.0
+
+    view: Literal["board", "egocentric"] = "board"
+    view_radius: Radius | None = None  # None shows the whole board from anywhere on it
+    body_order: Literal["relative", "inverse"] = "relative"
+    head_channel: bool = False
+    tail_channel: bool = False
+    features: bool = False
+    hints: bool = False
+
+    @model_validator(mode="after")
+    def _snake_fits(self) -> Self:
+        _check_length("start_length", self.start_length, self.width * self.height)
+        return self
+
+
+class _Start(Options):
+    length: Positive
+
+
+def _check_length(key: str, length: int, cells: int) -> None:
+    if length >= cells:
+        raise InputError(f"{key}={length} leaves no cell for food; on this board it should be 1 to {cells - 1}")
+
+
+@register_game
+class SoloSnake(SnakeGame[SoloOptions]):
+    name = "solo_snake"
+    options_type = SoloOptions
+    view_options: ClassVar[Sequence[str]] = (
+        "view", "view_radius", "body_order", "head_channel", "tail_channel", "features", "hints"
+    )  # fmt: skip
+    start_options: ClassVar[Sequence[str]] = ("position", "length")
+    move_count = rules.MOVE_COUNT
+    agents = ("snake",)
+    teams = (0,)
+
+    def __init__(self, options: SoloOptions) -> None:
+        super().__init__(options)
+        self.grid = Grid(options.width, options.height)
+        self.habits = Habits(self.grid, np.array(self.teams), False, int(options.tail_is_solid), starves_at=0)
+        self.rules = rules.Rules(
+            grid=self.grid,
+            tail_is_solid=options.tail_is_solid,
+            hunger_per_length=options.hunger_per_length or rules.NO_LIMIT,
+            hunger_per_cell=options.hunger_per_cell or rules.NO_LIMIT,
+            step_reward=options.step_reward,
+            food_reward=options.food_reward,
+            crash_reward=options.crash_reward,
+            win_reward=options.win_reward,
+        )
+        self._usual_body = rules.usual_body(self.grid)
+
+    @property
+    def has_winner(self) -> bool:
+        return True
+
+    def reset(self, state: Snakes, games: Array) -> None:
+        rules.reset(state, self.rules, self._usual_body, self.options.start_length, games)
+
+    def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
+        if "length" not in options:
+            super().start(state, games, options)
+            return
+        length = _Start.parse({"length": options["length"]}).length
+        _check_length("length", length, self.grid.width * self.grid.height)
+        rules.reset(state, self.rules, self._usual_body, length, games)
+
+    def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
+        rules.step(state, self.rules, moves, rewards)
+
+    def mask(self, state: Snakes, allowed: Array) -> None:
+        rules.mask(state, self.rules, allowed)
+
+    def danger(self, state: Snakes, game: int) -> list[bool]:
+        crashes = np.empty(len(rules.RELATIVE_MOVES), np.bool_)
+        rules.danger(state, game, self.rules, crashes)
+        return [bool(crash) for crash in crashes]
+
+    def results(self, state: Snakes, games: Array) -> Results:
+        won = state.alive[games] & (state.length[games] == self.grid.width * self.grid.height)
+        return Results(np.zeros(won.shape, np.int64), won, state.score[games])
+
+    def info(self, state: Snakes, game: int) -> dict[str, Any]:
+        return {"score": int(state.score[game, 0])}
+
+    def players(self) -> Mapping[str, Player]:
+        return {
+            "greedy": super().players()["greedy"],
+            "cycle": lambda state, games, *_: cycle.play(state, self.rules, self._cycle, games),
+        }
+
+    @functools.cached_property
+    def _cycle(self) -> Array:
+        return cycle.places(self.grid)
+
+    def make_view(self) -> View[Snakes]:
+        options, inverse = self.options, self.options.body_order == "inverse"
+        if options.view == "board":
+            lens = views.whole_board(self.grid, ["head", "neck", "body", "tail", "food", "wall"], inverse)
+        else:
+            names = (
+                ["body", "order", "food", "wall"]
+                + ["head"] * options.head_channel
+                + ["tail_end"] * options.tail_channel
+            )
+            lens = views.turned_crop(self.grid, names, inverse, options.view_radius or max(self.grid) - 1)
+        return views.SoloView(self.rules, lens, options.features, options.hints)

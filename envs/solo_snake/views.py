@@ -1,0 +1,128 @@
+"""Solo Snake's `board` and `egocentric` views, and the engine's five channels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import TURNED, Grid, Snakes
+from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, Window, describe, fill, paint_wall, turned_window
+from gridarena.envs.solo_snake import hints
+from gridarena.envs.solo_snake.rules import RELATIVE_MOVES, Rules
+from gridarena.envs.view import Frame, Inputs, View
+
+TAIL_END_CELLS = 64
+CLOCKWISE = np.array([board.UP, board.RIGHT, board.DOWN, board.LEFT])
+FEATURES = SHARED_FEATURES + 1
+
+
+class Channels(NamedTuple):
+    """Which plane shows each thing; -1 for none."""
+
+    head: int = -1
+    neck: int = -1
+    body: int = -1
+    order: int = -1
+    tail: int = -1
+    tail_end: int = -1
+    food: int = -1
+    wall: int = -1
+
+    @classmethod
+    def of(cls, names: Sequence[str]) -> "Channels":
+        return cls(**{name: index for index, name in enumerate(names)})
+
+
+class Lens(NamedTuple):
+    grid: Grid
+    channels: Channels
+    inverse_order: bool
+    width: int  # of the image
+    height: int
+    radius: int  # of the turned crop; 0 for the whole board
+    border: int  # the wall's thickness around the whole board
+
+
+def whole_board(grid: Grid, names: Sequence[str], inverse_order: bool) -> Lens:
+    border = int("wall" in names)
+    return Lens(grid, Channels.of(names), inverse_order, grid.width + 2 * border, grid.height + 2 * border, 0, border)
+
+
+def turned_crop(grid: Grid, names: Sequence[str], inverse_order: bool, radius: int) -> Lens:
+    return Lens(grid, Channels.of(names), inverse_order, 2 * radius + 1, 2 * radius + 1, radius, 0)
+
+
+class SoloView(View[Snakes]):
+    def __init__(self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool) -> None:
+        actions = len(RELATIVE_MOVES if lens.radius else CLOCKWISE)
+        self._first_hint = FEATURES * with_features
+        features = self._first_hint + with_hints * (hints.PARITY_HINTS + hints.HINTS_PER_ACTION * actions)
+        self.inputs = Inputs((max(lens.channels) + 1, lens.height, lens.width), actions, features)
+        self._rules, self._lens, self._with_hints = rules, lens, with_hints
+
+    def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
+        paint(state, self._lens, which, frame.planes.reshape(len(which), -1))
+        _describe(state, self._lens, which, self._first_hint > 0, frame.features, frame.moves)
+        if self._with_hints:
+            hints.write_hints(state, self._rules, which, frame.moves, frame.features[:, 0, self._first_hint :])
+
+
+@lean_kernel
+def _describe(s: Snakes, lens: Lens, which: Array, with_features: bool, features: Array, moves: Array) -> None:
+    """The actions' meanings; and the shared features, followed by the share of the board that is filled."""
+    for g in range(len(which)):
+        if not which[g, 0]:
+            continue
+        heading = s.heading[g, 0]
+        for action in range(moves.shape[2]):
+            move = TURNED[heading, RELATIVE_MOVES[action]] if lens.radius else CLOCKWISE[action]
+            moves[g, 0, action] = heading if move == board.REVERSE[heading] else move
+        if with_features:
+            describe(s, g, 0, lens.grid, heading if lens.radius else board.UP, features[g, 0])
+            features[g, 0, SHARED_FEATURES] = s.length[g, 0] / (lens.grid.width * lens.grid.height)
+
+
+@lean_kernel
+def paint(s: Snakes, lens: Lens, which: Array, images: Array) -> None:
+    """`images` is (games, all of a game's planes, flat)."""
+    grid, edge, area = lens.grid, lens.border, lens.width * lens.height
+    for g in range(len(which)):
+        if not which[g, 0]:
+            continue
+        image = images[g]
+        if lens.radius:
+            window = turned_window(grid, s.head[g, 0], s.heading[g, 0], lens.radius)
+        else:
+            origin = board.cell_at(grid, -edge, -edge)
+            window = Window(edge, edge + grid.height, edge, edge + grid.width, origin, grid.width + 2, 1)
+        fill(image, 0, len(image), 0)
+        if lens.channels.wall >= 0:
+            paint_wall(window, lens.width, image[lens.channels.wall * area : (lens.channels.wall + 1) * area])
+        for row in range(window.top, window.bottom):
+            for column in range(window.left, window.right):
+                cell = window.origin + row * window.down + column * window.across
+                if s.cells[g, cell] != board.EMPTY:
+                    _paint_cell(s, g, lens, cell, image, row * lens.width + column)
+
+
+@rule
+def _paint_cell(s: Snakes, g: int, lens: Lens, cell: int, image: Array, pixel: int) -> None:
+    channels, area = lens.channels, lens.width * lens.height
+    if s.cells[g, cell] == board.FOOD:
+        image[channels.food * area + pixel] = MARK
+        return
+    clears, length = board.clears_in(s, g, cell), s.length[g, 0]
+    image[channels.body * area + pixel] = MARK
+    if channels.order >= 0:
+        above, below = (MARK, clears) if lens.inverse_order else (MARK * clears, length)
+        image[channels.order * area + pixel] = (above + below - 1) // below
+    for channel, is_shown in (
+        (channels.head, clears == length),
+        (channels.neck, clears == length - 1),
+        (channels.tail, clears == 1),
+        (channels.tail_end, clears <= TAIL_END_CELLS),
+    ):
+        if channel >= 0 and is_shown:
+            image[channel * area + pixel] = MARK
