@@ -6,9 +6,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import training
+from benchmarks import games, training
 
-SUITES = {"training": training.compare}
+SUITES = {"games": games.compare, "pacman_model": games.pacman_model, "training": training.compare}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all by default")

@@ -31,9 +31,9 @@ def check_game(game: str | type[AnyGame], **options: Any) -> None:
     made = make_game(game, options) if isinstance(game, str) else game.create(options)
     checks: list[Callable[[AnyGame], None]] = [
         _state_has_one_row_a_game,
+        _observations_and_masks_are_well_formed,
         _passes_pettingzoos_tests,
         _passes_gymnasiums_check,
-        _observations_and_masks_are_well_formed,
         _a_game_is_the_same_alone_and_in_a_batch,
         _snapshots_and_copies_go_on_alike,
         _bad_actions_change_nothing,
@@ -58,6 +58,7 @@ def _play(env: GameEnv, turns: int, seed: int) -> list[Any]:
     generator, steps = np.random.default_rng(seed), list[Any]()
     while env.agents and len(steps) < turns:
         masks = {agent: np.flatnonzero(env.action_masks(agent)) for agent in env.agents}
+        _require(all(len(mask) for mask in masks.values()), "a mask allows nothing")
         steps.append(env.step({agent: generator.choice(mask) for agent, mask in masks.items()}))
     return steps
 
@@ -91,16 +92,15 @@ def _observations_and_masks_are_well_formed(game: AnyGame) -> None:
     for observations, *_, infos in [first, *_play(env, TURNS, seed=0)]:
         for agent, observation in observations.items():
             _require(observation in env.observation_space(agent), "an observation is outside its space")
-            _require(infos[agent]["action_mask"].any(), "a mask allows nothing")
             _require(np.isfinite(infos[agent]["features"]).all(), "a feature is not finite")
 
 
 def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
-    """The second game in each place shows whether anything is left over from the first."""
+    """In the batch it follows another game, which shows whether anything is left over from that."""
 
-    def trace(batch: Batch, place: int, earlier_seed: int) -> list[Any]:
+    def trace(batch: Batch, place: int) -> list[Any]:
         observer, games = batch.observer(), np.arange(len(batch.over))
-        for seeds in (games + earlier_seed, np.where(games == place, 7, games + 100)):
+        for seeds in [games] * (place > 0) + [np.where(games == place, 7, games + 100)]:
             batch.reset(games, seeds)
             steps = []
             for _ in range(TURNS):
@@ -108,15 +108,17 @@ def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
                 seen = observer.observation.at(*acting)
                 actions = rng.choose(seen.mask, batch.noise()[acting])
                 moves[acting] = observer.moves(acting[0], acting[1], actions)
-                outcome = [part[place] for part in batch.step(moves)]
-                steps.append((outcome, [part[acting[0] == place] for part in seen]))
+                over = batch.over.copy()
+                outcome = batch.step(moves)
+                _require(not outcome.rewards[over].any(), "a game that is over was rewarded")
+                steps.append(([part[place] for part in outcome], [part[acting[0] == place] for part in seen]))
         return [steps, batch.results(games[place : place + 1])]
 
-    assert_equal(trace(game.batch(1), 0, earlier_seed=1), trace(game.batch(5), 3, earlier_seed=2))
+    assert_equal(trace(game.batch(1), place=0), trace(game.batch(5), place=3))
 
 
 def _snapshots_and_copies_go_on_alike(game: AnyGame) -> None:
-    for turns in (0, 2, 9):
+    for turns in (0, 1, 2, 3, 5, 9):
         env, restored = GameEnv(game), GameEnv(game)
         env.reset(seed=turns)
         _play(env, turns, seed=0)

@@ -109,7 +109,6 @@ def seat_players(names: list[str], env: dict[str, object], sample: bool = False)
         source = make_source(env)
     else:
         raise InputError(
-            f"env: none of the players {names} is a run or policy folder, so name the game with env=<name>: "
-            + ", ".join(game_names())
+            "env: no player is a run or policy folder, so name the game with env=<name>: " + ", ".join(game_names())
         )
     return source, [make_player(*named, source, sample) for named in zip(names, policies, strict=True)]

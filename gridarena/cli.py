@@ -17,6 +17,7 @@ COMMANDS = {
         "gridarena.evaluation.command:evaluate",
         "play policies and scripted players against each other",
     ),
+    "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
 }
 
 

@@ -8,6 +8,7 @@ terminal: null
 ghost_rand_prob: 0.6
 max_steps: 100
 coin_reward: 1.0
+collision_reward: 0.0
 
 view: egocentric # or planes, tensor
 view_radius: 3

@@ -9,6 +9,7 @@ terminal: null
 ghost_rand_prob: 0.6
 max_steps: 1000
 food_reward: 1.0
+collision_reward: 0.0
 
 view: egocentric # or planes, state
 view_radius: 3

@@ -71,6 +71,7 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
 
     def step(self, state: Pacmen, moves: Array, rewards: Array, costs: Array) -> None:
         rules.step(state, self.maze, self.options.max_steps or 0, self._prize, moves, rewards, costs)
+        rewards += self.options.collision_reward * costs
 
     def results(self, state: Pacmen, games: Array) -> Results:
         score = state.score[games, None]

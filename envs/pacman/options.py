@@ -68,6 +68,7 @@ class PacmanOptions(Options):
     terminal: Cell
     ghost_rand_prob: Share = 0.6
     max_steps: Positive | None
+    collision_reward: Real = 0.0
     view_radius: Radius = 3
 
     @model_validator(mode="wrap")

@@ -14,7 +14,8 @@ from gridarena.envs.view import Frame, Inputs, View
 SELF, TEAMMATES, OPPONENTS, FOOD, BADGES, LANDMARK = range(6)
 PLANE_COUNT = 6
 MARK = 255
-SHARED_FEATURES = 3  # the nearest food's offset (two numbers), and the length
+BASIC_FEATURES = 3  # the nearest food's offset (two numbers), and the length
+SHARED_FEATURES = BASIC_FEATURES + 4  # and for each direction, whether another head is next to the cell there
 
 
 class Sight(NamedTuple):
@@ -89,12 +90,25 @@ def fill(image: Array, start: int, stop: int, value: int) -> None:
 
 @rule
 def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Array) -> None:
-    """The shared features. Each is squashed, so that it means the same on a board of any size."""
+    """The basic features. Each is squashed, so that it means the same on a board of any size."""
     dx, dy = board.way_to_food(s, g, grid, s.head[g, seat])
     for index, direction in enumerate((board.RIGHT, board.UP)):
         along = dx * DX[TURNED[facing, direction]] + dy * DY[TURNED[facing, direction]]
         features[index] = along / (abs(along) + 2)
     features[2] = s.length[g, seat] / (s.length[g, seat] + 10)
+
+
+@rule
+def _is_contested(s: Snakes, g: int, seat: int, grid: Grid, direction: int) -> bool:
+    target = s.head[g, seat] + board.offset(grid, direction)
+    if s.cells[g, target] == board.WALL:
+        return False
+    for way in range(4):
+        near = target + board.offset(grid, way)
+        holds = s.cells[g, near]
+        if holds >= 0 and holds != seat and near == s.head[g, holds]:
+            return True
+    return False
 
 
 @rule
@@ -153,5 +167,10 @@ def _observe(
                 facing = s.heading[g, seat] if sight.radius else board.UP
                 _observe_seat(s, g, seat, sight, badges, planes[g, seat])
                 describe(s, g, seat, sight.grid, facing, features[g, seat])
+                for direction in range(4):
+                    is_contested = sight.shows_heads and _is_contested(
+                        s, g, seat, sight.grid, TURNED[facing, direction]
+                    )
+                    features[g, seat, BASIC_FEATURES + direction] = is_contested
                 for action in range(moves.shape[2]):
                     moves[g, seat, action] = TURNED[facing, action]

@@ -8,14 +8,14 @@ import numpy as np
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import TURNED, Grid, Snakes
-from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, Window, describe, fill, paint_wall, turned_window
+from gridarena.envs.snakes.views import BASIC_FEATURES, MARK, Window, describe, fill, paint_wall, turned_window
 from gridarena.envs.solo_snake import hints
 from gridarena.envs.solo_snake.rules import RELATIVE_MOVES, Rules
 from gridarena.envs.view import Frame, Inputs, View
 
 TAIL_END_CELLS = 64
 CLOCKWISE = np.array([board.UP, board.RIGHT, board.DOWN, board.LEFT])
-FEATURES = SHARED_FEATURES + 1
+FEATURES = BASIC_FEATURES + 1
 
 
 class Channels(NamedTuple):
@@ -71,7 +71,7 @@ class SoloView(View[Snakes]):
 
 @lean_kernel
 def _describe(s: Snakes, lens: Lens, which: Array, with_features: bool, features: Array, moves: Array) -> None:
-    """The actions' meanings; and the shared features, followed by the share of the board that is filled."""
+    """The actions' meanings; and the basic features, followed by the share of the board that is filled."""
     for g in range(len(which)):
         if not which[g, 0]:
             continue
@@ -81,7 +81,7 @@ def _describe(s: Snakes, lens: Lens, which: Array, with_features: bool, features
             moves[g, 0, action] = heading if move == board.REVERSE[heading] else move
         if with_features:
             describe(s, g, 0, lens.grid, heading if lens.radius else board.UP, features[g, 0])
-            features[g, 0, SHARED_FEATURES] = s.length[g, 0] / (lens.grid.width * lens.grid.height)
+            features[g, 0, BASIC_FEATURES] = s.length[g, 0] / (lens.grid.width * lens.grid.height)
 
 
 @lean_kernel

@@ -47,7 +47,7 @@ def test_planes_are_from_the_agents_side():
     assert marked(planes[FOOD]) == {(4, 0): 255}
     assert marked(planes[BADGES]) == {(2, 0): 255, (0, 2): 205, (2, 2): 156, (4, 3): 255}
     assert marked(planes[LANDMARK]) == {(2, 2): 255}
-    assert infos["snake_1_0"]["features"] == pytest.approx([0.5, 0.5, 2 / 12, 0.01, 1, 1])
+    assert infos["snake_1_0"]["features"] == pytest.approx([0.5, 0.5, 2 / 12, 1, 0, 1, 0, 0.01, 1, 1])
 
 
 def test_without_head_color_a_snake_looks_the_same_from_either_end():

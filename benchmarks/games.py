@@ -1,0 +1,145 @@
+"""The games' own speed on one core, observations and masks included, beside the packages that they follow.
+
+Every game is played with random allowed moves. Choosing them is not timed, on either side; resets are.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pypzbattlesnake
+import textarena
+
+from gridarena.envs import BattleSnake, rng
+from gridarena.envs.registry import make_game
+
+BATCH = 256
+ROUNDS = 5  # the sides take turns, so that a slow spell of the machine falls on all of them
+BATTLESNAKE = {"teams_count": 2, "team_snakes_count": 2, "size": (9, 9), "min_food_count": 3, "food_spawn_interval": 10}
+
+
+class Clock:
+    def __init__(self):
+        self.seconds = self.steps = 0
+
+    def __enter__(self):
+        self.started = time.perf_counter()
+
+    def __exit__(self, *error):
+        self.seconds += time.perf_counter() - self.started
+
+
+def batched(name, **options):
+    batch, clock, seeds = make_game(name, options).batch(BATCH), Clock(), np.random.default_rng(0)
+    observer = batch.observer()
+    while True:
+        ended = np.flatnonzero(batch.over)
+        fresh = seeds.integers(2**63, size=len(ended))
+        with clock:
+            batch.reset(ended, fresh)
+        acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
+        moves[acting] = observer.moves(*acting, rng.choose(observer.observation.mask[acting], batch.noise()[acting]))
+        with clock:
+            batch.step(moves)
+        clock.steps += len(acting[0])
+        yield clock
+
+
+def single(env):
+    clock = Clock()
+    while True:
+        with clock:
+            env.reset()
+        while env.agents:
+            with clock:
+                masks = {agent: env.action_masks(agent) for agent in env.agents}
+            actions = {agent: random.choice([a for a in range(5) if mask[a]]) for agent, mask in masks.items()}
+            try:
+                with clock:
+                    env.step(actions)
+            except KeyError:  # pypzbattlesnake can remove one snake twice
+                break
+            clock.steps += len(actions)
+        yield clock
+
+
+def textarena_snake(players):
+    """It has no masks, so safe moves are worked out here, off the clock. Its turn limit counts messages."""
+    clock, steps = Clock(), {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}
+    while True:
+        env, done = textarena.make("Snake-v0-standard-raw", max_turns=100 * players), False
+        with clock:
+            env.reset(players)
+        while not done:
+            with clock:
+                player, _ = env.get_observation()
+            snakes = env.state.game_state["snakes"]
+            taken = {cell for snake in snakes.values() if snake.alive for cell in list(snake.positions)[:-1]}
+            x, y = snakes[player].head
+            safe = [
+                w
+                for w, (dx, dy) in steps.items()
+                if 0 <= x + dx < 10 and 0 <= y + dy < 10 and (x + dx, y + dy) not in taken
+            ]
+            message = f"[{random.choice(safe or ['up'])}]"
+            with clock:
+                done, _ = env.step(message)
+            clock.steps += 1
+        yield clock
+
+
+def compare(scale):
+    sides = {
+        "pypzbattlesnake": (single(pypzbattlesnake.BattleSnake(**BATTLESNAKE, render_mode=None)), "pypzbattlesnake"),
+        "BattleSnake, one PettingZoo env": (single(BattleSnake(**BATTLESNAKE)), "pypzbattlesnake"),
+        "battlesnake, batched, egocentric": (
+            batched("battlesnake", **BATTLESNAKE, view="egocentric"),
+            "pypzbattlesnake",
+        ),
+        "textarena": (textarena_snake(4), "textarena"),
+        "ffa_snake, batched, egocentric": (batched("ffa_snake", num_players=4, view="egocentric"), "textarena"),
+    }
+    for side, _ in sides.values():  # compile, and forget the time that it took
+        clock = next(side)
+        clock.seconds = clock.steps = 0
+    speeds = {}
+    for lap in range(1, ROUNDS + 1):
+        for name, (side, _) in sides.items():
+            clock = next(clock for clock in side if clock.seconds > 0.5 * scale * lap)
+            speeds[name] = clock.steps / clock.seconds
+    return [
+        {
+            "game": name,
+            "agent steps/s": f"{speeds[name]:,.0f}",
+            "x its reference": f"{speeds[name] / speeds[reference]:.1f}",
+        }
+        for name, (_, reference) in sides.items()
+    ]
+
+
+_BUILD = """
+import json, time, gridarena
+started = time.perf_counter()
+tables = gridarena.parallel_env("pacman").transitions()
+seconds = time.perf_counter() - started
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(json.dumps([seconds, int(peak.split()[1]) * 1024, sum(table.nnz for table in tables)]))
+"""
+
+
+def pacman_model(scale):
+    """In a new process, imports and all. The first of the two fills the cache of compiled code."""
+    for _ in range(2):
+        output = subprocess.run([sys.executable, "-c", _BUILD], capture_output=True, check=True).stdout
+    seconds, peak, entries = json.loads(output)
+    return [
+        {
+            "model": "pacman",
+            "entries": f"{entries:,}",
+            "seconds": f"{seconds:.2f}",
+            "peak MB of the process": f"{peak / 1e6:.0f}",
+        }
+    ]

@@ -1,0 +1,5 @@
+# @package _global_
+defaults: [mini_pacman, _self_]
+
+algo:
+  reward_scale: 0.2

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+import torch
+
+from gridarena.envs.batch import Observation
+from gridarena.models.network import frozen
+from gridarena.training.league import League
+from gridarena.training.sampler import Sampler
+from gridarena.training.seating import NOBODY
+from gridarena.training.tally import Tally
+from tests.support import make_plan
+
+
+def scores(**by_name):
+    tally = Tally()
+    for name, score in by_name.items():
+        tally.add(name.replace("_", " "), [score] * 100)
+    return tally
+
+
+def insisting_on(action, weights):
+    weights = [{name: value.copy() for name, value in each.items()} for each in weights]
+    weights[0]["actor.bias"][action] = 100
+    return weights
+
+
+def test_harder_opponents_are_met_more_and_ratings_follow_the_scores():
+    league = League(make_plan("opponents=scripted", "opponents.scripted=[random,greedy]").config.opponents)
+    for _ in range(200):
+        league.record(scores(random=10 / 11, greedy=0.25), in_play=())
+    easy, hard = league.entrants()
+    assert hard.chance > 10 * easy.chance > 0
+    metrics = league.metrics()
+    assert metrics["league/rating"] - metrics["league/random/rating"] == pytest.approx(400, abs=1)
+    assert metrics["league/rating"] - metrics["league/greedy/rating"] == pytest.approx(-191, abs=1)
+
+
+def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():
+    league = League(
+        make_plan("opponents=league", "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents
+    )
+    for step in (0, 5, 10):
+        league.recruit([{}], step)
+    league.record(scores(step_0=0.3, step_10=0.9), in_play=())
+    league.recruit([{}], 20)
+    league.record(Tally(), in_play={2})
+    chances = {entrant.name: entrant.chance for entrant in league.entrants()}
+    assert list(chances) == ["greedy", "step 0", "step 10", "step 20"]
+    assert chances["step 10"] == 0
+    league.record(Tally(), in_play={1})
+    assert [entrant.name for entrant in league.entrants()] == ["greedy", "step 0", "step 20"]
+
+
+@pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
+def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
+    league_of_two = (
+        "opponents=league",
+        "opponents.past_policies=2",
+        "opponents.freeze_every_steps=1",
+        "opponents.scripted=[]",
+    )
+    plan = make_plan(*league_of_two, f"runner={runner}", "env.view=planes", "algo.rollout=3")
+    league, sampler, first = League(plan.config.opponents), Sampler(plan), plan.first_weights()
+    seated, step, learner_moves = {}, sampler.batch.step, []
+
+    def watch(moves):
+        batch, seating = sampler.batch, sampler.seating
+        learner_moves.append((batch.acting & seating.learning).sum())
+        for game, opponent in enumerate(seating.opponent):
+            now = (opponent, seating.learning[game].tolist())
+            assert seated.setdefault(batch.seeds[game], now) == now
+            for seat in np.flatnonzero(batch.acting[game] & ~seating.learning[game]):
+                habit = opponent % 4  # that of the learner when it was frozen
+                assert moves[game, seat] == habit or not sampler._observer.observation.mask[game, seat, habit]
+        return step(moves)
+
+    sampler.batch.step, rows = watch, 0
+    for iteration in range(30):
+        weights = insisting_on(iteration % 4, first)
+        league.recruit(weights, iteration)
+        sample = sampler.sample(weights, league.entrants())
+        league.record(sample.scores, sample.opponents_in_play)
+        rows += len(sample.columns["actions"])
+    assert rows == sum(learner_moves)
+    lineups = {tuple(learning) for _, learning in seated.values()}
+    assert lineups == {(True,) * 4, (True, True, False, False), (False, False, True, True)}
+    assert len({opponent for opponent, _ in seated.values()} - {NOBODY}) > 5
+
+
+def test_the_learners_score_against_an_opponent_is_its_own():
+    plan = make_plan("opponents=scripted", "opponents.scripted=[flood_fill]", "algo.rollout=400")
+    sample = Sampler(plan).sample(plan.first_weights(), League(plan.config.opponents).entrants())
+    assert sample.scores.counts["flood_fill"] > 30
+    assert sample.scores.means()["flood_fill"] < 0.1
+
+
+def test_each_team_has_its_own_network():
+    plan = make_plan("algo.policies=per_team", "opponents=self_play", "env.teams_count=3", "env.view=planes")
+    weights = [insisting_on(team, [each])[0] for team, each in enumerate(plan.first_weights())]
+    columns = Sampler(plan).sample(weights).columns
+    teams = columns["slots"] % 6 // 2
+    assert (columns["networks"] == teams).all()
+    possible = columns["mask"][np.arange(len(teams)), teams]
+    assert (columns["actions"] == teams)[possible].all()
+
+
+@pytest.mark.parametrize("members", [1, 3])
+def test_a_central_critic_sees_the_living_teammates(members):
+    plan = make_plan("algo.critic=central", "opponents=self_play", f"env.team_snakes_count={members}", "algo.rollout=1")
+    weights, sampler = plan.first_weights(), Sampler(plan)
+    network = frozen(plan.description.network, weights[0])
+    for _ in range(15):
+        columns = sampler.sample(weights).columns
+        embeddings = network.judge(Observation(columns["planes"], columns["features"], columns["mask"])).embeddings
+        squads = columns["slots"] // members
+        for row, squad in enumerate(squads):
+            others = embeddings[(squads == squad) & (np.arange(len(squads)) != row)]
+            expected = others.mean(dim=0) if len(others) else torch.zeros(network.width)
+            np.testing.assert_allclose(columns["teammates"][row], expected, atol=1e-5)
+    if members > 1:
+        assert not np.allclose(network.values(embeddings.clone()), columns["values"])
+
+
+def test_runners_play_different_games():
+    plan = make_plan()
+    samplers = [Sampler(plan, index) for index in (0, 1)]
+    for sampler in samplers:
+        sampler.sample(plan.first_weights())
+    assert not set(samplers[0].batch.seeds) & set(samplers[1].batch.seeds)

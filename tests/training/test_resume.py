@@ -1,0 +1,207 @@
+"""Runs that are stopped, killed and starved of disk, as real processes."""
+
+import shutil
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import gridarena
+from gridarena import InputError
+from gridarena.training import archive
+from gridarena.training.resume import check_resumable
+from gridarena.training.run_folder import RunFolder
+from gridarena.training.sampler import Sampler
+from tests.support import TINY, Commands, assert_same, make_plan, metrics_of, wait_until
+
+EVERYTHING = (
+    *TINY,
+    "frame_stack=2",
+    "replay.fraction=0.25",
+    "opponents=league",
+    "opponents.past_policies=2",
+    "opponents.freeze_every_steps=3000",
+    "algo.team_credit=1",
+    "algo.critic=central",
+    "algo.policies=per_team",
+    "algo.anneal_steps=30000",
+    "evaluation.every_seconds=null",
+    "checkpoint.every_seconds=0",
+    "stop.steps=40000",
+    "run_dir=run",
+)
+DIES_IN_A_SAVE = """
+import os, pathlib, signal
+from gridarena.cli import main
+def replace(partial, path, real=pathlib.Path.replace):
+    if path.parent.name == "checkpoints":
+        os.truncate(partial, partial.stat().st_size // 2)
+        os.kill(os.getpid(), signal.SIGKILL)
+    real(partial, path)
+pathlib.Path.replace = replace
+main()
+"""
+FILLS_THE_DISK = """
+import resource
+from gridarena.cli import main
+from gridarena.training.run_folder import RunFolder
+def save(*arguments, real=RunFolder.save_checkpoint):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))  # the system cuts the write short
+    real(*arguments)
+RunFolder.save_checkpoint = save
+main()
+"""
+
+
+def outcome(run):
+    """All of a run that should not depend on its interruptions."""
+    timeless = [
+        {name: value for name, value in line.items() if name not in ("seconds", "time") and "speed/" not in name}
+        for line in metrics_of(run)
+    ]
+    return gridarena.load_policy(run).weights, timeless, RunFolder(run).newest_checkpoint(print)["algorithm"]["moments"]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    with Commands(tmp_path_factory.mktemp("unbroken")) as commands:
+        commands.run("train", *EVERYTHING)
+    return commands.folder / "run"
+
+
+def interrupt(commands, number, iterations, *more, delay=0.0):
+    metrics = commands.folder / "run/metrics.jsonl"
+    process = commands.start("train", *EVERYTHING, *more)
+    wait_until(lambda: metrics.exists() and metrics.read_bytes().count(b"\n") >= iterations, process)
+    time.sleep(delay)
+    process.send_signal(number)
+    return process
+
+
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(commands, unbroken):
+    run = commands.folder / "run"
+    commands.finish(interrupt(commands, signal.SIGKILL, 1), -signal.SIGKILL)
+    commands.run("train", *EVERYTHING, program=[sys.executable, "-c", DIES_IN_A_SAVE], status=-signal.SIGKILL)
+    assert list(run.glob("checkpoints/*.partial"))
+    process = interrupt(commands, signal.SIGKILL, 20, "checkpoint.every_seconds=1000", delay=0.013)
+    commands.finish(process, -signal.SIGKILL)
+    with (run / "metrics.jsonl").open("a") as file:
+        file.write('{"iteration": 99, "agent_st')
+    assert "Resuming" in commands.run("train", *EVERYTHING).stdout
+    assert_same(outcome(run), outcome(unbroken))
+    assert len(list((run / "checkpoints").iterdir())) == 3
+
+
+def test_signals_save_and_a_larger_stop_goes_on_in_the_same_wandb_run(commands, unbroken):
+    run, same = commands.folder / "run", ("wandb.mode=offline", "checkpoint.every_seconds=1000")
+    for number, iterations in ((signal.SIGINT, 2), (signal.SIGTERM, None)):
+        process = interrupt(commands, number, iterations or len(metrics_of(run)) + 2, *same, "stop.steps=39000")
+        assert "Stopped and saved" in commands.finish(process, 128 + number).stdout
+        assert RunFolder(run).newest_checkpoint(print)["algorithm"]["updates"] == len(metrics_of(run))
+    commands.run("train", *EVERYTHING, *same)
+    assert_same(outcome(run), outcome(unbroken))
+    ids = [path.name.rsplit("-", 1)[1] for path in run.glob("wandb/offline-run-*")]
+    assert (len(ids), len(set(ids))) == (3, 1)
+
+
+def test_a_damaged_checkpoint_falls_back_and_a_full_disk_loses_nothing(commands, unbroken):
+    run = shutil.copytree(unbroken, commands.folder / "run")
+    *_, newest = sorted((run / "checkpoints").iterdir())
+    content = bytearray(newest.read_bytes())
+    content[len(content) // 2] ^= 1
+    newest.write_bytes(content)
+    before = {path: path.read_bytes() for path in [*run.glob("checkpoints/*"), *run.glob("policy/*")] if path != newest}
+
+    process = commands.start("train", *EVERYTHING, "stop.steps=900000", program=[sys.executable, "-c", FILLS_THE_DISK])
+    stderr = commands.finish(process, 1).stderr
+    assert f"{newest.name} is damaged" in stderr
+    assert f"{newest.name}: File too large" in stderr
+    assert {path: path.read_bytes() for path in before} == before
+    assert not list(run.glob("checkpoints/*.partial"))
+
+    commands.run("train", *EVERYTHING)
+    assert_same(outcome(run), outcome(unbroken))
+
+
+def test_what_cannot_be_resumed_is_refused_and_left_alone(commands, unbroken):
+    run = shutil.copytree(unbroken, commands.folder / "run")
+    config = (run / "config.yaml").read_bytes()
+    stderr = commands.run("train", *EVERYTHING, "env.size=[11,11]", status=2).stderr
+    assert "env.size: got [11, 11], but the run has [9, 9]" in stderr
+    with RunFolder(run).locked():
+        assert "another process is training" in commands.run("train", *EVERYTHING, status=2).stderr
+    for path in run.glob("checkpoints/*"):
+        path.write_bytes(b"")
+    assert "no whole checkpoint" in commands.run("train", *EVERYTHING, status=2).stderr
+    assert (run / "config.yaml").read_bytes() == config
+
+
+def test_someone_elses_config_is_not_overwritten(tmp_path):
+    (tmp_path / "config.yaml").write_text("mine: 1\n")
+    with pytest.raises(InputError, match="would be overwritten"):
+        RunFolder(tmp_path).newest_checkpoint(print)
+
+
+@pytest.mark.parametrize(
+    "change", ["seed=1", "model.hidden=[8]", "algo.games=3", "frame_stack=2", "replay.pool_size=5"]
+)
+def test_changes_that_cannot_apply(change):
+    stored = make_plan().config.plain()
+    check_resumable(stored, make_plan("algo.lr=0.5", "stop.steps=9", "algo.rollout=7", "checkpoint.keep=1").config)
+    with pytest.raises(InputError, match=change.split("=")[0]):
+        check_resumable(stored, make_plan(change).config)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        *(
+            ("env=" + name, "runner=" + runner)
+            for name in ("ffa_snake", "mini_pacman_with_coins")
+            for runner in ("batched", "pettingzoo")
+        ),
+        ("env=solo_snake", "env.width=4", "env.height=4"),
+        ("env=custom", "env._target_=tests.toys.SavableEcho", "env.empty_masks=true", "runner=pettingzoo"),
+    ],
+)
+def test_a_sampler_goes_on_from_its_archived_state(game):
+    plan = make_plan(*game, "frame_stack=2", "replay.fraction=0.3", "replay.pool_size=20", "algo.rollout=7")
+    weights, first, second = plan.first_weights(), Sampler(plan), Sampler(plan, index=1)
+    for _ in range(8):
+        first.sample(weights)
+    assert len(first.replay.pool)
+    second.load(archive.unpack(archive.pack(first.state())))
+    for _ in range(3):
+        assert_same(first.sample(weights).columns, second.sample(weights).columns)
+
+
+def test_an_env_without_snapshots_resumes_with_new_games():
+    plan = make_plan("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
+    weights, first, second = plan.first_weights(), Sampler(plan), Sampler(plan)
+    first.sample(weights)
+    seeds = set(first.batch.seeds.tolist())
+    second.load(archive.unpack(archive.pack(first.state())))
+    assert second.sample(weights).agent_steps == 16 * 16 * 2
+    assert not seeds & set(second.batch.seeds.tolist())
+
+
+def test_an_archive_returns_what_went_in_and_refuses_what_needs_pickle():
+    tree = {"a": [1, 2.5, None, "x", 2**100], 3: (np.float32(1), {(1, 2)}, b"\0"), "$array": np.eye(2, dtype=bool).T}
+    back = archive.unpack(archive.pack(tree))
+    assert repr(back) == repr(tree)
+    with pytest.raises(InputError, match="holds a Generator"):
+        archive.pack([np.random.default_rng()])
+
+
+def test_init_from_takes_a_policy_to_another_board(unbroken):
+    same = ("frame_stack=2", "algo.critic=central", f"init_from={unbroken}")
+    assert_same(make_plan(*same, "env.size=[13,7]").first_weights(), gridarena.load_policy(unbroken).weights[:1])
+    for change, message in (
+        ("env.view=planes", "the view should be"),
+        ("model.hidden=[9]", "model should be"),
+        ("env=ffa_snake", "is a policy for battlesnake"),
+    ):
+        with pytest.raises(InputError, match=f"init_from: .*{message}"):
+            make_plan(*same, change).first_weights()
