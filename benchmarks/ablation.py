@@ -53,7 +53,9 @@ def main():
     rows = {name: np.array([(first[name], second[name]) for first, second in pairs]).T for name in pairs[0][0]}
     if arguments.duel:
         rows["win_rate (each other)"] = np.array([duel(on[seed], off[seed], arguments.duel)[::-1] for seed in off]).T
-    print(f"Means over seeds {sorted(off)}, with 95% intervals\n\n| figure | off | on | difference |\n|---|---|---|---|")
+    print(
+        f"Means over seeds {sorted(off)}, with 95% intervals\n\n| figure | off | on | difference |\n|---|---|---|---|"
+    )
     for name, (without, with_it) in rows.items():
         print(f"| {name} | {describe(without)} | {describe(with_it)} | {describe(with_it - without)} |")
 

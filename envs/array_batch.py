@@ -24,6 +24,22 @@ def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> No
                     mask[game, seat, action] = allowed[game, seat, moves[game, seat, action]]
 
 
+@kernel
+def _take_stock(status: Array, alive: Array, acted: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
+    """Which games are over, and which seats act next, have been truncated and have failed.
+
+    It is compiled because, for a single game, NumPy's dozen calls would take longer than the rules.
+    """
+    acting, truncated, failed = np.empty_like(alive), np.empty_like(alive), np.empty_like(alive)
+    for game in range(alive.shape[0]):
+        for seat in range(alive.shape[1]):
+            lives = alive[game, seat]
+            acting[game, seat] = lives & (status[game] == RUNNING)
+            truncated[game, seat] = acted[game, seat] & lives & (status[game] == TRUNCATED)
+            failed[game, seat] = (acted[game, seat] & (not lives)) | (costs[game, seat] > 0)
+    return status != RUNNING, acting, truncated, failed
+
+
 class ViewObserver(Observer):
     """A view's frames, stacked as SuperSuit's `frame_stack_v1` does: oldest first, starting from zeros."""
 
@@ -59,7 +75,7 @@ class ArrayBatch(Batch):
         self.state.status[:] = TERMINATED
         self.allowed = np.zeros((size, seats, game.move_count), np.bool_)
         self._observers: list[ViewObserver] = []
-        self._observe_dead = observe_dead
+        self._observe_dead, self._everyone = observe_dead, np.ones_like(self.acting)
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> ViewObserver:
         return self.watch((self.game.with_view(view) if view else self.game).view, frames)
@@ -84,7 +100,7 @@ class ArrayBatch(Batch):
         self.state.rng[games] = self.seeds[games]
         self.game.start(self.state, games, options)
         self.state.status[games] = RUNNING
-        which = self._refresh(self._seats_of(games))
+        which = self._refresh(games)
         for observer in self._observers:
             if observer.is_stacked:
                 observer.observation.planes[games] = 0
@@ -94,12 +110,11 @@ class ArrayBatch(Batch):
         acted = self.acting
         rewards, costs = np.zeros(acted.shape), np.zeros(acted.shape)
         self.game.step(self.state, moves, rewards, costs)
-        which = self._refresh(np.ones_like(acted) if self._observe_dead else acted)
+        self.over, self.acting, truncated, failed = _take_stock(self.state.status, self.state.alive, acted, costs)
+        which = self._look(self._everyone if self._observe_dead else acted)
         for observer in self._observers:
             observer.push(which)
-        survived = acted & self.state.alive
-        truncated = survived & (self.state.status == TRUNCATED)[:, None]
-        return Outcome(rewards, costs, truncated, (acted ^ survived) | (costs > 0))
+        return Outcome(rewards, costs, truncated, failed)
 
     def _snapshot(self, games: Array) -> Rows:
         return {name: array[games] for name, array in self._memory().items()}
@@ -109,7 +124,7 @@ class ArrayBatch(Batch):
             array[games] = rows[name]
         if reseed:
             self.state.rng[games] = self.seeds[games]
-        self._refresh(self._seats_of(games))
+        self._refresh(games)
 
     def _memory(self) -> dict[str, Array]:
         """Every array that cannot be worked out from the others."""
@@ -119,16 +134,17 @@ class ArrayBatch(Batch):
             **{f"stack.{index}": stack for index, stack in enumerate(stacks)},
         }
 
-    def _seats_of(self, games: Array) -> Array:
-        which = np.zeros_like(self.acting)
-        which[games] = True
-        return which
-
-    def _refresh(self, which: Array) -> Array:
-        """Bring all that follows from the state up to date. Returns the seats that were observed."""
+    def _refresh(self, games: Array) -> Array:
+        """Take in that these games have been replaced. Returns what `_look` does."""
         self.over = self.state.status != RUNNING
         self.acting = self.state.alive & ~self.over[:, None]
-        self.game.mask(self.state, self.allowed)
+        which = np.zeros(self.acting.shape, np.bool_)
+        which[games] = True
+        return self._look(which)
+
+    def _look(self, which: Array) -> Array:
+        """Bring these seats' masks and observations up to date. Returns those that were observed."""
+        self.game.mask(self.state, which, self.allowed)
         if not self._observe_dead:
             which = which & self.state.alive
         for observer in self._observers:

@@ -56,8 +56,8 @@ class Game(Source, Generic[OptionsT, StateT]):
     def step(self, state: StateT, moves: Array, rewards: Array, costs: Array) -> None:
         """Play one turn of every running game. All three are (games, seats); the last two start at 0."""
 
-    def mask(self, state: StateT, allowed: Array) -> None:
-        """Fill `allowed`, (games, seats, moves), with at least one true for every seat."""
+    def mask(self, state: StateT, which: Array, allowed: Array) -> None:
+        """Fill `allowed`, (games, seats, moves), wherever `which[game, seat]`, with at least one true each."""
         allowed[:] = True
 
     @abstractmethod

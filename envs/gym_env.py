@@ -42,7 +42,7 @@ class GymEnv(Face, gymnasium.Env[Any, Any]):
         return single.observation(0), float(outcome.rewards[0, 0]), status == TERMINATED, status == TRUNCATED, info
 
     def action_masks(self) -> list[bool]:
-        return [bool(allowed) for allowed in self._single.observed().mask[0, 0]]
+        return self._single.mask(0)
 
     def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, Info]:
         """Load a snapshot. Returns what `reset` does."""

@@ -45,27 +45,24 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
 
     def step(self, actions: Mapping[str, int]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         single = self._single
-        single.require_running()
+        single.require_running()  # before the actions are looked at
         outcome = single.step(self._moves(actions))
-        # A dead agent that is still given actions is still answered, as in pypzbattlesnake.
-        before = set(self.agents)
-        seats = {agent: seat for agent, seat in self._seats.items() if agent in before or agent in actions}
-        self.agents = self._remaining()
-        staying = set(self.agents)
-        rewards, costs = outcome.rewards[0].tolist(), outcome.costs[0].tolist()
-        cut = single.state.alive[0].tolist() if single.state.status[0] == TRUNCATED else [False] * len(costs)
+        before, self.agents = set(self.agents), self._remaining()
+        staying, is_cut = set(self.agents), single.state.status.item() == TRUNCATED
+        answer: tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent] = {}, {}, {}, {}, {}
+        observations, rewards, terminations, truncations, infos = answer
+        for agent, seat in self._seats.items():
+            # A dead agent that is still given actions is still answered, as in pypzbattlesnake.
+            if agent in before or agent in actions:
+                observations[agent], rewards[agent] = single.observation(seat), outcome.rewards.item(seat)
+                infos[agent] = single.info(seat, outcome.costs.item(seat))
+                truncations[agent] = is_cut and infos[agent]["alive"]
+                terminations[agent] = agent not in staying and not truncations[agent]
         single.show_if_watched()
-        return (
-            {agent: single.observation(seat) for agent, seat in seats.items()},
-            {agent: rewards[seat] for agent, seat in seats.items()},
-            {agent: agent not in staying and not cut[seat] for agent, seat in seats.items()},
-            {agent: cut[seat] for agent, seat in seats.items()},
-            {agent: single.info(seat, costs[seat]) for agent, seat in seats.items()},
-        )
+        return answer
 
     def action_masks(self, agent: str) -> list[bool]:
-        seat = self._seat(agent)
-        return [bool(allowed) for allowed in self._single.observed().mask[0, seat]]
+        return self._single.mask(self._seat(agent))
 
     def restore(self, snapshot: Mapping[str, Any]) -> tuple[ByAgent, ByAgent]:
         """Load a snapshot. Returns what `reset` does."""
@@ -77,7 +74,7 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
         return self._seats[agent]
 
     def _moves(self, actions: Mapping[str, int]) -> Any:
-        if not isinstance(actions, Mapping):
+        if not isinstance(actions, dict | Mapping):
             raise InputError(f"actions: got {actions!r}, but it should be a dict from agent to action")
         for agent in actions.keys() - self._seats.keys():
             self._seat(agent)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.batch import Observation, Outcome
+from gridarena.envs.batch import Outcome
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
@@ -93,21 +93,22 @@ class SingleGame:
     def move(self, seat: int, action: Any) -> int:
         """The game's move for an action in the view's terms."""
         moves = self.observer.frame.moves
-        return int(moves[0, seat, checked_action(action, moves.shape[2], self.game.agents[seat])])
+        return int(moves.item(0, seat, checked_action(action, moves.shape[2], self.game.agents[seat])))
 
-    def observed(self) -> Observation:
+    def mask(self, seat: int) -> list[bool]:
         self._require_started()
-        return self.observer.observation
+        allowed: list[bool] = self.observer.observation.mask[0, seat].tolist()
+        return allowed
 
     def observation(self, seat: int) -> Any:
-        return self.game.view.to_observation(self.observed().planes[0, seat])
+        return self.game.view.to_observation(self.observer.observation.planes[0, seat])
 
     def info(self, seat: int, cost: float = 0.0) -> dict[str, Any]:
         seen = self.observer.observation
         info = {
             "action_mask": seen.mask[0, seat].astype(np.int8),  # the type that Discrete.sample takes
             "features": seen.features[0, seat].copy(),
-            "alive": bool(self.batch.state.alive[0, seat]),
+            "alive": self.batch.state.alive.item(seat),
             **self.game.info(self.batch.state, 0),
         }
         if self.game.has_costs:

@@ -89,8 +89,8 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
         rules.step(state, self._rules, moves, rewards)
 
-    def mask(self, state: Snakes, allowed: Array) -> None:
-        rules.mask(state, self.grid, allowed)
+    def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
+        rules.mask(state, self.grid, which, allowed)
 
     def results(self, state: Snakes, games: Array) -> Results:
         """Teams rank by how long their last member lived."""

@@ -21,16 +21,18 @@ class PlanesView(SnakesView):
         super().__init__(sight, MOVE_COUNT, own_features=3)
         self._team_size = team_size
 
-    def annotate(self, state: Snakes, features: Array) -> Array:
-        return _annotate(state.alive, state.hunger, self._team_size, features)
+    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
+        return _annotate(state.alive, state.hunger, self._team_size, which, features)
 
 
 @kernel
-def _annotate(alive: Array, hunger: Array, team_size: int, features: Array) -> Array:
+def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, features: Array) -> Array:
     """The features: health, and the shares of teammates and of opponents that are alive."""
     games, seats = alive.shape
     badges = np.empty((games, seats), np.uint8)
     for g in range(games):
+        if not which[g].any():
+            continue
         living = 0
         for seat in range(seats):
             living += alive[g, seat]

@@ -56,13 +56,15 @@ def _spread_cell(s: Snakes, g: int, grid: Grid, taken: Array) -> int:
 
 
 @lean_kernel
-def mask(s: Snakes, grid: Grid, allowed: Array) -> None:
+def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
     for g in range(allowed.shape[0]):
         for seat in range(allowed.shape[1]):
+            if not which[g, seat]:
+                continue
             has_way = False
             for move in range(MOVE_COUNT):
                 target = s.head[g, seat] + board.offset(grid, move)
-                allowed[g, seat, move] = s.alive[g, seat] and not board.is_certain_death(s, g, target)
+                allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
                 has_way |= allowed[g, seat, move]
             for move in range(MOVE_COUNT):
                 allowed[g, seat, move] |= not has_way

@@ -3,9 +3,9 @@
 import numpy as np
 
 from gridarena.envs.ffa_snake.rules import MOVE_COUNT
-from gridarena.envs.jit import Array, kernel
+from gridarena.envs.jit import Array, kernel, lean_kernel
 from gridarena.envs.snakes.board import Snakes
-from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
+from gridarena.envs.snakes.views import MARK, PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView, fill
 from gridarena.envs.view import Frame
 
 
@@ -16,20 +16,31 @@ class PlanesView(SnakesView):
         super().__init__(sight, MOVE_COUNT, own_features=4)
         self._max_turns = max_turns
 
-    def annotate(self, state: Snakes, features: Array) -> Array:
-        return _annotate(state.alive, state.score, state.turn, self._max_turns, features)
+    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
+        return _annotate(state.alive, state.score, state.turn, self._max_turns, which, features)
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
         super().observe(state, which, frame)
-        frame.planes[:, :, TEAMMATES] = np.clip(self._max_turns - state.turn, 0, MARK)[:, None, None, None]
+        _show_turns_left(state.turn, self._max_turns, which, frame.planes.reshape(*which.shape, -1))
+
+
+@lean_kernel
+def _show_turns_left(turn: Array, max_turns: int, which: Array, images: Array) -> None:
+    area = images.shape[2] // PLANE_COUNT
+    for g in range(which.shape[0]):
+        for seat in range(which.shape[1]):
+            if which[g, seat]:
+                fill(images[g, seat], TEAMMATES * area, (TEAMMATES + 1) * area, min(MARK, max_turns - turn[g]))
 
 
 @kernel
-def _annotate(alive: Array, score: Array, turn: Array, max_turns: int, features: Array) -> Array:
+def _annotate(alive: Array, score: Array, turn: Array, max_turns: int, which: Array, features: Array) -> Array:
     """The features: the turns left, the score, the lead over the best living rival, and the rivals alive."""
     games, seats = alive.shape
     badges = np.empty((games, seats), np.uint8)
     for g in range(games):
+        if not which[g].any():
+            continue
         for seat in range(seats):
             rivals = best = 0
             for other in range(seats):

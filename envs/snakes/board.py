@@ -124,14 +124,14 @@ def offset(grid: Grid, direction: int) -> int:
 @rule
 def clears_in(s: Snakes, g: int, cell: int) -> int:
     """After how many moves a body cell is free, if its snake does not eat: 1 for a tail."""
-    return int(s.length[g, s.cells[g, cell]] - (s.turn[g] - s.entered_on[g, cell]))
+    return int(s.length[g, max(0, s.cells[g, cell])] - (s.turn[g] - s.entered_on[g, cell]))
 
 
 @rule
 def is_certain_death(s: Snakes, g: int, cell: int) -> bool:
     """Whether a cell is the wall, or a body cell that is not a tail."""
     holds = s.cells[g, cell]
-    return bool(holds == WALL or (holds >= 0 and cell != s.tail[g, holds]))
+    return bool((holds == WALL) | ((holds >= 0) & (cell != s.tail[g, max(0, holds)])))
 
 
 @rule

@@ -35,16 +35,17 @@ class SnakesView(View[Snakes]):
         self._sight = sight
 
     @abstractmethod
-    def annotate(self, state: Snakes, features: Array) -> Array:
-        """Write the game's own features, after the shared ones.
+    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
+        """Write the game's own features, after the shared ones, in the games where `which` has a seat.
 
         Returns (games, seats) uint8: the number that each snake wears in the BADGES plane.
         """
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        badges = self.annotate(state, frame.features)
+        badges = self.annotate(state, which, frame.features)
         images = frame.planes.reshape(*which.shape, -1)
-        _observe(state, self._sight, badges, which, images, frame.features, frame.moves)
+        found = np.empty((images.shape[2] // PLANE_COUNT, 2), np.uint32)
+        _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
 
 
 class Window(NamedTuple):
@@ -100,38 +101,46 @@ def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Ar
 
 @rule
 def _is_contested(s: Snakes, g: int, seat: int, grid: Grid, direction: int) -> bool:
-    target = s.head[g, seat] + board.offset(grid, direction)
-    if s.cells[g, target] == board.WALL:
-        return False
-    for way in range(4):
-        near = target + board.offset(grid, way)
-        holds = s.cells[g, near]
-        if holds >= 0 and holds != seat and near == s.head[g, holds]:
-            return True
-    return False
+    """Whether another head is next to the cell in this direction."""
+    target, heads = s.head[g, seat] + board.offset(grid, direction), 0
+    if s.cells[g, target] != board.WALL:
+        for way in range(4):
+            near = np.uint64(target + board.offset(grid, way))
+            holds = s.cells[g, near]
+            heads += (holds != seat) & (holds >= 0) & (near == s.head[g, max(0, holds)])
+    return heads > 0
 
 
 @rule
-def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, window: Window, width: int, image: Array) -> None:
-    area = len(image) // PLANE_COUNT
+def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array) -> int:
+    """List the window's cells that are not empty in `found`, (pixels, 2), as (cell, pixel). Returns how many.
+
+    This and `_paint` have no branch on what a cell holds: the processor's wrong guesses would double their time.
+    """
+    count = np.uint64(0)
     for row in range(window.top, window.bottom):
         for column in range(window.left, window.right):
             cell = np.uint64(window.origin + row * window.down + column * window.across)
-            holds, pixel = s.cells[g, cell], row * width + column
-            if holds == board.EMPTY:
-                continue
-            if holds == board.FOOD:
-                image[FOOD * area + pixel] = MARK
-                continue
-            plane = SELF if holds == seat else TEAMMATES if sight.teams[holds] == sight.teams[seat] else OPPONENTS
-            shade = min(MARK, 32 + 32 * board.clears_in(s, g, int(cell))) if sight.shows_heads else MARK
-            image[plane * area + pixel] = shade
-            if not sight.shows_heads or cell == s.head[g, holds]:
-                image[BADGES * area + pixel] = badges[g, holds]
+            found[count, 0], found[count, 1] = cell, row * width + column
+            count += np.uint64(s.cells[g, cell] != board.EMPTY)
+    return int(count)
 
 
 @rule
-def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, image: Array) -> None:
+def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> None:
+    area = len(image) // PLANE_COUNT
+    for index in range(len(found)):
+        cell, pixel = found[index, 0], found[index, 1]
+        is_body, owner = s.cells[g, cell] >= 0, np.uint64(max(0, s.cells[g, cell]))
+        side = (owner != np.uint64(seat)) + (sight.teams[owner] != sight.teams[seat])  # SELF, TEAMMATES or OPPONENTS
+        shade = min(MARK, 32 + 32 * board.clears_in(s, g, cell))
+        image[np.uint64((side if is_body else FOOD) * area + pixel)] = shade if is_body & sight.shows_heads else MARK
+        wears_badge = is_body & ((cell == s.head[g, owner]) | (not sight.shows_heads))
+        image[np.uint64(BADGES * area + pixel)] = badges[g, owner] * wears_badge
+
+
+@rule
+def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> None:
     grid, head, area = sight.grid, s.head[g, seat], len(image) // PLANE_COUNT
     fill(image, 0, len(image), 0)
     if sight.radius:
@@ -144,7 +153,7 @@ def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, ima
         if sight.shows_heads and s.alive[g, seat]:
             x, y = board.coordinates(grid, head)
             image[LANDMARK * area + y * width + x] = MARK
-    _paint(s, g, seat, sight, badges, window, width, image)
+    _paint(s, g, seat, sight, badges, found[: _find_contents(s, g, window, width, found)], image)
 
 
 @rule
@@ -159,13 +168,13 @@ def paint_wall(window: Window, width: int, plane: Array) -> None:
 
 @lean_kernel
 def _observe(
-    s: Snakes, sight: Sight, badges: Array, which: Array, planes: Array, features: Array, moves: Array
+    s: Snakes, sight: Sight, badges: Array, found: Array, which: Array, planes: Array, features: Array, moves: Array
 ) -> None:
     for g in range(which.shape[0]):
         for seat in range(which.shape[1]):
             if which[g, seat]:
                 facing = s.heading[g, seat] if sight.radius else board.UP
-                _observe_seat(s, g, seat, sight, badges, planes[g, seat])
+                _observe_seat(s, g, seat, sight, badges, found, planes[g, seat])
                 describe(s, g, seat, sight.grid, facing, features[g, seat])
                 for direction in range(4):
                     is_contested = sight.shows_heads and _is_contested(

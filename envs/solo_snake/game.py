@@ -103,8 +103,8 @@ class SoloSnake(SnakeGame[SoloOptions]):
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
         rules.step(state, self.rules, moves, rewards)
 
-    def mask(self, state: Snakes, allowed: Array) -> None:
-        rules.mask(state, self.rules, allowed)
+    def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
+        rules.mask(state, self.rules, which, allowed)
 
     def danger(self, state: Snakes, game: int) -> list[bool]:
         crashes = np.empty(len(rules.RELATIVE_MOVES), np.bool_)

@@ -106,9 +106,11 @@ def danger(s: Snakes, g: int, rules: Rules, out: Array) -> None:
 
 
 @lean_kernel
-def mask(s: Snakes, rules: Rules, allowed: Array) -> None:
+def mask(s: Snakes, rules: Rules, which: Array, allowed: Array) -> None:
     """The reverse is never marked. A view that has an action for it maps that action to going straight on."""
     for g in range(len(allowed)):
+        if not which[g, 0]:
+            continue
         reverse, has_way = board.REVERSE[s.heading[g, 0]], False
         for move in range(MOVE_COUNT):
             allowed[g, 0, move] = move != reverse and not is_fatal(s, g, rules, move)

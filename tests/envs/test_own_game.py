@@ -42,7 +42,7 @@ class LeftOvers(TreasureHunt):
 
 
 class EmptyMask(TreasureHunt):
-    def mask(self, state, allowed):
+    def mask(self, state, which, allowed):
         allowed[:] = (state.turn != 1)[:, None, None]
 
 
