@@ -16,7 +16,7 @@ import textarena
 from gridarena.envs import BattleSnake, rng
 from gridarena.envs.registry import make_game
 
-BATCH = 256
+BATCH = 1024
 ROUNDS = 5  # the sides take turns, so that a slow spell of the machine falls on all of them
 BATTLESNAKE = {"teams_count": 2, "team_snakes_count": 2, "size": (9, 9), "min_food_count": 3, "food_spawn_interval": 10}
 
@@ -97,6 +97,10 @@ def compare(scale):
         "BattleSnake, one PettingZoo env": (single(BattleSnake(**BATTLESNAKE)), "pypzbattlesnake"),
         "battlesnake, batched, egocentric": (
             batched("battlesnake", **BATTLESNAKE, view="egocentric"),
+            "pypzbattlesnake",
+        ),
+        "the same with hints": (
+            batched("battlesnake", **BATTLESNAKE, view="egocentric", hints=True),
             "pypzbattlesnake",
         ),
         "textarena": (textarena_snake(4), "textarena"),

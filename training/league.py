@@ -54,7 +54,7 @@ class League:
         self._next_freeze = agent_steps + self._config.freeze_every_steps
 
     def record(self, scores: Tally, in_play: Collection[int]) -> None:
-        """Take in an iteration's results. A past policy keeps the rating that the learner had then."""
+        """Take in an iteration's results. A past policy keeps the learner's rating of then, unless it blunders."""
         means = scores.means()
         for member in self.members:
             if member.name in means:
@@ -63,7 +63,7 @@ class League:
                 expected = 1 / (1 + 10 ** ((member.rating - self._rating) / ELO_SCALE))
                 gain = ELO_STEP * weight * (means[member.name] - expected)
                 self._rating += gain
-                if member.weights is None:
+                if member.weights is None or self._config.blunders:
                     member.rating -= gain
         self.members = [member for member in self.members if not member.retired or member.number in in_play]
 

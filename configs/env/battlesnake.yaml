@@ -16,3 +16,4 @@ win_reward: 1.0
 view: egocentric # or planes, colors
 view_radius: 4
 head_color: true
+hints: true

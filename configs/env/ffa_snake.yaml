@@ -13,3 +13,4 @@ death_reward: 0.0
 view: egocentric # or planes
 view_radius: 4
 head_color: true
+hints: true

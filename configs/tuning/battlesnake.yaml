@@ -1,5 +1,28 @@
 # @package _global_
+env: # staying alive is what wins; larger rewards for food and kills teach the snakes to take risks for them
+  food_reward: 0.01
+  kill_reward: 0.0
+  teammate_death_reward: -0.2
+  win_reward: 0.2
+# Copies of one policy learn to give way to each other, and then run into anyone who does not. So most games
+# are against recent copies that blunder.
+opponents:
+  self_play: 0.3
+  past_policies: 2
+  blunders: 0.7
 model:
   hidden: [128, 128]
 algo:
-  anneal_steps: 15_000_000
+  games: 512
+  rollout: 16
+  gamma: 0.97
+  gae_lambda: 0.8
+  lr: 2.5e-3
+  entropy: 0.02
+  entropy_final: 0.005
+  anneal_steps: 6_000_000
+replay:
+  snapshot_every: 2
+  min_distance: 2
+  max_distance: 8
+  max_steps: 14

@@ -38,6 +38,7 @@ class BattlesnakeOptions(Options):
     view: Literal["colors", "planes", "egocentric"] = "colors"
     view_radius: Radius = 4
     head_color: bool = True
+    hints: bool = False
 
     @model_validator(mode="after")
     def _snakes_fit(self) -> Self:
@@ -54,7 +55,7 @@ class BattlesnakeOptions(Options):
 class Battlesnake(SnakeGame[BattlesnakeOptions]):
     name = "battlesnake"
     options_type = BattlesnakeOptions
-    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color")
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints")
     move_count = rules.MOVE_COUNT
     has_health = True
 
@@ -102,5 +103,5 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
         if options.view == "colors":
             return ColorsView(self.grid, len(self.agents), options.head_color)
         radius = options.view_radius if options.view == "egocentric" else 0
-        sight = Sight(self.grid, self.habits.teams, radius, options.head_color)
+        sight = Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints)
         return PlanesView(sight, options.team_snakes_count)

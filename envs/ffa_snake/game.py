@@ -40,6 +40,7 @@ class FreeForAllOptions(Options):
     view: Literal["planes", "egocentric"] = "planes"
     view_radius: Radius = 4
     head_color: bool = True
+    hints: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -61,7 +62,7 @@ class FreeForAllOptions(Options):
 class FreeForAll(SnakeGame[FreeForAllOptions]):
     name = "ffa_snake"
     options_type = FreeForAllOptions
-    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color")
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints")
     move_count = rules.MOVE_COUNT
     late_rewards = True
 
@@ -97,4 +98,6 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
     def make_view(self) -> View[Snakes]:
         options = self.options
         radius = options.view_radius if options.view == "egocentric" else 0
-        return PlanesView(Sight(self.grid, self.habits.teams, radius, options.head_color), options.max_turns)
+        return PlanesView(
+            Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints), options.max_turns
+        )

@@ -109,8 +109,8 @@ def cell_at(grid: Grid, x: int, y: int) -> int:
 
 @rule
 def coordinates(grid: Grid, cell: int) -> tuple[int, int]:
-    row = np.uint32(cell) // np.uint32(grid.width + 2)  # unsigned division is the quick kind
-    return cell - int(row) * (grid.width + 2) - 1, int(row) - 1
+    row = int(np.int64(np.uint32(cell) // np.uint32(grid.width + 2)))  # unsigned division is the quick kind
+    return cell - row * (grid.width + 2) - 1, row - 1
 
 
 @rule

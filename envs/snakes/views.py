@@ -8,6 +8,7 @@ import numpy as np
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import DX, DY, TURNED, Grid, Snakes
+from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
 from gridarena.envs.view import Frame, Inputs, View
 
 # The last plane marks the wall in the egocentric view, and the seat's own head in the whole-board one.
@@ -25,14 +26,16 @@ class Sight(NamedTuple):
     teams: Array  # (seats,)
     radius: int  # of the egocentric crop; 0 for the whole board
     shows_heads: bool
+    hints: bool
 
 
 class SnakesView(View[Snakes]):
     def __init__(self, sight: Sight, actions: int, own_features: int) -> None:
         side = 2 * sight.radius + 1
         height, width = (side, side) if sight.radius else (sight.grid.height, sight.grid.width)
-        self.inputs = Inputs((PLANE_COUNT, height, width), actions, SHARED_FEATURES + own_features)
-        self._sight = sight
+        self._sight, self._first_hint = sight, SHARED_FEATURES + own_features
+        features = self._first_hint + sight.hints * 4 * HINTS_PER_ACTION  # for up, down, left and right
+        self.inputs = Inputs((PLANE_COUNT, height, width), actions, features)
 
     @abstractmethod
     def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
@@ -46,6 +49,9 @@ class SnakesView(View[Snakes]):
         images = frame.planes.reshape(*which.shape, -1)
         found = np.empty((images.shape[2] // PLANE_COUNT, 2), np.uint32)
         _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
+        if self._sight.hints:
+            foresight = Foresight(self._sight.grid, tail_is_solid=False, knows_order=self._sight.shows_heads)
+            write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint)
 
 
 class Window(NamedTuple):
@@ -100,70 +106,58 @@ def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Ar
 
 
 @rule
-def _is_contested(s: Snakes, g: int, seat: int, grid: Grid, direction: int) -> bool:
-    """Whether another head is next to the cell in this direction."""
-    target, heads = s.head[g, seat] + board.offset(grid, direction), 0
-    if s.cells[g, target] != board.WALL:
-        for way in range(4):
-            near = np.uint64(target + board.offset(grid, way))
-            holds = s.cells[g, near]
-            heads += (holds != seat) & (holds >= 0) & (near == s.head[g, max(0, holds)])
-    return heads > 0
-
-
-@rule
-def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array) -> int:
+def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array, wall: Array) -> int:
     """List the window's cells that are not empty in `found`, (pixels, 2), as (cell, pixel). Returns how many.
 
-    This and `_paint` have no branch on what a cell holds: the processor's wrong guesses would double their time.
+    It also clears the window out of the `wall` plane. It does not branch on what a cell holds, since the
+    processor would guess wrong too often.
     """
     count = np.uint64(0)
     for row in range(window.top, window.bottom):
         for column in range(window.left, window.right):
             cell = np.uint64(window.origin + row * window.down + column * window.across)
-            found[count, 0], found[count, 1] = cell, row * width + column
+            pixel = np.uint64(row * width + column)
+            found[count, 0], found[count, 1], wall[pixel] = cell, pixel, 0
             count += np.uint64(s.cells[g, cell] != board.EMPTY)
     return int(count)
 
 
 @rule
-def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> None:
-    area = len(image) // PLANE_COUNT
+def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> int:
+    """Returns a bit for each direction on the board: whether another head in sight is next to the cell there."""
+    area, stride, contested = len(image) // PLANE_COUNT, sight.grid.width + 2, 0
     for index in range(len(found)):
         cell, pixel = found[index, 0], found[index, 1]
-        is_body, owner = s.cells[g, cell] >= 0, np.uint64(max(0, s.cells[g, cell]))
-        side = (owner != np.uint64(seat)) + (sight.teams[owner] != sight.teams[seat])  # SELF, TEAMMATES or OPPONENTS
+        is_body, owner = s.cells[g, cell] >= 0, np.uint32(max(0, s.cells[g, cell]))
+        side = (owner != seat) + (sight.teams[owner] != sight.teams[seat])  # SELF, TEAMMATES or OPPONENTS
         shade = min(MARK, 32 + 32 * board.clears_in(s, g, cell))
         image[np.uint64((side if is_body else FOOD) * area + pixel)] = shade if is_body & sight.shows_heads else MARK
-        wears_badge = is_body & ((cell == s.head[g, owner]) | (not sight.shows_heads))
-        image[np.uint64(BADGES * area + pixel)] = badges[g, owner] * wears_badge
+        is_head = is_body & (cell == s.head[g, owner]) & sight.shows_heads
+        image[np.uint64(BADGES * area + pixel)] = badges[g, owner] * (is_head if sight.shows_heads else is_body)
+        if is_head & (owner != seat):
+            for direction in range(4):
+                gap = abs(cell - s.head[g, seat] - board.offset(sight.grid, direction))
+                contested |= ((gap == 1) | (gap == stride)) << direction
+    return contested
 
 
 @rule
-def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> None:
+def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> int:
+    """Returns what `_paint` does."""
     grid, head, area = sight.grid, s.head[g, seat], len(image) // PLANE_COUNT
-    fill(image, 0, len(image), 0)
+    fill(image, 0, LANDMARK * area, 0)
+    fill(image, LANDMARK * area, len(image), MARK)
     if sight.radius:
         width = 2 * sight.radius + 1
         window = turned_window(grid, head, s.heading[g, seat], sight.radius)
-        paint_wall(window, width, image[LANDMARK * area :])
     else:
         width = grid.width
         window = Window(0, grid.height, 0, width, board.cell_at(grid, 0, 0), width + 2, 1)
-        if sight.shows_heads and s.alive[g, seat]:
-            x, y = board.coordinates(grid, head)
-            image[LANDMARK * area + y * width + x] = MARK
-    _paint(s, g, seat, sight, badges, found[: _find_contents(s, g, window, width, found)], image)
-
-
-@rule
-def paint_wall(window: Window, width: int, plane: Array) -> None:
-    """Mark all of a blank plane that lies outside the window."""
-    start = 0
-    for row in range(window.top, window.bottom):
-        fill(plane, start, row * width + window.left, MARK)
-        start = row * width + window.right
-    fill(plane, start, len(plane), MARK)
+    count = _find_contents(s, g, window, width, found, image[LANDMARK * area :])
+    if not sight.radius and sight.shows_heads and s.alive[g, seat]:
+        x, y = board.coordinates(grid, head)
+        image[LANDMARK * area + y * width + x] = MARK
+    return _paint(s, g, seat, sight, badges, found[:count], image)
 
 
 @lean_kernel
@@ -174,12 +168,9 @@ def _observe(
         for seat in range(which.shape[1]):
             if which[g, seat]:
                 facing = s.heading[g, seat] if sight.radius else board.UP
-                _observe_seat(s, g, seat, sight, badges, found, planes[g, seat])
+                contested = _observe_seat(s, g, seat, sight, badges, found, planes[g, seat])
                 describe(s, g, seat, sight.grid, facing, features[g, seat])
                 for direction in range(4):
-                    is_contested = sight.shows_heads and _is_contested(
-                        s, g, seat, sight.grid, TURNED[facing, direction]
-                    )
-                    features[g, seat, BASIC_FEATURES + direction] = is_contested
+                    features[g, seat, BASIC_FEATURES + direction] = contested >> TURNED[facing, direction] & 1
                 for action in range(moves.shape[2]):
                     moves[g, seat, action] = TURNED[facing, action]

@@ -8,14 +8,14 @@ import numpy as np
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import TURNED, Grid, Snakes
-from gridarena.envs.snakes.views import BASIC_FEATURES, MARK, Window, describe, fill, paint_wall, turned_window
-from gridarena.envs.solo_snake import hints
+from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
+from gridarena.envs.snakes.views import BASIC_FEATURES, MARK, Window, describe, fill, turned_window
 from gridarena.envs.solo_snake.rules import RELATIVE_MOVES, Rules
 from gridarena.envs.view import Frame, Inputs, View
 
 TAIL_END_CELLS = 64
 CLOCKWISE = np.array([board.UP, board.RIGHT, board.DOWN, board.LEFT])
-FEATURES = BASIC_FEATURES + 1
+FEATURES, PARITIES = BASIC_FEATURES + 1, 2
 
 
 class Channels(NamedTuple):
@@ -58,7 +58,7 @@ class SoloView(View[Snakes]):
     def __init__(self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool) -> None:
         actions = len(RELATIVE_MOVES if lens.radius else CLOCKWISE)
         self._first_hint = FEATURES * with_features
-        features = self._first_hint + with_hints * (hints.PARITY_HINTS + hints.HINTS_PER_ACTION * actions)
+        features = self._first_hint + with_hints * (PARITIES + HINTS_PER_ACTION * actions)
         self.inputs = Inputs((max(lens.channels) + 1, lens.height, lens.width), actions, features)
         self._rules, self._lens, self._with_hints = rules, lens, with_hints
 
@@ -66,7 +66,11 @@ class SoloView(View[Snakes]):
         paint(state, self._lens, which, frame.planes.reshape(len(which), -1))
         _describe(state, self._lens, which, self._first_hint > 0, frame.features, frame.moves)
         if self._with_hints:
-            hints.write_hints(state, self._rules, which, frame.moves, frame.features[:, 0, self._first_hint :])
+            first, rules = self._first_hint, self._rules
+            for index, coordinate in enumerate(np.divmod(state.head, rules.grid.width + 2)):
+                frame.features[:, :, first + index] = (coordinate - 1) % 2
+            foresight = Foresight(rules.grid, rules.tail_is_solid, knows_order=True)
+            write_hints(state, foresight, which, frame.moves, frame.features, first + PARITIES)
 
 
 @lean_kernel
@@ -88,6 +92,7 @@ def _describe(s: Snakes, lens: Lens, which: Array, with_features: bool, features
 def paint(s: Snakes, lens: Lens, which: Array, images: Array) -> None:
     """`images` is (games, all of a game's planes, flat)."""
     grid, edge, area = lens.grid, lens.border, lens.width * lens.height
+    wall = lens.channels.wall * area
     for g in range(len(which)):
         if not which[g, 0]:
             continue
@@ -98,9 +103,11 @@ def paint(s: Snakes, lens: Lens, which: Array, images: Array) -> None:
             origin = board.cell_at(grid, -edge, -edge)
             window = Window(edge, edge + grid.height, edge, edge + grid.width, origin, grid.width + 2, 1)
         fill(image, 0, len(image), 0)
-        if lens.channels.wall >= 0:
-            paint_wall(window, lens.width, image[lens.channels.wall * area : (lens.channels.wall + 1) * area])
+        if wall >= 0:
+            fill(image, wall, wall + area, MARK)
         for row in range(window.top, window.bottom):
+            if wall >= 0:
+                fill(image, wall + row * lens.width + window.left, wall + row * lens.width + window.right, 0)
             for column in range(window.left, window.right):
                 cell = window.origin + row * window.down + column * window.across
                 if s.cells[g, cell] != board.EMPTY:

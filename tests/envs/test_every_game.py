@@ -17,7 +17,7 @@ from tests.support import assert_same
 VARIANTS = [
     *((name, {}) for name in game_names()),
     ("battlesnake", {"view": "planes", "size": (7, 5), "teams_count": 3, "max_steps": 9}),
-    ("battlesnake", {"view": "egocentric", "size": (6, 6), "head_color": False}),
+    ("battlesnake", {"view": "egocentric", "size": (6, 6), "head_color": False, "hints": True}),
     ("ffa_snake", {"view": "egocentric", "num_players": 15, "preset": "small"}),
     ("solo_snake", {"width": 4, "height": 5, "start_length": 12, "tail_is_solid": False, "hints": True}),
     ("solo_snake", {"view": "egocentric", "view_radius": 2, "features": True, "hints": True, "tail_channel": True}),

@@ -89,3 +89,14 @@ def test_the_egocentric_view_is_the_planes_cropped_and_turned_with_its_actions(s
             moves[agent] = meaning[actions[agent]]
         (boards, *_, board_infos), (crops, *_, infos) = whole.step(moves), turned.step(actions)
         assert whole.position() == turned.position()
+
+
+def test_hints_give_each_directions_room():
+    size, position = draw("""
+        . 0 . . .
+        v ^ . . .
+        v . . . .
+        1 . . . .""")
+    env = BattleSnake(2, 1, size, view="planes", hints=True)
+    hints = env.reset(options={"position": position})[1]["snake_0_0"]["features"][10:].reshape(4, 2)
+    np.testing.assert_allclose(hints, [[0, 0], [1, 1], [1 / 15, 1], [14 / 15, 1]])
