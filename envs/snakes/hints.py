@@ -4,17 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, kernel, rule
+from gridarena.envs.jit import Array, kernel, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 
 HINTS_PER_ACTION = 2
+NEARNESS_RANGE = 8
 
 
 class Foresight(NamedTuple):
     grid: Grid
     tail_is_solid: bool
     knows_order: bool  # of body cells; if not, no cell is known to clear
+
+
+@lean_kernel
+def write_nearness(s: Snakes, grid: Grid, which: Array, moves: Array, features: Array, first: int) -> None:
+    """Four features from `first` on: for each action, how near the cell that it leads to is to another head."""
+    for g in range(which.shape[0]):
+        for seat in range(which.shape[1]):
+            if not which[g, seat]:
+                continue
+            x, y = board.coordinates(grid, s.head[g, seat])
+            out = features[g, seat, first : first + 4]
+            out[:] = 0
+            for other in range(which.shape[1]):
+                if other != seat and s.alive[g, other]:
+                    other_x, other_y = board.coordinates(grid, s.head[g, other])
+                    for action in range(4):
+                        move = moves[g, seat, action]
+                        distance = abs(x + board.DX[move] - other_x) + abs(y + board.DY[move] - other_y)
+                        out[action] = max(out[action], 1 - distance / NEARNESS_RANGE)
 
 
 @kernel

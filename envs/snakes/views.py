@@ -8,7 +8,7 @@ import numpy as np
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import DX, DY, TURNED, Grid, Snakes
-from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
+from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints, write_nearness
 from gridarena.envs.view import Frame, Inputs, View
 
 # The last plane marks the wall in the egocentric view, and the seat's own head in the whole-board one.
@@ -34,7 +34,7 @@ class SnakesView(View[Snakes]):
         side = 2 * sight.radius + 1
         height, width = (side, side) if sight.radius else (sight.grid.height, sight.grid.width)
         self._sight, self._first_hint = sight, SHARED_FEATURES + own_features
-        features = self._first_hint + sight.hints * 4 * HINTS_PER_ACTION  # for up, down, left and right
+        features = self._first_hint + sight.hints * 4 * (1 + HINTS_PER_ACTION)  # for up, down, left and right
         self.inputs = Inputs((PLANE_COUNT, height, width), actions, features)
 
     @abstractmethod
@@ -51,7 +51,9 @@ class SnakesView(View[Snakes]):
         _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
         if self._sight.hints:
             foresight = Foresight(self._sight.grid, tail_is_solid=False, knows_order=self._sight.shows_heads)
-            write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint)
+            if self._sight.shows_heads:
+                write_nearness(state, self._sight.grid, which, frame.moves, frame.features, self._first_hint)
+            write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint + 4)
 
 
 class Window(NamedTuple):
