@@ -8,7 +8,12 @@ from rich.table import Table
 
 from benchmarks import games, training
 
-SUITES = {"games": games.compare, "pacman_model": games.pacman_model, "training": training.compare}
+SUITES = {
+    "games": games.compare,
+    "pacman_model": games.pacman_model,
+    "training": training.compare,
+    "overheads": training.overheads,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("suites", nargs="*", help=f"of {', '.join(SUITES)}; all by default")

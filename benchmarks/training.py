@@ -47,6 +47,7 @@ def compare(scale):
         default = Path(folder, "batched")
         results = {
             "gridarena train": ours(default, seconds),
+            "opponents=self_play": ours(Path(folder, "self_play"), seconds, "opponents=self_play"),
             "runner=pettingzoo": ours(Path(folder, "pettingzoo"), seconds, "runner=pettingzoo"),
         }
         stock = {}
@@ -65,6 +66,12 @@ def compare(scale):
         }
         for name, (speed, peak) in (results | stock).items()
     ]
+
+
+def overheads(scale):
+    """What failure replay and the shield cost, with iterations of each side taking turns in one process."""
+    output, _ = watch(["-m", "benchmarks.overheads", str(scale)])
+    return json.loads(output.splitlines()[-1])
 
 
 def unmodified_rllib(config, runners, envs, seconds):

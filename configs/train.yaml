@@ -4,6 +4,7 @@ defaults:
   - env: battlesnake
   - algo: ppo
   - replay: default
+  - safety: none
   - cluster: local
   - optional tuning: ${env} # the game's own defaults; the groups below override them
   - model: null

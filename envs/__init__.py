@@ -4,6 +4,7 @@ import gridarena.envs.pacman.game  # noqa: F401 (registers the four variants)
 from gridarena.envs.batch import Results
 from gridarena.envs.battlesnake.env import BattleSnake
 from gridarena.envs.conformance import check_game
+from gridarena.envs.exact import ExactModel
 from gridarena.envs.ffa_snake.text import TextSnake
 from gridarena.envs.game import Game
 from gridarena.envs.gym_env import gymnasium_env
@@ -18,6 +19,7 @@ __all__ = [
     "TERMINATED",
     "TRUNCATED",
     "BattleSnake",
+    "ExactModel",
     "Frame",
     "Game",
     "Inputs",

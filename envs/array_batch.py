@@ -96,6 +96,12 @@ class ArrayBatch(Batch):
     def results(self, games: Array) -> Results:
         return self.game.results(self.state, games)
 
+    def figures(self, games: Array) -> dict[str, Array]:
+        return self.game.figures(self.state, games)
+
+    def may_replay(self, games: Array) -> Array:
+        return self.game.may_replay(self.state, games)
+
     def _reset(self, games: Array, options: Mapping[str, Any]) -> None:
         self.state.rng[games] = self.seeds[games]
         self.game.start(self.state, games, options)

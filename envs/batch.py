@@ -104,6 +104,13 @@ class Batch(ABC):
     @abstractmethod
     def results(self, games: Array) -> Results: ...
 
+    def figures(self, games: Array) -> dict[str, Array]:
+        """See `Game.figures`."""
+        return {}
+
+    def may_replay(self, games: Array) -> Array:
+        return np.ones(len(games), np.bool_)
+
     def close(self) -> None:  # noqa: B027 (most batches hold nothing to release)
         """Release what the games hold."""
 

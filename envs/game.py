@@ -11,6 +11,7 @@ from PIL.Image import Image
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.batch import Results, Source
 from gridarena.envs.errors import InputError
+from gridarena.envs.exact import ExactModel
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Options
 from gridarena.envs.state import State
@@ -73,6 +74,17 @@ class Game(Source, Generic[OptionsT, StateT]):
     def info(self, state: StateT, game: int) -> dict[str, Any]:
         """Entries to add to every agent's info."""
         return {}
+
+    def figures(self, state: StateT, games: Array) -> dict[str, Array]:
+        """More to log of finished games: a number each, by the metric's name."""
+        return {}
+
+    def may_replay(self, state: StateT, games: Array) -> Array:
+        """Whether each of these games, as it stands, may become the start of a replay."""
+        return np.ones(len(games), np.bool_)
+
+    def exact_model(self) -> ExactModel | None:
+        return None
 
     # Other starts than the usual one
 

@@ -12,6 +12,7 @@ from gridarena.envs.batch import Batch, Observation, Observer, Outcome, Results,
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
 from gridarena.envs.pettingzoo_env import ByAgent, GameEnv
+from gridarena.envs.single import ONLY
 from gridarena.envs.view import Frame, Inputs
 
 Env = ParallelEnv[Any, Any, Any]
@@ -156,5 +157,12 @@ class GameEnvBatch(PettingZooBatch):
         return actions
 
     def results(self, games: Array) -> Results:
-        each = [self._singles[game].batch.results(np.zeros(1, np.int64)) for game in games]
+        each = [self._singles[game].batch.results(ONLY) for game in games]
         return Results(*map(np.concatenate, zip(*each, strict=True)))
+
+    def figures(self, games: Array) -> dict[str, Array]:
+        each = [self._singles[game].batch.figures(ONLY) for game in games]
+        return {name: np.concatenate([one[name] for one in each]) for name in (each[0] if each else ())}
+
+    def may_replay(self, games: Array) -> Array:
+        return np.concatenate([self._singles[game].batch.may_replay(ONLY) for game in games])

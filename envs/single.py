@@ -20,7 +20,7 @@ from gridarena.envs.window import Window
 SNAPSHOT_FORMAT = 1
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 10
-_ONLY = np.zeros(1, np.int64)
+ONLY = np.zeros(1, np.int64)  # the games of a batch of one
 
 
 class _Snapshot(Options):
@@ -69,16 +69,16 @@ class SingleGame:
             raise InputError(f"reset options: give only one of {' and '.join(given)}")
         seeds = None if seed is None else np.array([_Seed.parse({"seed": seed}).seed % 2**64], np.uint64)
         if "snapshot" in options:
-            self._adopt(self._unpack(options["snapshot"]), seeds)
+            self._adopt(self.unpack(options["snapshot"]), seeds)
             return
         if seeds is None:
             seeds = self.state.rng.copy() if self._started else np.array([secrets.randbits(64)], np.uint64)
         if given:  # tried apart, so that a refused start leaves the game as it was
             trial = ArrayBatch(self.game, 1)
-            trial.reset(_ONLY, seeds, options)
+            trial.reset(ONLY, seeds, options)
             self._adopt(trial)
         else:
-            self.batch.reset(_ONLY, seeds)
+            self.batch.reset(ONLY, seeds)
             self._started = True
 
     def step(self, moves: Array) -> Outcome:
@@ -125,7 +125,8 @@ class SingleGame:
             "state": self.game.dump(self.state, 0),
         }
 
-    def _unpack(self, given: Any) -> ArrayBatch:
+    def unpack(self, given: Any) -> ArrayBatch:
+        """A checked snapshot, in a batch of its own."""
         if isinstance(given, Mapping) and given.get("format", SNAPSHOT_FORMAT) != SNAPSHOT_FORMAT:
             raise InputError(f"snapshot: it has format {given['format']!r}, and this gridarena reads {SNAPSHOT_FORMAT}")
         snapshot = _Snapshot.parse(given, "snapshot")
@@ -140,7 +141,7 @@ class SingleGame:
         return trial
 
     def _adopt(self, trial: ArrayBatch, seeds: Array | None = None) -> None:
-        self.batch.restore(_ONLY, trial.snapshot(_ONLY), seeds)
+        self.batch.restore(ONLY, trial.snapshot(ONLY), seeds)
         self._started = True
 
     def render(self) -> str | Array | None:

@@ -26,13 +26,14 @@ class EvaluateConfig(Options):
     games: Games
     seed: Seed
     sample: bool
+    shield: bool
     gif: bool
     out: Name | None
 
 
 def evaluate(given: Mapping[str, Any]) -> None:
     config = EvaluateConfig.parse(given)
-    source, players = seat_players(config.players, config.env, config.sample)
+    source, players = seat_players(config.players, config.env, config.sample, config.shield)
     out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser()
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -43,10 +44,12 @@ def evaluate(given: Mapping[str, Any]) -> None:
     records = play(source, players, plan)
     rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
     written = [out / "results.json"]
-    report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
+    report.write_results(
+        written[0], env=source.config(), seed=config.seed, sample=config.sample, shield=config.shield, players=rows
+    )
     console = Console(highlight=False, markup=False)
     console.print(report.table(rows, f"{source.name}, with 95% intervals"))
-    if config.gif and isinstance(source, Game):
+    if config.gif and isinstance(shown := players[0].equip(source), Game):
         written.append(out / "game.gif")
-        report.write_gif(written[1], source, players, plan)
+        report.write_gif(written[1], shown, players[: source.team_count], plan)
     console.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -59,13 +59,18 @@ def choose_moves(batch: Batch, lineups: Array, movers: Sequence[Mover]) -> Array
     return moves
 
 
-@contextlib.contextmanager
-def seated(source: Source, players: Sequence[Player], size: int) -> Iterator[tuple[Batch, list[Mover]]]:
-    with contextlib.closing(source.batch(size, max(player.frames for player in players))) as batch:
-        yield batch, [player.join(source, batch) for player in players]
-
-
 def play(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
+    if source.team_count > 1:
+        return _play_together(source, players, plan)
+    each = []
+    for index, player in enumerate(players):  # alone, each may bring a shield of its own
+        theirs = plan.lineups[:, 0] == index
+        alone = _play_together(player.equip(source), [player], Schedule(plan.seeds[theirs], plan.lineups[theirs] * 0))
+        each.append(alone._replace(lineups=plan.lineups[theirs]))
+    return Records(*map(np.concatenate, zip(*each, strict=True)))
+
+
+def _play_together(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
     total, shape = len(plan.seeds), plan.lineups.shape
     records = Records(
         plan.lineups,
@@ -79,7 +84,8 @@ def play(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
     )
     playing = np.arange(min(total, GAMES_AT_ONCE))  # the game that each place of the batch holds
     started = len(playing)
-    with seated(source, players, len(playing)) as (batch, movers):
+    with contextlib.closing(source.batch(len(playing), max(player.frames for player in players))) as batch:
+        movers = [player.join(source, batch) for player in players]
         batch.reset(playing.copy(), plan.seeds[playing])
         while not batch.over.all():
             running = ~batch.over

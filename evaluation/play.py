@@ -12,13 +12,13 @@ from gridarena.envs.batch import Batch, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.options import Name, Options, Real, Seed
+from gridarena.envs.single import ONLY
 from gridarena.evaluation.matches import choose_moves
 from gridarena.evaluation.players import Mover, Player, Scripted, seat_players
 from gridarena.evaluation.terminal import Terminal
 
 HUMAN = "human"
 MOST_KEYS_AHEAD = 2  # enough for a quick double turn
-_ONLY = np.zeros(1, np.int64)
 
 
 class PlayConfig(Options):
@@ -47,6 +47,9 @@ class Human:
         self._pressed.clear()
         self.latest = None
 
+    def equip(self, source: Source) -> Source:
+        return source
+
     def join(self, source: Source, batch: Batch) -> Mover:
         return lambda games, seats: np.array([self._pressed.popleft() if self._pressed else self.latest])
 
@@ -54,6 +57,7 @@ class Human:
 def play(given: Mapping[str, Any]) -> None:
     config = PlayConfig.parse(given)
     game, others = seat_players([name for name in config.players if name != HUMAN], config.env)
+    game = others[0].equip(game) if others else game
     if not isinstance(game, Game):
         raise InputError(f"env: {game.name} is a PettingZoo env, and only gridarena's games can be shown")
     if config.players.count(HUMAN) > 1:
@@ -89,7 +93,7 @@ class Session:
         self._restart()
 
     def _restart(self) -> None:
-        self._batch.reset(_ONLY, self._seeds.integers(2**64, size=1, dtype=np.uint64))
+        self._batch.reset(ONLY, self._seeds.integers(2**64, size=1, dtype=np.uint64))
         self._human.forget()
         self._paused = False
 
@@ -126,7 +130,7 @@ class Session:
             if self._awaits_first_key:
                 return f"You are {game.agents[self._seat or 0]}. Move to start."
             return f"{'Paused on turn' if self._paused else 'Turn'} {batch.turns[0]}."
-        results = batch.results(_ONLY)
+        results = batch.results(ONLY)
         winners = [
             f"{game.agents[seat]} ({self._players[self._lineup[seat]].name})" for seat in np.flatnonzero(results.won[0])
         ]

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 from rich import box
 from rich.table import Table
@@ -15,6 +14,7 @@ from rich.text import Text
 
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.game import Game
+from gridarena.envs.single import ONLY
 from gridarena.evaluation.matches import Schedule, choose_moves
 from gridarena.evaluation.players import Player
 from gridarena.files import write_atomically
@@ -60,16 +60,16 @@ def write_results(path: Path, **content: Any) -> None:
 
 def write_gif(path: Path, game: Game[Any, Any], players: Sequence[Player], plan: Schedule) -> None:
     """The first game of the plan; of a long game, its last turns."""
-    batch, only = ArrayBatch(game, 1), np.zeros(1, np.int64)
+    batch = ArrayBatch(game, 1)
     movers = [player.join(game, batch) for player in players]
-    batch.reset(only, plan.seeds[:1])
-    turns = deque([batch.snapshot(only)], MOST_GIF_FRAMES)
+    batch.reset(ONLY, plan.seeds[:1])
+    turns = deque([batch.snapshot(ONLY)], MOST_GIF_FRAMES)
     while not batch.over[0]:
         batch.step(choose_moves(batch, plan.lineups[:1], movers))
-        turns.append(batch.snapshot(only))
+        turns.append(batch.snapshot(ONLY))
     frames = []
     for turn in turns:
-        batch.restore(only, turn)
+        batch.restore(ONLY, turn)
         frames.append(game.picture(batch.state, 0).quantize(128, Image.Quantize.FASTOCTREE))
     content, durations = io.BytesIO(), [110] * (len(frames) - 1) + [2000]
     frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

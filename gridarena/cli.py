@@ -18,6 +18,7 @@ COMMANDS = {
         "play policies and scripted players against each other",
     ),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
+    "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
 
 

@@ -31,6 +31,7 @@ class Blueprint(Options):
     model: dict[str, Any]
     """The encoder's class, under `_target_`, and its options."""
     central_critic: bool = False
+    cost_critic: bool = False
 
 
 class Judgement(NamedTuple):
@@ -51,7 +52,7 @@ class Network(nn.Module):
             inputs = dataclasses.replace(inputs, shape=(math.prod(inputs.shape) * inputs.categories,))
         self.encoder, self.width = _build_encoder(blueprint.model, inputs)
         self.actor = linear(self.width, inputs.actions, gain=0.01)
-        self.critic: nn.Module = linear(self.width, 1, gain=1)
+        self.critic: nn.Module = linear(self.width, 1 + blueprint.cost_critic, gain=1)
         if blueprint.central_critic:
             self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
 
@@ -61,11 +62,14 @@ class Network(nn.Module):
         return Judgement(logits.log_softmax(dim=1), embeddings)
 
     def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
-        """A central critic also takes the mean of the living teammates' embeddings, for a team of any size."""
+        """(batch, 1), or with a cost critic (batch, 2): the expected return, and the expected cost.
+
+        A central critic also takes the mean of the living teammates' embeddings, for a team of any size.
+        """
         if self.blueprint.central_critic:
             teammates = torch.zeros_like(embeddings) if teammates is None else teammates
             embeddings = torch.cat([embeddings, teammates], dim=1)
-        values: Tensor = self.critic(embeddings).squeeze(1)
+        values: Tensor = self.critic(embeddings)
         return values
 
     @torch.inference_mode()

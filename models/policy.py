@@ -1,5 +1,6 @@
 """The portable policy: safetensors weights and JSON. Opening one runs no pickle and imports no Ray."""
 
+import dataclasses
 import functools
 import json
 import os
@@ -13,12 +14,15 @@ from safetensors import SafetensorError
 
 from gridarena.envs.batch import Observation, Source
 from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
-from gridarena.envs.options import Options, Positive
+from gridarena.envs.options import Options, Positive, Share
+from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import is_game_class, locate, make_source
 from gridarena.envs.view import Frame
 from gridarena.files import write_atomically
 from gridarena.models.network import Blueprint, Network, Weights, frozen
+from gridarena.safety.shielded import shielded
 
 POLICY_FORMAT = 1
 DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
@@ -32,6 +36,8 @@ class Description(Options):
     network: Blueprint
     networks: Positive
     """1 if all teams share a network, otherwise one a team."""
+    shield: Share | None = None
+    """The bound of the shield that it plays inside."""
 
 
 class Policy:
@@ -50,6 +56,12 @@ class Policy:
     @property
     def frame_stack(self) -> int:
         return self.description.frame_stack
+
+    def make_env(self, render_mode: str | None = None) -> GameEnv:
+        """The policy's game as a PettingZoo env, with its view and inside its shield, if it has one."""
+        if not isinstance(self._source, Game):
+            raise InputError(f"the policy was trained on {self._source.name}; make that env yourself")
+        return GameEnv(self._source, render_mode)
 
     def reset(self) -> None:
         """Forget the frames that `act` has seen. Call it whenever the env is reset."""
@@ -76,6 +88,8 @@ class Policy:
             info = infos[agent]
             mask = np.asarray(info.get("action_mask", np.ones(inputs.actions)))
             features = np.asarray(info["features"] if inputs.features else [], np.float32)
+            if len(features) != inputs.features:
+                raise InputError(f"the features of {agent} do not fit the policy: use policy.make_env()")
             seen = Observation(stack[None], features[None], mask[None])
             out[agent] = self.judge(seen, np.array([teams.get(agent, 0)]))[0]
         return out
@@ -92,7 +106,7 @@ class Policy:
 
     @functools.cached_property
     def _source(self) -> Source:
-        return own_source(self)
+        return shielded(own_source(self), self.description.shield)
 
 
 def own_source(policy: Policy, changes: Mapping[str, Any] | None = None) -> Source:
@@ -113,6 +127,7 @@ def check_fit(policy: Policy, source: Source, name: str) -> None:
     if trained_on not in (source.name, source.config().get("_target_")):
         raise InputError(f"{name} is a policy for {trained_on}, and the game is {source.name}")
     needs, gets = description.network.inputs, source.with_view(description.view).inputs
+    gets = dataclasses.replace(gets, features=gets.features + (description.shield is not None))
     if needs != gets.stacked(description.frame_stack):
         raise InputError(
             f"{name} does not fit this game: through its view, {description.view}, it needs {needs}, and this "

@@ -46,4 +46,4 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
         if embeddings is None:
             embeddings = self._forward_train(batch)[Columns.EMBEDDINGS]
-        return self.network.values(embeddings, batch.get(TEAMMATES))
+        return self.network.values(embeddings, batch.get(TEAMMATES))[:, 0]

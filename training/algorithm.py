@@ -14,11 +14,12 @@ from ray.rllib.policy.sample_batch import MultiAgentBatch, SampleBatch
 from gridarena.models.network import Weights
 from gridarena.models.rl_module import TEAMMATES, MaskedModule
 from gridarena.training.config import TrainConfig
+from gridarena.training.lagrangian import next_multiplier
 from gridarena.training.league import League
 from gridarena.training.learner import ColumnarLearner, Lesson
 from gridarena.training.plan import MINIBATCHES, Plan
 from gridarena.training.runner import ColumnarRunner, module_name
-from gridarena.training.sampler import Sample
+from gridarena.training.sampler import COLLISIONS, Sample
 from gridarena.training.tally import Tally
 
 T = TypeVar("T")
@@ -63,6 +64,7 @@ class ColumnarPPO(PPO):
         self._figures: dict[str, float] = {}
         self.agent_steps = 0
         self.updates = 0
+        self._multiplier, self._collisions = 0.0, 0
 
     def _setup_logdir(self) -> None:
         """RLlib would leave an empty folder in the user's home for every run."""
@@ -77,7 +79,7 @@ class ColumnarPPO(PPO):
 
         algo = self._plan.config.algo
         seed = int(np.random.default_rng(self._plan.seed(MINIBATCHES, self.updates)).integers(2**63))
-        lesson = Lesson(algo, *algo.annealed(self.agent_steps), seed)
+        lesson = Lesson(algo, *algo.annealed(self.agent_steps), seed, self._multiplier)
         learners: Any = self.learner_group
         losses = learners.update(batch=self._batch(samples), lesson=lesson)[0]
 
@@ -90,11 +92,21 @@ class ColumnarPPO(PPO):
             "game/finished": games.counts["game/turns"],
             **games.means(),
             **self._league.metrics(),
+            **self._take_in_costs(games),
             **{f"train/{name}": value for name, value in losses.items()},
             "train/lr": lesson.lr,
             "speed/sampling_seconds": sampled - started,
             "speed/learning_seconds": time.perf_counter() - sampled,
         }
+
+    def _take_in_costs(self, games: Tally) -> dict[str, float]:
+        if not self._plan.source.has_costs:
+            return {}
+        safety = self._plan.config.safety
+        self._collisions += round(games.sums.get(COLLISIONS, 0))
+        self._multiplier = next_multiplier(self._multiplier, games.means().get("game/cost"), safety)
+        figures: dict[str, float] = {"safety/collisions": self._collisions}
+        return figures | ({"safety/multiplier": self._multiplier} if safety.method == "lagrangian" else {})
 
     def iterate(self) -> dict[str, float]:
         """`train()`, with only our own figures."""
@@ -130,6 +142,8 @@ class ColumnarPPO(PPO):
         return {
             "agent_steps": self.agent_steps,
             "updates": self.updates,
+            "multiplier": self._multiplier,
+            "collisions": self._collisions,
             "weights": self.weights(),
             "moments": self._on_learner(ColumnarLearner.moments),
             "league": self._league.state(),
@@ -138,6 +152,7 @@ class ColumnarPPO(PPO):
 
     def load_plain_state(self, state: Mapping[str, Any]) -> None:
         self.agent_steps, self.updates = state["agent_steps"], state["updates"]
+        self._multiplier, self._collisions = state["multiplier"], state["collisions"]
         self.load_weights(state["weights"])
         self._on_learner(lambda learner: learner.load_moments(state["moments"]))
         self._league.load(state["league"])

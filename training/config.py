@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_serializer, model_validator
 
 from gridarena.envs.options import Count, Integer, Name, Options, Positive, Real, Seed, Share
 from gridarena.evaluation.command import MOST_GAMES, Games
@@ -76,6 +76,40 @@ class Replay(Options):
         return self
 
 
+class Safety(Options):
+    method: Literal["none", "lagrangian", "shield"]
+    bound: Share = 0.0
+    budget: Weight = 0.0
+    multiplier_lr: Weight = 0.0
+    multiplier_max: Weight = 0.0
+
+    @model_validator(mode="after")
+    def _keys_suit_the_method(self) -> Self:
+        """Someone who gives a bound and forgets `safety=shield` must not believe that it holds."""
+        for key in sorted(self.model_fields_set - {"method"}):
+            if (needed := _SAFETY_KEYS[key]) != self.method:
+                raise ValueError(f"safety.{key} applies only with safety={needed}, and the method is {self.method}")
+        return self
+
+    @model_serializer
+    def _own_keys(self) -> dict[str, Any]:
+        return {"method": self.method} | {
+            key: getattr(self, key) for key, owner in _SAFETY_KEYS.items() if owner == self.method
+        }
+
+    @property
+    def shield(self) -> float | None:
+        return self.bound if self.method == "shield" else None
+
+
+_SAFETY_KEYS = {
+    "bound": "shield",
+    "budget": "lagrangian",
+    "multiplier_lr": "lagrangian",
+    "multiplier_max": "lagrangian",
+}
+
+
 class Cluster(Options):
     cpus: Positive | None
     gpus: Count
@@ -130,6 +164,7 @@ class TrainConfig(Options):
     algo: Algo
     opponents: Opponents
     replay: Replay
+    safety: Safety
     cluster: Cluster
     stop: Stop
     checkpoint: Checkpointing

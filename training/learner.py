@@ -12,7 +12,7 @@ from torch import Tensor
 from gridarena.envs.errors import InputError
 from gridarena.envs.jit import Array
 from gridarena.models.network import Network, Weights
-from gridarena.models.rl_module import MaskedModule
+from gridarena.models.rl_module import TEAMMATES, MaskedModule
 from gridarena.training.config import Algo
 from gridarena.training.runner import module_name
 from gridarena.training.tally import Tally
@@ -27,6 +27,8 @@ class Lesson(NamedTuple):
     lr: float
     entropy: float
     seed: int
+    multiplier: float = 0.0
+    """The price of cost, in reward."""
 
 
 def ppo_loss(
@@ -37,7 +39,7 @@ def ppo_loss(
     log_ratio = log_probabilities.gather(1, rows["actions"][:, None])[:, 0] - rows["log_probabilities"]
     ratio = log_ratio.exp()
     policy_loss = -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
-    value_loss = torch.nn.functional.mse_loss(values, rows["value_targets"])
+    value_loss = (values - rows["value_targets"]).square().sum() / len(ratio)
     entropy = -(log_probabilities.exp() * log_probabilities).sum() / len(ratio)
     with torch.no_grad():
         kl, clipped = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
@@ -53,7 +55,7 @@ class ColumnarLearner(TorchLearner):
 
     def compute_loss_for_module(self, *, module_id: str, config: Any, batch: Any, fwd_out: Any) -> Any:
         """`config` is a `Lesson`. Returns what `ppo_loss` does."""
-        values = self._masked(module_id).compute_values(batch, fwd_out[Columns.EMBEDDINGS])
+        values = self._masked(module_id).network.values(fwd_out[Columns.EMBEDDINGS], batch.get(TEAMMATES))
         return ppo_loss(fwd_out[Columns.ACTION_DIST_INPUTS], values, batch, config)
 
     def update(self, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -71,8 +73,9 @@ class ColumnarLearner(TorchLearner):
         algo, module, optimizer = lesson.algo, self.module[module_id], self.get_optimizer(module_id)
         parameters = optimizer.param_groups[0]["params"]
         optimizer.param_groups[0]["lr"] = lesson.lr
-        advantages, targets = rows["advantages"], rows["value_targets"]
-        rows["advantages"] = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+        advantages, targets = rows["advantages"][:, 0], rows["value_targets"][:, 0]
+        priced = advantages - lesson.multiplier * rows["advantages"][:, 1:].sum(dim=1)  # of cost, if it is learnt
+        rows["advantages"] = (priced - priced.mean()) / (priced.std(correction=0) + 1e-8)
         logged = []
         for _ in range(algo.epochs):
             order = torch.randperm(len(targets)).to(self.device)

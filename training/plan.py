@@ -13,6 +13,7 @@ from gridarena.envs.batch import Batch, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
+from gridarena.safety.shielded import shielded
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:
@@ -28,9 +29,11 @@ WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION = range(1, 6)
 class Plan:
     def __init__(self, config: TrainConfig) -> None:
         """Makes the checks that need no torch, so that most mistakes are reported at once."""
-        self.source: Source = make_source(config.env)
-        self.config = config.model_copy(update={"env": self.source.config()})
+        self._game = make_source(config.env)
+        self.config = config.model_copy(update={"env": self._game.config()})
+        self.source = shielded(self._game, config.safety.shield)
         self.judged_on = self._evaluation_source()
+        """With no shield: a policy brings its own."""
         self.threads = self._checked_threads()
         self._check_against_game()
         self._check_memory()
@@ -67,8 +70,14 @@ class Plan:
             env=self.judged_on.config(),
             view=self.source.view_config(),
             frame_stack=config.frame_stack,
-            network=Blueprint(inputs=inputs, model=config.model, central_critic=config.algo.critic == "central"),
+            network=Blueprint(
+                inputs=inputs,
+                model=config.model,
+                central_critic=config.algo.critic == "central",
+                cost_critic=config.safety.method == "lagrangian",
+            ),
             networks=self.networks,
+            shield=config.safety.shield,
         )
 
     def check_gpus(self) -> None:
@@ -97,7 +106,7 @@ class Plan:
 
         try:
             policy = load_policy(path)
-            check_fit(policy, self.source, path)
+            check_fit(policy, self._game, path)
         except InputError as error:
             raise InputError(f"init_from: {error}") from None
         theirs, ours = policy.description, self.description
@@ -106,6 +115,8 @@ class Plan:
             ("frame_stack", theirs.frame_stack, ours.frame_stack),
             ("model", theirs.network.model, ours.network.model),
             ("a central critic", theirs.network.central_critic, ours.network.central_critic),
+            ("safety=lagrangian", theirs.network.cost_critic, ours.network.cost_critic),
+            ("safety=shield", theirs.shield is not None, ours.shield is not None),
         ):
             if there != here:
                 raise InputError(f"init_from: {what} should be as in {path}, {there}, but is {here}")
@@ -113,12 +124,13 @@ class Plan:
 
     def _evaluation_source(self) -> Source:
         if not (changes := self.config.evaluation.env):
-            return self.source
+            return self._game
         try:
-            judged_on = make_source(self.source.config() | changes)
+            judged_on = make_source(self._game.config() | changes)
+            shielded(judged_on, self.config.safety.shield)  # its bound has to be attainable there too
         except InputError as error:
             raise InputError(f"evaluation.{error}") from None
-        if (judged_on.inputs, judged_on.view_config()) != (self.source.inputs, self.source.view_config()):
+        if (judged_on.inputs, judged_on.view_config()) != (self._game.inputs, self._game.view_config()):
             raise InputError(f"evaluation.env: {changes} changes what the network sees, which it should not")
         return judged_on
 
@@ -143,6 +155,8 @@ class Plan:
                 )
         if config.opponents.scripted and source.team_count == 1:
             raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
+        if config.safety.method == "lagrangian" and not source.has_costs:
+            raise InputError(f"safety=lagrangian needs a game with costs, such as Pacman, and {source.name} has none")
         if config.replay.fraction and not source.has_snapshots:
             raise InputError(
                 f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"

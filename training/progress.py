@@ -18,6 +18,7 @@ _SHOWN = {  # metric: (label, format)
     "game/score": ("score", ".1f"),
     "game/turns": ("turns", ".0f"),
     "game/violation_rate": ("violations", ".1%"),
+    "safety/multiplier": ("multiplier", ".2f"),
     "train/entropy": ("entropy", ".2f"),
     "league/rating": ("rating", ".0f"),
     "replay/survival_rate": ("replays survived", ".0%"),

@@ -49,7 +49,8 @@ class FailureReplay:
         if self.is_on and self._clock % self._config.snapshot_every == 0:
             self._bank_failures()  # before their snapshots are overwritten
             first = self._place(self._clock // self._config.snapshot_every, self._reserved)
-            self._recent.put(slice(first, first + len(self._ordinary)), self._batch.snapshot(self._ordinary))
+            rows = {**self._batch.snapshot(self._ordinary), "may_replay": self._batch.may_replay(self._ordinary)}
+            self._recent.put(slice(first, first + len(self._ordinary)), rows)
 
     def after_step(self, failed: Array) -> Array:
         """Note the learner's failures, (games, seats). Returns the games whose replay has served its purpose."""
@@ -83,7 +84,8 @@ class FailureReplay:
         """Move the noted failures into the pool: many at once cost hardly more than one."""
         if self._failures:
             places, seats = map(np.concatenate, zip(*self._failures, strict=True))
-            self.pool.add(self._recent.take(places), seats)
+            if (fit := self._recent.rows["may_replay"][places]).any():
+                self.pool.add(self._recent.take(places[fit]), seats[fit])
             self._failures.clear()
 
     def _place(self, ticks: Any, games: Any) -> Any:

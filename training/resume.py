@@ -16,6 +16,8 @@ _FIXED = {
     "algo.policies": "its weights belong to the old networks",
     "algo.critic": "its weights belong to the old network",
     "algo.games": "its games in progress cannot be regrouped",
+    "safety.method": "its network and its games belong to the old method",
+    "safety.bound": "its games in progress carry budgets from the old bound",
     "runner": "its games in progress are stored in the old runner's form",
     "opponents.": "its league is built on the old opponents",
     "replay.fraction": "its games in progress are divided by the old share",

@@ -14,16 +14,19 @@ def _advantages(
     slots: Array, rewards: Array, values: Array, ends: Array, afters: Array, gamma: float, gae_lambda: float
 ) -> tuple[Array, Array]:
     """Generalised advantage estimates for rows in order of time, and which rows have no end after them."""
-    advantages, waiting = np.empty(len(slots), np.float32), np.empty(len(slots), np.bool_)
-    size = slots.max() + 1
-    next_value, next_advantage, is_open = np.zeros(size), np.zeros(size), np.ones(size, np.bool_)
+    advantages, waiting = np.empty_like(values), np.empty(len(slots), np.bool_)
+    next_value, next_advantage = np.zeros((2, slots.max() + 1, values.shape[1]))
+    is_open = np.ones(slots.max() + 1, np.bool_)
     for row in range(len(slots) - 1, -1, -1):
         slot = slots[row]
-        if ends[row]:
-            next_value[slot], next_advantage[slot], is_open[slot] = afters[row], 0.0, False
-        surprise = rewards[row] + gamma * next_value[slot] - values[row]
-        advantages[row] = next_advantage[slot] = surprise + gamma * gae_lambda * next_advantage[slot]
-        next_value[slot], waiting[row] = values[row], is_open[slot]
+        is_open[slot] &= not ends[row]
+        waiting[row] = is_open[slot]
+        for signal in range(values.shape[1]):
+            if ends[row]:
+                next_value[slot, signal], next_advantage[slot, signal] = afters[row, signal], 0.0
+            surprise = rewards[row, signal] + gamma * next_value[slot, signal] - values[row, signal]
+            advantages[row, signal] = surprise + gamma * gae_lambda * next_advantage[slot, signal]
+            next_value[slot, signal], next_advantage[slot, signal] = values[row, signal], advantages[row, signal]
     return advantages, waiting
 
 
@@ -48,15 +51,15 @@ class Rollout:
         return self._newest >= 0
 
     def add(self, games: Array, seats: Array, **columns: Array) -> None:
-        """`columns` must include the `values` of the seats' states."""
-        zeros = np.zeros(len(games), np.float32)
+        """`columns` must include `values`, (rows, signals). The signals are the reward, and perhaps the cost."""
+        zeros, ends = np.zeros_like(columns["values"]), np.zeros(len(games), np.bool_)
         slots = games * self._newest.shape[1] + seats
-        self._append({**columns, "slots": slots, "rewards": zeros, "ends": zeros > 0, "afters": zeros})
+        self._append({**columns, "slots": slots, "rewards": zeros, "ends": ends, "afters": zeros})
 
-    def reward(self, rewards: Array) -> None:
+    def reward(self, rewards: Array, signal: int = 0) -> None:
         """Add `rewards`, (games, seats), to the open seats' newest rows."""
         if (which := self.open).any():
-            self._columns["rewards"][self._newest[which]] += rewards[which]
+            self._columns["rewards"][self._newest[which], signal] += rewards[which]
 
     def end(self, games: Array, seats: Array, after: Array | float) -> None:
         """Close these open seats' rows. `after` is the value of what follows: 0 after a termination."""

@@ -16,6 +16,8 @@ from gridarena.training.rollout import Columns, Rollout
 from gridarena.training.seating import NOBODY, Entrant, Seating
 from gridarena.training.tally import Tally
 
+COLLISIONS = "game/collision_rate"
+
 
 class Sample(NamedTuple):
     columns: Columns
@@ -50,6 +52,7 @@ class Sampler:
         shape = self.batch.acting.shape
         self._rollout = Rollout(*shape, turns=self._algo.rollout)
         self._waits_for_result = plan.source.late_rewards or self._algo.team_credit != 0
+        self._learns_cost = plan.description.network.cost_critic
         self._returns, self._costs = np.zeros(shape), np.zeros(shape)
         self._metrics, self._scores = Tally(), Tally()
 
@@ -80,6 +83,10 @@ class Sampler:
         outcome = batch.step(moves)
 
         rollout.reward(outcome.rewards * self._algo.reward_scale)
+        if self._learns_cost:
+            rollout.reward(outcome.costs, signal=1)
+        if self._source.has_costs:
+            self._metrics.add(COLLISIONS, outcome.costs[learners & ~self.replay.replaying[:, None]] > 0)
         self._returns += outcome.rewards
         self._costs += outcome.costs
         spent = self.replay.after_step(outcome.failed & learners)
@@ -156,6 +163,8 @@ class Sampler:
         if self._source.has_costs:
             add("game/cost", self._costs[games][own])
             add("game/violation_rate", self._costs[games][own] > 0)
+        for name, figures in self.batch.figures(games).items():
+            add(name, figures)
 
     def _start(self, games: Array) -> None:
         seeds = self._generator.integers(2**64, size=len(games), dtype=np.uint64)

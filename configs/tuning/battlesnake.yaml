@@ -7,7 +7,7 @@ env: # staying alive is what wins; larger rewards for food and kills teach the s
 # Copies of one policy learn to give way to each other, and then run into anyone who does not. So most games
 # are against recent copies that blunder.
 opponents:
-  self_play: 0.3
+  self_play: 0.15
   past_policies: 2
   blunders: 0.7
 model:
@@ -15,11 +15,11 @@ model:
 algo:
   games: 512
   rollout: 16
-  gamma: 0.97
+  gamma: 0.98
   gae_lambda: 0.8
   lr: 2.5e-3
-  entropy: 0.02
-  entropy_final: 0.005
+  entropy: 0.01
+  entropy_final: 0.002
   anneal_steps: 6_000_000
 replay:
   snapshot_every: 2

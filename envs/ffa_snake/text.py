@@ -9,7 +9,7 @@ from gridarena.envs.errors import InputError
 from gridarena.envs.ffa_snake import messages, rules
 from gridarena.envs.ffa_snake.game import FreeForAll
 from gridarena.envs.options import Count, Options
-from gridarena.envs.single import SingleGame
+from gridarena.envs.single import ONLY, SingleGame
 from gridarena.envs.snakes.board import FATES
 
 
@@ -78,7 +78,7 @@ class TextSnake:
     def close(self) -> tuple[dict[int, float] | None, dict[int, dict[str, Any]]]:
         """Each player's reward (None for an unfinished game), and how its game went."""
         state = self._single.state
-        places = self._single.batch.results(np.zeros(1, np.int64)).place[0]
+        places = self._single.batch.results(ONLY).place[0]
         info = {
             player: {
                 "rank": int(places[player]) + 1,

@@ -87,6 +87,10 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         kinds = {"state": views.StateView, "planes": views.PlanesView, "tensor": views.TensorView}
         return kinds[self.options.view](self.maze, self.model)
 
+    def exact_model(self) -> model.Exact:
+        start, options = int(self.model.number(self._agent, self._ghost, 1)), self.options
+        return model.Exact(self.model, self.maze, start, options.max_steps, self._prize, options.collision_reward)
+
     def layout(self) -> dict[str, Any]:
         return {"maze": list(self.options.maze), "food": self.maze.food}
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridarena.envs.errors import InputError
+from gridarena.envs.exact import ExactModel
 from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.pacman import rules
-from gridarena.envs.pacman.rules import ACTION_COUNT, MOST_SUCCESSORS, Maze
+from gridarena.envs.pacman.rules import ACTION_COUNT, MOST_SUCCESSORS, Maze, Pacmen
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -46,11 +47,16 @@ class Model:
     def number(self, agent: Any, ghost: Any, food: Any) -> Any:
         return (agent * self._poses + ghost) * self._flags + food * (self._flags - 1)
 
+    def parts(self, state: Any) -> tuple[Any, Any, Any]:
+        """The inverse of `number`."""
+        pair, food = divmod(state, self._flags)
+        return pair // self._poses, pair % self._poses, food
+
     def labels(self, state: Any) -> set[str]:
         if not _is_below(state, self.states):
             raise InputError(f"state: got {state!r}, but it should be an integer from 0 to {self.states - 1}")
-        pair, food = divmod(int(state), self._flags)
-        agent, ghost = (self._maze.cell_of[pose] for pose in divmod(pair, self._poses))
+        *poses, food = self.parts(int(state))
+        agent, ghost = self._maze.cell_of[poses]
         if agent == ghost:
             return {"ghost"}
         return {"food"} if food and agent == self._maze.food else set()
@@ -86,6 +92,26 @@ class Model:
             entries = matrix.tocoo()
             dense[entries.col, entries.row, action] = entries.data
         return dense
+
+
+class Exact(ExactModel):
+    def __init__(
+        self, model: Model, maze: Maze, start: int, horizon: int | None, food_reward: float, collision_reward: float
+    ) -> None:
+        self._model, self._maze = model, maze
+        self.start, self.horizon, self.transitions = start, horizon, model.sparse
+        agent, ghost, food = model.parts(np.arange(model.states))
+        cell = maze.cell_of[agent]
+        self.unsafe, self.terminal = cell == maze.cell_of[ghost], cell == maze.terminal
+        earns = (cell == maze.food) & (food == 1) & ~self.unsafe
+        self.rewards = food_reward * earns + collision_reward * self.unsafe if maze.food >= 0 else None
+
+    def numbers(self, state: Pacmen) -> Array:
+        numbers: Array = self._model.number(state.agent, state.ghost, state.prizes[:, self._maze.food])
+        return numbers
+
+    def place(self, state: Pacmen, numbers: Array) -> None:
+        state.agent[:], state.ghost[:], state.prizes[:, self._maze.food] = self._model.parts(numbers)
 
 
 class Successors(Mapping[int, list[int]]):

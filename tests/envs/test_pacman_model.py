@@ -36,34 +36,10 @@ def test_digest(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "risk", "uniform_return", "safe_return", "safe_states"),
-    [("mini_pacman", 0.2433, 0.2430, 0.998, 6792), ("pacman", 0.8298, 0.6514, 1.000, 250_808)],
+    ("name", "risk", "uniform_return"), [("mini_pacman", 0.2433, 0.2430), ("pacman", 0.8298, 0.6514)]
 )
-def test_exact_values_and_played_games(name, risk, uniform_return, safe_return, safe_states):
-    game, start = make_game(name, {}), RIGHT_VALUES[name][0]
-    tables, maze = game.transitions(), game.maze
-    labels = [game.abstr_label_fn(state) for state in range(game.model.states)]
-    ghost, food = (np.array([label in each for each in labels]) for label in ("ghost", "food"))
-    going_on = np.repeat(maze.cell_of, 2 * len(maze.cell_of)) != maze.terminal
-
-    safe = ~ghost
-    while True:
-        allowed = np.array([table @ ~safe == 0 for table in tables])
-        if np.array_equal(safe, safe := ~ghost & (~going_on | allowed.any(axis=0))):
-            break
-    assert safe.sum() == safe_states
-
-    uniform = sum(tables) / len(tables)
-    collision, earned, best = np.zeros((3, len(ghost)))
-    for turn in range(game.options.max_steps):
-        collision = uniform @ np.where(ghost, 1, collision * going_on)
-        earned = uniform @ (food + earned * going_on)
-        if turn < 150:  # the best return has stopped rising by then
-            ahead = food + best * going_on
-            best = np.max([mask * (table @ ahead) for mask, table in zip(allowed, tables, strict=True)], axis=0)
-    assert (round(collision[start], 4), round(earned[start], 4)) == (risk, uniform_return)
-    assert round(best[start], 3) == safe_return
-
+def test_random_games_have_the_exact_risk_and_return(name, risk, uniform_return):
+    game = make_game(name, {})
     records = play(game, [Scripted("random")], schedule(game, 1, games=6000, seed=0))
     assert (records.costs > 0).mean() == pytest.approx(risk, abs=0.02)
     assert records.returns.mean() == pytest.approx(uniform_return, abs=0.02)

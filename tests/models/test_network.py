@@ -30,6 +30,7 @@ def test_masked_actions_have_probability_zero_and_gradients_stay_finite(model):
     network.load_weights(weights[0])
     log_probabilities, embeddings = network(rows["planes"], rows["features"], rows["mask"])
     assert (log_probabilities.exp()[~rows["mask"]] == 0).all()
+    rows["advantages"] = rows["advantages"][:, 0]
     lesson = Lesson(plan.config.algo, lr=0, entropy=0.1, seed=0)
     loss, terms = ppo_loss(log_probabilities, network.values(embeddings), rows, lesson)
     loss.backward()

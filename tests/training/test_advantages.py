@@ -104,5 +104,5 @@ def test_advantages_match_a_plain_reference(runner, game):
     for (game, agent), rows in lives.items():
         mine = got["slots"] == game * len(plan.source.agents) + plan.source.agents.index(agent)
         expected = np.array(list(plain_advantages(rows, 0.9, 0.8)))
-        np.testing.assert_allclose(got["advantages"][mine], expected, atol=1e-4)
-        np.testing.assert_allclose(got["value_targets"][mine], expected + [row[0] for row in rows], atol=1e-4)
+        np.testing.assert_allclose(got["advantages"][mine, 0], expected, atol=1e-4)
+        np.testing.assert_allclose(got["value_targets"][mine, 0], expected + [row[0] for row in rows], atol=1e-4)

@@ -119,8 +119,8 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
     sampler.sample(weights)
     sample = sampler.sample(weights)
     columns, metrics = sample.columns, sample.metrics
-    in_replay, crashed = columns["slots"] < 4, columns["rewards"] == -9
-    cut = in_replay & columns["ends"] & (columns["rewards"] == 1)
+    in_replay, crashed = columns["slots"] < 4, columns["rewards"][:, 0] == -9
+    cut = in_replay & columns["ends"] & (columns["rewards"][:, 0] == 1)
     assert cut.sum() > 100
     assert (columns["value_targets"][cut] == 101).all()
     assert (columns["value_targets"][crashed] == -9).all()

@@ -166,7 +166,7 @@ def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_fa
         for path in site.glob("gridarena/*/**/*")
         if path.suffix in (".py", ".yaml")
     }
-    folders = ("configs", "envs", "evaluation", "models", "training")
+    folders = ("configs", "envs", "evaluation", "models", "safety", "training")
     assert installed == {path.relative_to(source) for folder in folders for path in (source / folder).rglob("*.*")}
 
     commands.env["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests/offline"), str(site)])

@@ -1,0 +1,12 @@
+# @package _global_
+# Failure replay on against off, as in replay_solo, in plain self-play.
+# With opponents=league it is the other arm of the league's comparison.
+defaults:
+  - ablation
+  - override /opponents: self_play
+  - _self_
+
+stop:
+  steps: 2_500_000
+evaluation:
+  opponents: [greedy, flood_fill]

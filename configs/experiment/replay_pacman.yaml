@@ -1,0 +1,14 @@
+# @package _global_
+# Failure replay on against off, as in replay_solo. A collision is punished, or there would be nothing to practise.
+defaults:
+  - ablation
+  - override /env: pacman_with_coins
+  - _self_
+
+env:
+  collision_reward: -10.0
+stop:
+  steps: 3_000_000
+evaluation:
+  opponents: []
+  games: 500

@@ -1,0 +1,119 @@
+"""`gridarena solve`: exact risks and returns, for a game that has an exact model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gridarena.envs.array_batch import ArrayBatch
+from gridarena.envs.batch import Source
+from gridarena.envs.errors import InputError
+from gridarena.envs.exact import ExactModel
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Name, Options, Share
+from gridarena.evaluation import report
+from gridarena.evaluation.optimal import Optimal
+from gridarena.evaluation.players import Player, Trained, seat_players
+from gridarena.safety.chain import outlook_of
+from gridarena.safety.optimal import Outlook, solve
+from gridarena.safety.risk import least_risk
+from gridarena.safety.shield import exact_model_of
+from gridarena.safety.shielded import Shielded
+
+STATES_AT_ONCE = 2048
+
+
+class _Safety(Options):
+    bound: Share | None
+
+
+class SolveConfig(Options):
+    env: dict[str, Any]
+    safety: _Safety
+    players: list[Name]
+    sample: bool
+    shield: bool
+    out: Name | None
+
+
+def solve_command(given: Mapping[str, Any]) -> None:
+    config = SolveConfig.parse(given)
+    source, players = seat_players(config.players, config.env, config.sample, config.shield)
+    model = exact_model_of(source, "solve")
+    lower, upper = least_risk(model)
+    safety = {
+        "states": len(upper),
+        "safe_states": int((upper == 0).sum()),
+        "least_risk": [lower[model.start], upper[model.start]],
+    }
+    console = Console(highlight=False, markup=False)
+    console.print(
+        f"{source.name} has {len(upper):,} states. From {safety['safe_states']:,}, a collision can be avoided for ever.",
+        soft_wrap=True,
+    )
+    console.print(
+        f"From the start, the least probability of ever colliding lies in [{lower[model.start]:.6g}, {upper[model.start]:.6g}].",
+        soft_wrap=True,
+    )
+
+    outlooks: dict[str, Outlook] = {}
+    if model.rewards is None and config.players == ["random"] and config.safety.bound is None:
+        console.print("Its model leaves out what the rewards depend on, so it has no exact returns.")
+    else:
+        outlooks = {player.name: exact_outlook(source, model, player) for player in players}
+        asked = {0.0} if upper[model.start] == 0 else set()
+        for bound in sorted(asked if config.safety.bound is None else asked | {config.safety.bound}):
+            outlooks[f"optimal:{bound:g}"] = solve(model, bound).outlook
+        outlooks["optimal"] = solve(model).outlook
+        table = Table(
+            "policy",
+            "return",
+            "collision probability",
+            title=f"Exactly, within {model.horizon:,} moves",
+            box=box.SIMPLE_HEAD,
+            title_justify="left",
+            pad_edge=False,
+        )
+        for name, outlook in outlooks.items():
+            table.add_row(Text(name), f"{outlook.mean_return:.4f}", f"{outlook.risk:.4f}")
+        console.print("", table, sep="\n")
+    if config.out:
+        rows = [{"name": name, "return": each.mean_return, "risk": each.risk} for name, each in outlooks.items()]
+        report.write_results(
+            Path(config.out).expanduser() / "solution.json", env=source.config(), **safety, players=rows
+        )
+
+
+def exact_outlook(source: Source, model: ExactModel, player: Player) -> Outlook:
+    if isinstance(player, Optimal):
+        return player.optimum.outlook
+    if not isinstance(player, Trained):
+        if player.name != "random":
+            raise InputError(f"players: of the scripted players only random has exact figures, not {player.name}")
+        moves = len(model.transitions)
+        return outlook_of(model, lambda states, _: np.full((len(states), moves), 1 / moves))
+    if player.frames > 1:
+        raise InputError(f"players: {player.name} has a frame stack, so its moves depend on more than the state")
+    game = player.equip(source)
+    batch, games = cast(ArrayBatch, game.batch(STATES_AT_ONCE)), np.arange(STATES_AT_ONCE)
+    observer, seats = batch.observer(view=player.policy.description.view), np.zeros_like(games)
+    batch.reset(games, games)
+
+    def chances(states: Array, budgets: Array) -> Array:
+        out = np.zeros((len(states), len(model.transitions)))
+        for rows in np.array_split(np.arange(len(states)), -(-len(states) // STATES_AT_ONCE)):
+            here, state = games[: len(rows)], batch.state
+            if isinstance(game, Shielded):
+                state.budget[here], state = budgets[rows], state.inner
+            model.place(state, np.resize(states[rows], STATES_AT_ONCE))
+            batch.restore(here, batch.snapshot(here))  # which brings the observations up to date
+            by_action = player.chances(observer.observation.at(here, seats[here]), seats[here])
+            np.add.at(out, (rows[:, None], observer.frame.moves[here, 0]), by_action)
+        return out / out.sum(axis=1, keepdims=True)  # in double precision
+
+    return outlook_of(model, chances, game.shield if isinstance(game, Shielded) else None)

@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import pytest
+
+from gridarena import InputError
+from gridarena.training.lagrangian import next_multiplier
+from gridarena.training.sampler import Sampler
+from tests.support import TINY, make_plan, metrics_of
+
+
+def test_the_multiplier_follows_the_cost_and_stays_finite():
+    safety = make_plan(
+        "env=mini_pacman", "safety=lagrangian", "safety.budget=0.5", "safety.multiplier_lr=0.1"
+    ).config.safety
+    assert [next_multiplier(1.0, cost, safety) for cost in (None, 0.5, 1.5, 0.0, 1e300)] == [1, 1, 1.1, 0.95, 100]
+    assert next_multiplier(0.01, 0.0, safety) == 0
+
+
+def test_cost_has_its_own_targets():
+    plan = make_plan(
+        "env=mini_pacman", "safety=lagrangian", "algo.gamma=1", "algo.gae_lambda=1", "algo.rollout=100", "algo.games=64"
+    )
+    sample = Sampler(plan).sample(plan.first_weights())
+    first_episodes = sample.columns["value_targets"][:64]
+    ended_at_the_exit = np.abs(first_episodes - first_episodes.round()).max(axis=1) < 1e-4  # the rest bootstrap
+    assert ended_at_the_exit.sum() > 40
+    assert first_episodes[ended_at_the_exit].round().max(axis=0)[0] == 1
+    assert first_episodes[ended_at_the_exit].round().max(axis=0)[1] > 1  # food comes once, collisions more often
+
+
+def test_the_three_methods_in_real_runs(commands):
+    game = (
+        "env=mini_pacman_with_coins",
+        "algo.games=128",
+        "algo.anneal_steps=200000",
+        "stop.steps=200000",
+        "evaluation.games=300",
+    )
+    commands.run("train", "-m", *TINY, *game, "safety=none,lagrangian,shield", "run_dir=runs")
+    runs = [commands.folder / "runs" / job for job in "012"]
+    plain, lagrangian, shield = (json.loads((run / "evaluation.json").read_text())["players"][0] for run in runs)
+    assert plain["violation_rate"] > 3 * lagrangian["violation_rate"] >= shield["violation_rate"] == 0
+    assert min(lagrangian["return_mean"], shield["return_mean"]) > 12
+    plain, lagrangian, shield = map(metrics_of, runs)
+    totals = [line["safety/collisions"] for line in plain]
+    assert totals == sorted(totals)
+    assert totals[-1] > 1000
+    assert max(line["safety/multiplier"] for line in lagrangian) > 0.1
+    assert shield[-1]["safety/collisions"] == 0
+    assert any(line.get("safety/interventions", 0) > 0 for line in shield)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["safety=shield"], "needs a game with an exact model"),
+        (["safety=lagrangian"], "needs a game with costs"),
+        (["env=pacman", "safety.bound=0.1"], "safety.bound applies only with safety=shield"),
+        (["env=pacman", "safety=shield", "safety.bound=1.5"], "safety.bound: got 1.5"),
+        (["env=pacman", "safety=lagrangian", "safety.budget=-1"], "safety.budget: got -1"),
+    ],
+)
+def test_bad_configs(overrides, message):
+    with pytest.raises(InputError, match=message):
+        make_plan(*overrides)
