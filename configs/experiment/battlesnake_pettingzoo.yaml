@@ -5,9 +5,8 @@ frame_stack: 2
 env:
   head_color: false
 algo:
-  games: 128
-  rollout: 32
-  anneal_steps: 4_000_000
+  games: 256
+  anneal_steps: ${stop.steps}
 stop:
-  steps: 4_000_000
+  steps: 2_500_000
   seconds: 540

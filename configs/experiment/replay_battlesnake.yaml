@@ -7,6 +7,6 @@ defaults:
   - _self_
 
 stop:
-  steps: 2_500_000
+  steps: 2_000_000
 evaluation:
   opponents: [greedy, flood_fill]

@@ -8,7 +8,7 @@ defaults:
 env:
   collision_reward: -10.0
 stop:
-  steps: 3_000_000
+  steps: 2_500_000
 evaluation:
   opponents: []
   games: 500
