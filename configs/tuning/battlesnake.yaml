@@ -21,8 +21,3 @@ algo:
   entropy: 0.01
   entropy_final: 0.002
   anneal_steps: 6_000_000
-replay:
-  snapshot_every: 2
-  min_distance: 2
-  max_distance: 8
-  max_steps: 14

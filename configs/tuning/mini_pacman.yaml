@@ -5,9 +5,6 @@ algo:
   lr: 2.0e-3
   anneal_steps: 2_000_000
 replay:
-  snapshot_every: 2
-  min_distance: 2
-  max_distance: 8
   max_steps: 16
 stop:
   default_seconds: 30
