@@ -11,5 +11,5 @@ max_steps: 100
 food_reward: 1.0
 collision_reward: 0.0
 
-view: egocentric # or planes, state
+view: planes # or egocentric, state
 view_radius: 3

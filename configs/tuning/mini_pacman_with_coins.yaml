@@ -2,4 +2,6 @@
 defaults: [mini_pacman, _self_]
 
 algo:
+  gamma: 0.99
+  entropy_final: 0.002
   reward_scale: 0.2

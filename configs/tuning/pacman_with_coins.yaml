@@ -2,7 +2,7 @@
 defaults: [mini_pacman, _self_]
 
 algo:
+  gamma: 0.99
+  entropy_final: 0.002
   reward_scale: 0.1
   anneal_steps: 4_000_000
-stop:
-  default_seconds: 60
