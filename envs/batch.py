@@ -145,6 +145,9 @@ class Source(ABC):
     def team_count(self) -> int:
         return max(self.teams) + 1
 
+    def require_an_end(self) -> None:  # noqa: B027 (most games end whatever their options)
+        """Refuse options under which a game could go on for ever: evaluation plays every game to its end."""
+
     @property
     def has_winner(self) -> bool:
         return self.team_count > 1

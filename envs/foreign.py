@@ -39,9 +39,9 @@ class ForeignSource(Source):
             rest = {key: space for key, space in self._space.items() if key != "action_mask"}
             self._space = rest.get("observation", spaces.Dict(rest)) if len(rest) == 1 else spaces.Dict(rest)
         self._inputs = self._describe(int(self._actions.n))
-        infos = env.reset(seed=0)[1]
-        self.late_rewards = any("alive" in info for info in infos.values())
-        self.has_costs = any("cost" in info for info in infos.values())
+        start = env.reset(seed=0)
+        self.late_rewards = any("alive" in info for info in start[1].values())
+        self.has_costs = any("cost" in info for info in env.step(self._first_actions(env, *start))[4].values())
         env.close()
 
     @property
@@ -58,6 +58,10 @@ class ForeignSource(Source):
     def batch(self, size: int, frames: int = 1) -> "_ForeignBatch":
         envs = [_ForeignPlanes(self._make_env(), self.inputs, self.to_planes) for _ in range(size)]
         return _ForeignBatch(self, envs, frames)
+
+    def _first_actions(self, env: Env, observations: ByAgent, infos: ByAgent) -> dict[str, int]:
+        _, infos = _ForeignPlanes(env, self.inputs, self.to_planes).convert(observations, infos)
+        return {agent: int(np.argmax(infos[agent].get("action_mask", 0))) for agent in env.agents}
 
     def _make_env(self) -> Env:
         maker = locate(self.name, "env._target_")

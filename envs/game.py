@@ -31,6 +31,8 @@ class Game(Source, Generic[OptionsT, StateT]):
     view_options: ClassVar[Sequence[str]] = ()
     """The options that only shape the view. A policy takes its own along to every game that it plays."""
     move_count: int
+    family: ClassVar[str | None] = None
+    """Games of one family can share a policy, where its view fits."""
     keys: ClassVar[Mapping[str, int]] = {}
     """The moves that a person makes with "up", "down", "left" and "right"."""
     env_methods: ClassVar[Sequence[str]] = ()
@@ -42,6 +44,11 @@ class Game(Source, Generic[OptionsT, StateT]):
     @classmethod
     def create(cls, options: Mapping[str, Any], path: str = "") -> Self:
         return cls(cls.options_type.parse(options, path))
+
+    @classmethod
+    def amend(cls, options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A full set of options, with some changed."""
+        return {**options, **changes}
 
     # The rules
 
@@ -156,6 +163,10 @@ class Game(Source, Generic[OptionsT, StateT]):
         return {key: value for key, value in self.options.plain().items() if key in self.view_options}
 
     def with_view(self, view: Mapping[str, Any]) -> Self:
+        if others := [key for key in view if key not in self.view_options]:
+            raise InputError(
+                f"{others[0]} does not belong in a view; those of {self.name} are {list(self.view_options)}"
+            )
         return self.create({**self.options.plain(), **view})
 
     def batch(self, size: int, frames: int = 1) -> ArrayBatch:

@@ -27,10 +27,14 @@ def game_names() -> list[str]:
     return sorted(_GAMES)
 
 
-def make_game(name: Any, options: Mapping[str, Any], path: str = "") -> Game[Any, Any]:
+def game_class(name: Any) -> type[Game[Any, Any]]:
     if not isinstance(name, str) or name not in _GAMES:
         raise InputError(f"there is no game {name!r}; the games are {', '.join(game_names())}")
-    return _GAMES[name].create(options, path)
+    return _GAMES[name]
+
+
+def make_game(name: str, options: Mapping[str, Any]) -> Game[Any, Any]:
+    return game_class(name).create(options)
 
 
 def parallel_env(name: str, *, render_mode: str | None = None, **options: Any) -> GameEnv:
@@ -48,21 +52,22 @@ def locate(target: Any, key: str) -> Any:
         ) from None
 
 
-def make_source(config: Mapping[str, Any]) -> Source:
-    """What the `env` section of a config describes.
+def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Source:
+    """What the `env` section of a config describes, with some `changes` to it.
 
     That is a registered game by `name`, or by `_target_` a `Game` class or a maker of a `ParallelEnv`.
     """
-    options = {key: value for key, value in config.items() if key not in ("name", "_target_")}
-    if "_target_" not in config:
-        return make_game(config.get("name"), options, "env")
-    target = locate(config["_target_"], "env._target_")
+    changes = changes or {}
+    path = changes.get("_target_", config.get("_target_"))
+    target = game_class(config.get("name")) if path is None else locate(path, "env._target_")
+    merged = target.amend(config, changes) if is_game_class(target) else {**config, **changes}
+    options = {key: value for key, value in merged.items() if key not in ("name", "_target_")}
     if is_game_class(target):
         game: Source = target.create(options, "env")
         return game
     from gridarena.envs.foreign import ForeignSource  # SuperSuit is slow to import
 
-    return ForeignSource(config["_target_"], options)
+    return ForeignSource(path, options)
 
 
 def is_game_class(target: Any) -> bool:

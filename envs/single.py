@@ -65,6 +65,9 @@ class SingleGame:
         """Unknown `options` are passed over, as PettingZoo's API test requires."""
         options = options or {}
         given = [key for key in ("snapshot", *self.game.start_options) if key in options]
+        for key in ("position", "length"):  # these two mean something in other games
+            if key in options and key not in given:
+                raise InputError(f"reset options: {self.game.name} cannot start from a {key}")
         if len(given) > 1:
             raise InputError(f"reset options: give only one of {' and '.join(given)}")
         seeds = None if seed is None else np.array([_Seed.parse({"seed": seed}).seed % 2**64], np.uint64)

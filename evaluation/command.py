@@ -13,7 +13,7 @@ from gridarena.envs.game import Game
 from gridarena.envs.options import Integer, Name, Options, Seed
 from gridarena.evaluation import report
 from gridarena.evaluation.matches import play, schedule
-from gridarena.evaluation.players import seat_players
+from gridarena.evaluation.players import Trained, seat_players
 from gridarena.evaluation.statistics import summarize
 
 MOST_GAMES = 1_000_000
@@ -34,6 +34,7 @@ class EvaluateConfig(Options):
 def evaluate(given: Mapping[str, Any]) -> None:
     config = EvaluateConfig.parse(given)
     source, players = seat_players(config.players, config.env, config.sample, config.shield)
+    source.require_an_end()
     out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser()
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -43,10 +44,11 @@ def evaluate(given: Mapping[str, Any]) -> None:
     plan = schedule(source, len(players), config.games, config.seed)
     records = play(source, players, plan)
     rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
+    if source.has_costs:
+        for row, player in zip(rows, players, strict=True):
+            row["shield"] = player.policy.description.shield if isinstance(player, Trained) and config.shield else None
     written = [out / "results.json"]
-    report.write_results(
-        written[0], env=source.config(), seed=config.seed, sample=config.sample, shield=config.shield, players=rows
-    )
+    report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
     console = Console(highlight=False, markup=False)
     console.print(report.table(rows, f"{source.name}, with 95% intervals"))
     if config.gif and isinstance(shown := players[0].equip(source), Game):

@@ -20,6 +20,7 @@ COMMANDS = {
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
+_PATHS = ("run_dir", "out", "init_from", "env.maze")
 
 
 def main() -> None:
@@ -65,18 +66,24 @@ def run(command: str, arguments: Sequence[str]) -> None:
 
 
 def allow_any_key(arguments: Sequence[str]) -> list[str]:
-    """Let Hydra set keys that no YAML file lists.
+    """Let Hydra set keys that no YAML file lists, and keep paths as they were typed.
 
     The typed schemas then judge every key. Unlike Hydra, they know the options of a user's game, and can say
     which keys are allowed.
     """
     groups = {folder.name for folder in CONFIGS.iterdir() if folder.is_dir()}
 
-    def is_plain_key(argument: str) -> bool:
-        match = re.match(r"([\w.]+)=", argument)
-        return match is not None and match[1] not in groups and not match[1].startswith("hydra.")
+    def rewritten(argument: str) -> str:
+        key, equals, value = argument.partition("=")
+        if not equals or not re.fullmatch(r"[\w.]+", key) or key in groups or key.startswith("hydra."):
+            return argument
+        if key in _PATHS and value != "null" and not re.search(r"^\[|['\"$,]|\\$", value):
+            value = f"'{value}'"  # Hydra would read 1.10 as a number, and refuse brackets and accents
+        elif key == "players" and re.fullmatch(r"\[[^'\"$\[\]]+\]", value):
+            value = "[" + ",".join(f"'{name.strip()}'" for name in value[1:-1].split(",")) + "]"
+        return f"++{key}={value}"
 
-    return [f"++{argument}" if is_plain_key(argument) else argument for argument in arguments]
+    return [rewritten(argument) for argument in arguments]
 
 
 def _fail(message: str, status: int = 2) -> NoReturn:

@@ -18,7 +18,7 @@ from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Options, Positive, Share
 from gridarena.envs.pettingzoo_env import GameEnv
-from gridarena.envs.registry import is_game_class, locate, make_source
+from gridarena.envs.registry import game_class, game_names, is_game_class, locate, make_source
 from gridarena.envs.view import Frame
 from gridarena.files import write_atomically
 from gridarena.models.network import Blueprint, Network, Weights, frozen
@@ -111,20 +111,26 @@ class Policy:
 
 def own_source(policy: Policy, changes: Mapping[str, Any] | None = None) -> Source:
     """The game that a policy was trained on. A file does not get to choose a function for us to call."""
-    config, target = {**policy.env, **(changes or {})}, policy.env.get("_target_")
+    target = policy.env.get("_target_")
     if target and "_target_" not in (changes or {}) and not is_game_class(locate(target, "the policy's env")):
         raise InputError(
             f"the policy was trained on an env made by calling {target}; "
             f"to allow that call, give evaluate env._target_={target}"
         )
-    return make_source(config)
+    return make_source(policy.env, changes)
 
 
 def check_fit(policy: Policy, source: Source, name: str) -> None:
     """Refuse a policy that cannot play `source` through its own view."""
     description = policy.description
     trained_on = description.env.get("_target_") or description.env.get("name")
-    if trained_on not in (source.name, source.config().get("_target_")):
+    is_relative = (
+        isinstance(source, Game)
+        and source.family
+        and trained_on in game_names()
+        and game_class(trained_on).family == source.family
+    )
+    if not is_relative and trained_on not in (source.name, source.config().get("_target_")):
         raise InputError(f"{name} is a policy for {trained_on}, and the game is {source.name}")
     needs, gets = description.network.inputs, source.with_view(description.view).inputs
     gets = dataclasses.replace(gets, features=gets.features + (description.shield is not None))

@@ -46,7 +46,13 @@ class Echo(ParallelEnv):
         truncated = dict.fromkeys(actions, self.turn == self.turns)
         observations = self.show()
         self.agents = [agent for agent in self.agents if not terminated[agent] and not truncated[agent]]
-        return observations, rewards, terminated, truncated, {agent: {} for agent in actions}
+        return (
+            observations,
+            rewards,
+            terminated,
+            truncated,
+            {agent: {"cost": float(rewards[agent] < 0)} for agent in actions},
+        )
 
 
 class SavableEcho(Echo):
@@ -56,3 +62,8 @@ class SavableEcho(Echo):
     def restore(self, snapshot):
         self.generator.bit_generator.state, self.turn, agents, shown = snapshot
         self.agents, self.shown = list(agents), dict(shown)
+
+
+class UnsavableEcho(SavableEcho):
+    def snapshot(self):
+        return self.generator

@@ -20,6 +20,10 @@ from gridarena.training.tracking import tracked
 
 
 def train(given: Mapping[str, Any]) -> None:
+    if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
+        raise InputError(
+            "experiment: its file should begin with '# @package _global_', with no byte-order mark before it"
+        )
     config = TrainConfig.parse({key: value for key, value in given.items() if key != PROVENANCE})
     plan = Plan(config.model_copy(update={"run_dir": _run_dir(config)}))
     plan.check_gpus()
@@ -51,7 +55,8 @@ def train(given: Mapping[str, Any]) -> None:
         log = stack.enter_context(tracked(plan.config, folder.path, ledger.run_id, progress.warn))
         trainer = Trainer(plan, folder, algorithm, ledger, progress, log)
         if signal := trainer.train():
-            progress.say(f"Stopped and saved. To go on, give the same command with run_dir={folder.path}")
+            addition = "" if config.run_dir else f" with run_dir={folder.path}"
+            progress.say(f"Stopped and saved. To go on, give the same command{addition}")
             sys.exit(128 + signal)
         progress.say(f"The policy is in {folder.policy}")
         trainer.report()

@@ -89,6 +89,12 @@ class Safety(Options):
         for key in sorted(self.model_fields_set - {"method"}):
             if (needed := _SAFETY_KEYS[key]) != self.method:
                 raise ValueError(f"safety.{key} applies only with safety={needed}, and the method is {self.method}")
+        if missing := [
+            key for key, owner in _SAFETY_KEYS.items() if owner == self.method and key not in self.model_fields_set
+        ]:
+            raise ValueError(
+                f"safety.{missing[0]} is missing; safety={self.method} sets the method with all of its keys"
+            )
         return self
 
     @model_serializer

@@ -1,5 +1,6 @@
 """A config, checked against its game and this machine, with all that follows from it."""
 
+import contextlib
 import functools
 import math
 import os
@@ -13,7 +14,9 @@ from gridarena.envs.batch import Batch, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
+from gridarena.envs.single import ONLY
 from gridarena.safety.shielded import shielded
+from gridarena.training import archive
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ class Plan:
         self.threads = self._checked_threads()
         self._check_against_game()
         self._check_memory()
+        self._check_snapshots()
 
     def seed(self, use: int, *more: int) -> list[int]:
         return [self.config.seed, use, *more]
@@ -126,7 +130,7 @@ class Plan:
         if not (changes := self.config.evaluation.env):
             return self._game
         try:
-            judged_on = make_source(self._game.config() | changes)
+            judged_on = make_source(self._game.config(), changes)
             shielded(judged_on, self.config.safety.shield)  # its bound has to be attainable there too
         except InputError as error:
             raise InputError(f"evaluation.{error}") from None
@@ -161,6 +165,8 @@ class Plan:
             raise InputError(
                 f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
             )
+        if config.evaluation.games or config.evaluation.every_seconds is not None:
+            self.judged_on.require_an_end()
         if config.replay.fraction and config.algo.games < 2:
             raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
 
@@ -168,8 +174,28 @@ class Plan:
         algo, inputs = self.config.algo, self.source.inputs.stacked(self.config.frame_stack)
         rows = algo.games * algo.rollout * len(self.source.agents)
         needed = rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 64)
-        if needed > (allowed := psutil.virtual_memory().total / 3):
-            raise InputError(
-                f"algo.games x algo.rollout: an iteration would hold {needed / 1e9:,.1f} GB of observations, and "
-                f"this machine allows {allowed / 1e9:,.1f} GB; lower them, or choose a smaller env.view"
-            )
+        _require_memory(
+            needed, "algo.games x algo.rollout: the observations", "lower them, or choose a smaller env.view"
+        )
+
+    def _check_snapshots(self) -> None:
+        """Try one, so that a third party's that cannot be saved is not first met at the end of training."""
+        replay = self.config.replay
+        if not self.source.has_snapshots or (isinstance(self.source, Game) and not replay.fraction):
+            return
+        frames = self.config.frame_stack
+        with contextlib.closing(self.source.batch(1, frames)) as batch:
+            batch.observer(frames)
+            if not isinstance(self.source, Game):  # ours have their size before a reset, which would compile them
+                batch.reset(ONLY, ONLY)
+            size = len(archive.pack(batch.snapshot(ONLY)))
+        kept = replay.pool_size + self.config.algo.games * (replay.max_distance // replay.snapshot_every + 1)
+        if replay.fraction:
+            _require_memory(kept * size, "replay.pool_size and replay.max_distance: the snapshots", "lower them")
+
+
+def _require_memory(needed: int, what: str, advice: str) -> None:
+    if needed > (allowed := psutil.virtual_memory().total / 4):
+        raise InputError(
+            f"{what} would take {needed / 1e9:,.1f} GB, and this machine allows {allowed / 1e9:,.1f}; {advice}"
+        )

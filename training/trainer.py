@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import signal
 import time
 from collections.abc import Iterator
@@ -25,7 +26,6 @@ class Ledger:
     seconds: float = 0.0
     """Of training: start-up, evaluation and saving are not counted."""
     assessed_at: float = 0.0
-    best_strength: float | None = None
 
 
 @dataclasses.dataclass
@@ -106,11 +106,21 @@ class Trainer:
         plan, ledger, policy = self.plan, self.ledger, self._policy()
         games, seed = plan.config.evaluation.interim_games, plan.seed(INTERIM_EVALUATION)
         metrics = as_metrics(plan, assess(plan, policy, games, seed, baselines=False), "eval")
-        ledger.assessed_at, strength = ledger.seconds, metrics.get("eval/strength")
-        if strength is not None and (ledger.best_strength is None or strength >= ledger.best_strength):
-            ledger.best_strength = strength
-            save_policy(policy, self.folder.best)
+        ledger.assessed_at = ledger.seconds
+        if "eval/strength" in metrics:
+            yardstick = {"env": plan.judged_on.config(), "opponents": list(plan.yardsticks)}
+            self._keep_if_best(policy, metrics["eval/strength"], yardstick)
         return metrics
+
+    def _keep_if_best(self, policy: Policy, strength: float, yardstick: dict[str, Any]) -> None:
+        """The mark lies beside its policy, not in a checkpoint, which a kill can leave behind both."""
+        path = self.folder.best / "strength.json"
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            mark = json.loads(path.read_bytes())
+            if mark["yardstick"] == yardstick and mark["strength"] > strength:
+                return
+        save_policy(policy, self.folder.best)
+        report.write_results(path, strength=strength, agent_steps=self.algorithm.agent_steps, yardstick=yardstick)
 
     def _policy(self) -> Policy:
         return Policy(self.plan.description, self.algorithm.weights())

@@ -6,5 +6,7 @@ env:
   head_color: true
 replay:
   fraction: 0.25
+algo:
+  anneal_steps: 600_000
 stop:
   steps: 600_000

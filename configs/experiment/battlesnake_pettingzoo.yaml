@@ -6,7 +6,6 @@ env:
   head_color: false
 algo:
   games: 256
-  anneal_steps: ${stop.steps}
+  anneal_steps: 2_500_000
 stop:
   steps: 2_500_000
-  seconds: 540

@@ -6,6 +6,8 @@ defaults:
   - override /opponents: self_play
   - _self_
 
+algo:
+  anneal_steps: 2_000_000
 stop:
   steps: 2_000_000
 evaluation:

@@ -7,6 +7,8 @@ defaults:
 
 env:
   collision_reward: -10.0
+algo:
+  anneal_steps: 2_500_000
 stop:
   steps: 2_500_000
 evaluation:

@@ -8,6 +8,8 @@ defaults:
 env:
   width: 10
   height: 10
+algo:
+  anneal_steps: 3_500_000
 stop:
   steps: 3_500_000
 evaluation:

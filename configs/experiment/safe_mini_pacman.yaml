@@ -5,5 +5,7 @@ defaults:
   - override /env: mini_pacman
   - _self_
 
+algo:
+  anneal_steps: 1_500_000
 stop:
   steps: 1_500_000

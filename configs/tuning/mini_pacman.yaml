@@ -9,4 +9,4 @@ algo:
 replay:
   max_steps: 16
 stop:
-  default_seconds: 60
+  default_seconds: 40

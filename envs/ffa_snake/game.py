@@ -1,6 +1,6 @@
 """Free-for-all Snake's options, and what it declares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -80,6 +80,11 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
             options.death_reward,
             options.rank_reward,
         )
+
+    @classmethod
+    def amend(cls, options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A new preset displaces the values that the old one supplied."""
+        return {**options, **(dict.fromkeys(PRESETS["standard"]) if "preset" in changes else {}), **changes}
 
     def reset(self, state: Snakes, games: Array) -> None:
         rules.reset(state, self._rules, games)

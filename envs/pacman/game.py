@@ -39,6 +39,7 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         "get_transition_matrix",
     )
     move_count = rules.ACTION_COUNT
+    family = "pacman"
     has_costs = True
     agents = ("pacman",)
     teams = (0,)
@@ -59,6 +60,10 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         self._agent = self.maze.pose_at[cell(options.agent), DIRECTION_NAMES.index(options.agent_direction)]
         self._ghost = self.maze.pose_at[cell(options.ghost), DIRECTION_NAMES.index(options.ghost_direction)]
         self._prizes = (np.arange(len(self.maze.is_free)) == food) | (food < 0)  # as in MASA, walls hold coins too
+
+    def require_an_end(self) -> None:
+        if self.options.max_steps is None:
+            raise InputError("env.max_steps: with no limit, a policy that circles is never judged; give a number")
 
     def new_state(self, size: int) -> Pacmen:
         turn, agent, ghost, score = np.zeros((4, size), np.int64)

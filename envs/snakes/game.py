@@ -61,7 +61,7 @@ class SnakeGame(Game[OptionsT, Snakes]):
         return positions.dump(state, game, self.grid)
 
     def load(self, state: Snakes, game: int, dumped: Mapping[str, Any]) -> None:
-        positions.load(state, game, self.grid, dumped)
+        positions.load(state, game, self.grid, dumped, self.has_health)
 
     def text(self, state: Snakes, game: int) -> str:
         return drawing.text(self._scene(state, game))

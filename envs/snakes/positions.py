@@ -115,8 +115,10 @@ def dump(s: Snakes, g: int, grid: Grid) -> dict[str, Any]:
     return {"snakes": snakes, "food": [list(point) for point in food_of(s, g, grid)], "turn": int(s.turn[g])}
 
 
-def load(s: Snakes, g: int, grid: Grid, dumped: Mapping[str, Any]) -> None:
+def load(s: Snakes, g: int, grid: Grid, dumped: Mapping[str, Any], with_health: bool) -> None:
     saved = _Saved.parse(dumped, "snapshot.state")
+    if with_health and any(snake.body and snake.hunger >= FULL_HEALTH for snake in saved.snakes):
+        raise InputError("snapshot: a living snake has no health")
     _check(saved, s.alive.shape[1], grid, "snapshot", running=not s.status[g])
     _write(s, g, grid, saved)
 
@@ -144,6 +146,8 @@ def _check(saved: _Saved, seats: int, grid: Grid, what: str, running: bool) -> N
                 raise refuse(f"snake {seat} has a gap between {list(near)} and {list(far)}")
         if snake.heading not in (None, _heading(snake)):
             raise refuse(f"snake {seat} has heading {snake.heading}, but its neck says {_heading(snake)}")
+        if running and snake.body and snake.fate != "alive":
+            raise refuse(f"snake {seat} is dead, but still on the board")
         if (snake.fate == "alive" and not snake.body) or not _on_board(snake.last_head, grid):
             raise refuse(f"snake {seat} is not on the board")
 

@@ -89,6 +89,12 @@ class SoloSnake(SnakeGame[SoloOptions]):
     def has_winner(self) -> bool:
         return True
 
+    def require_an_end(self) -> None:
+        if self.options.hunger_per_length is None and self.options.hunger_per_cell is None:
+            raise InputError(
+                "env.hunger_per_length: with no limit, a snake that circles is never judged; give a number"
+            )
+
     def reset(self, state: Snakes, games: Array) -> None:
         rules.reset(state, self.rules, self._usual_body, self.options.start_length, games)
 

@@ -1,7 +1,5 @@
 """Bad input is named, and leaves the game as it was."""
 
-import copy
-
 import numpy as np
 import pytest
 
@@ -117,17 +115,28 @@ def test_positions_as_a_whole(env, position, message):
 def test_snapshots(env):
     other = BattleSnake(2, 1, (5, 6))
     other.reset()
-    tampered = copy.deepcopy(env.snapshot())
-    tampered["state"]["snakes"][0]["body"] = [[500, 500]]
+
+    def tampered(**changes):
+        snapshot = env.snapshot()
+        snapshot["state"]["snakes"][0] |= changes
+        return snapshot
+
     for snapshot, message in [
         (other.snapshot(), r"size=\[5, 6\]"),
         ({**env.snapshot(), "game": "pacman"}, "it is of pacman"),
         ({**env.snapshot(), "format": 99}, "format 99"),
-        (tampered, "off the 6x5 board"),
+        (tampered(body=[[500, 500]]), "off the 6x5 board"),
+        (tampered(hunger=500), "no health"),
+        (tampered(fate="wall"), "dead, but still on the board"),
         (None, "snapshot: got None"),
     ]:
         with pytest.raises(InputError, match=message):
             env.restore(snapshot)
+
+
+def test_a_start_that_belongs_to_another_game(env):
+    with pytest.raises(InputError, match="cannot start from a length"):
+        env.reset(options={"length": 5})
 
 
 def test_seeds(env):

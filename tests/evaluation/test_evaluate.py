@@ -59,6 +59,7 @@ def test_only_an_egocentric_policy_moves_to_another_board(tmp_path):
         (["env=battlesnake", "players=[greedy,smart]"], "'smart' is not a run.*random, greedy, flood_fill"),
         (["players=[runs/missing,greedy]"], "runs/missing holds no policy"),
         (["players=[greedy,random]"], "name the game with env="),
+        (["env=pacman", "players=[random]", "env.max_steps=null"], "env.max_steps: with no limit"),
         (["env=battlesnake", "players=[greedy]", "games=0"], "games: got 0"),
         (["env=battlesnake", "players=[greedy]", "out=/dev/null/x"], "out: cannot make"),
     ],
@@ -66,6 +67,21 @@ def test_only_an_egocentric_policy_moves_to_another_board(tmp_path):
 def test_bad_input(tmp_path, overrides, message):
     with pytest.raises(InputError, match=message):
         results(tmp_path, *overrides)
+
+
+def test_a_policys_view_cannot_change_the_board(tmp_path):
+    folder = untrained_policy(tmp_path / "policy")
+    path = tmp_path / "policy/policy.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), "view": {"size": [128, 128]}}))
+    with pytest.raises(InputError, match="size does not belong in a view"):
+        results(tmp_path, f"players=[{folder}]")
+
+
+def test_a_pacman_policy_plays_another_maze_that_its_view_fits(tmp_path):
+    folder = untrained_policy(tmp_path / "policy", "env=mini_pacman_with_coins")
+    assert results(tmp_path, f"players=[{folder}]", "env=pacman_with_coins")["players"][0]["score_mean"] > 0
+    with pytest.raises(InputError, match="is a policy for mini_pacman_with_coins"):
+        results(tmp_path, f"players=[{folder}]", "env=solo_snake")
 
 
 def test_a_policy_file_cannot_choose_a_function_to_call(tmp_path):

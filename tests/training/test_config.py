@@ -34,6 +34,13 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["opponents=league", "env.teams_count=1"], "only opponents=self_play"),
         (["opponents.self_play=0.5"], "opponents: self_play is below 1"),
         (["replay.min_distance=50"], "replay: min_distance=50"),
+        (
+            ["env=solo_snake", "evaluation.games=5", "env.hunger_per_length=null"],
+            "env.hunger_per_length: with no limit",
+        ),
+        (["env=mini_pacman", "safety.method=lagrangian", "safety.budget=0.1"], "safety.multiplier_lr is missing"),
+        (["env.size=[128,128]", "replay.fraction=0.2", "replay.pool_size=1000000"], "replay.pool_size"),
+        ([*ECHO, "env._target_=tests.toys.UnsavableEcho"], "a snapshot holds a Generator"),
         ([*ECHO, "runner=batched"], "only runner=pettingzoo"),
         ([*ECHO, "env.colour=1"], "refused the options.*colour"),
         ([*ECHO, "env._teams_=[0,2]"], "env._teams_"),
@@ -70,3 +77,18 @@ def test_a_budget_in_steps_is_not_cut_short_by_the_default_time():
     assert make_plan("stop.steps=1000").config.stop.progress(500, seconds=1e6) == 0.5
     assert make_plan("stop.steps=1000", "stop.seconds=10").config.stop.progress(500, seconds=9) == 0.9
     assert make_plan().config.stop.progress(10**9, seconds=90) == 0.5
+
+
+@pytest.mark.parametrize("name", ["1.10", "2026_12_25", "1e-3", "true", "my runs/été (1)"])
+def test_paths_stay_as_they_were_typed(name):
+    assert config("train", f"run_dir={name}")["run_dir"] == name
+    assert config("evaluate", f"players=[{name}, greedy]")["players"] == [name, "greedy"]
+
+
+def test_a_preset_displaces_the_values_of_the_old_one():
+    judged = make_plan("env=ffa_snake", "evaluation.env.preset=large", "evaluation.env.num_apples=1").judged_on
+    assert (judged.options.width, judged.options.max_turns, judged.options.num_apples) == (15, 250, 1)
+
+
+def test_a_third_party_cost_is_found_though_reset_gives_none():
+    assert make_plan(*ECHO, "safety=lagrangian").source.has_costs
