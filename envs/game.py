@@ -156,7 +156,7 @@ class Game(Source, Generic[OptionsT, StateT]):
     def config(self) -> dict[str, Any]:
         kind = type(self)
         is_ours = kind.__module__.startswith("gridarena.")  # anyone else's has to be imported before it is known
-        identity = {"name": self.name} if is_ours else {"_target_": f"{kind.__module__}.{kind.__qualname__}"}
+        identity = {"name": self.name} if is_ours else {"_target_": f"{kind.__module__}.{kind.__name__}"}
         return identity | self.options.plain()
 
     def view_config(self) -> dict[str, Any]:

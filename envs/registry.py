@@ -1,6 +1,6 @@
 """Games by name, and by the `env` section of a config."""
 
-import pkgutil
+import importlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -45,7 +45,8 @@ def parallel_env(name: str, *, render_mode: str | None = None, **options: Any) -
 def locate(target: Any, key: str) -> Any:
     """The object that a config names by its dotted path."""
     try:
-        return pkgutil.resolve_name(target)
+        module, _, name = target.rpartition(".")
+        return getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise InputError(
             f"{key}: cannot import {target!r} ({error}); it should be a dotted path, such as package.module.Name"

@@ -5,7 +5,7 @@ defaults:
 
 runner: pettingzoo
 env:
-  _target_: mpe2.simple_spread_v3.parallel_env
+  _target_: mpe2.simple_spread_v4.parallel_env
 algo:
   games: 32
   rollout: 25

@@ -32,7 +32,7 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["evaluation.env.view=planes"], "evaluation.env: .*changes what the network sees"),
         (["wandb.project=a/b"], "wandb.project: got 'a/b'"),
         (["opponents=league", "env.teams_count=1"], "only opponents=self_play"),
-        (["opponents.self_play=0.5"], "opponents: self_play is below 1"),
+        (["opponents.past_policies=0"], "opponents: self_play is below 1"),
         (["replay.min_distance=50"], "replay: min_distance=50"),
         (
             ["env=solo_snake", "evaluation.games=5", "env.hunger_per_length=null"],

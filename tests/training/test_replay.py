@@ -113,7 +113,15 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
         "env.food_reward=1",
         "env.crash_reward=-9",
     )
-    plan = make_plan(*game, *REPLAY, "replay.max_steps=2", "algo.rollout=200", "algo.gamma=1", "algo.reward_scale=1")
+    plan = make_plan(
+        *game,
+        *REPLAY,
+        "replay.max_steps=2",
+        "replay.retire_survived=999",
+        "algo.rollout=200",
+        "algo.gamma=1",
+        "algo.reward_scale=1",
+    )
     weights, sampler = plan.first_weights(), Sampler(plan)
     weights[0]["critic.weight"][:], weights[0]["critic.bias"][:] = 0, 100
     sampler.sample(weights)
