@@ -50,7 +50,7 @@ def evaluate(given: Mapping[str, Any]) -> None:
     written = [out / "results.json"]
     report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
     console = Console(highlight=False, markup=False)
-    console.print(report.table(rows, f"{source.name}, with 95% intervals"))
+    report.print_table(console, rows, f"{source.name}, with 95% intervals")
     if config.gif and isinstance(shown := players[0].equip(source), Game):
         written.append(out / "game.gif")
         report.write_gif(written[1], shown, players[: source.team_count], plan)

@@ -9,6 +9,7 @@ from typing import Any
 
 from PIL import Image
 from rich import box
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -32,18 +33,20 @@ _HEADINGS = {
 }
 
 
-def table(rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player") -> Table:
+def print_table(console: Console, rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player") -> None:
     """Rows of `summarize`'s figures, each with a `name`. An interval stands under its figure."""
     shown = [key for key in _HEADINGS if key in rows[0]]
     if not any(row["truncation_rate"] for row in rows):
         shown.remove("truncation_rate")
-    out = Table(title=Text(title), box=box.SIMPLE_HEAD, title_justify="left", pad_edge=False, min_width=len(title))
-    out.add_column(heading, overflow="fold")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column(heading, overflow="fold")
     for name in ("games", *(_HEADINGS[key] for key in shown)):
-        out.add_column(name, justify="right", overflow="fold")
+        table.add_column(name, justify="right", no_wrap=True)
     for row in rows:
-        out.add_row(Text(row["name"]), f"{row['games']:,}", *(_cell(row, key) for key in shown))
-    return out
+        table.add_row(Text(row["name"]), f"{row['games']:,}", *(_cell(row, key) for key in shown))
+    if not console.is_terminal:  # a log has no width to keep to
+        console = Console(file=console.file, width=1000)
+    console.print(Text(title), table, sep="\n")
 
 
 def _cell(row: Mapping[str, Any], key: str) -> Text:

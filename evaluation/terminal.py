@@ -9,7 +9,7 @@ import sys
 import termios
 import tty
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from gridarena.envs.errors import InputError
 
@@ -32,7 +32,8 @@ class Terminal:
 
         settings = termios.tcgetattr(sys.stdin)
         # Ctrl-Z would hand the shell a terminal that is still ours.
-        wanted = {signal.SIGTERM: leave, signal.SIGQUIT: leave, signal.SIGTSTP: lambda *_: None}
+        wanted: dict[int, Any] = {signal.SIGTSTP: signal.SIG_IGN}
+        wanted |= dict.fromkeys((signal.SIGINT, signal.SIGTERM, signal.SIGQUIT), leave)
         handlers = {number: signal.signal(number, handler) for number, handler in wanted.items()}
         try:
             tty.setcbreak(sys.stdin)

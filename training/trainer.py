@@ -79,7 +79,7 @@ class Trainer:
         self.log({"agent_steps": agent_steps, **as_metrics(plan, rows, "final")})
         self.progress.say("")
         title = "The trained policy, with 95% intervals"
-        self.progress.console.print(report.table(rows, title, "against" if is_contest else "player"))
+        report.print_table(self.progress.console, rows, title, "against" if is_contest else "player")
 
     def _iterate(self) -> dict[str, float]:
         steps, started = self.algorithm.agent_steps, time.perf_counter()

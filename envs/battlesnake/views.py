@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridarena.envs.battlesnake.rules import MOVE_COUNT
-from gridarena.envs.jit import Array, kernel
+from gridarena.envs.jit import Array, kernel, lean_kernel
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.positions import FULL_HEALTH
@@ -21,15 +21,14 @@ class PlanesView(SnakesView):
         super().__init__(sight, MOVE_COUNT, own_features=3)
         self._team_size = team_size
 
-    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
-        return _annotate(state.alive, state.hunger, self._team_size, which, features)
+    def annotate(self, state: Snakes, which: Array, features: Array, badges: Array) -> None:
+        _annotate(state.alive, state.hunger, self._team_size, which, features, badges)
 
 
-@kernel
-def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, features: Array) -> Array:
+@lean_kernel
+def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, features: Array, badges: Array) -> None:
     """The features: health, and the shares of teammates and of opponents that are alive."""
     games, seats = alive.shape
-    badges = np.empty((games, seats), np.uint8)
     for g in range(games):
         if not which[g].any():
             continue
@@ -45,7 +44,6 @@ def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, feature
                 features[g, seat, SHARED_FEATURES] = 1 - hunger[g, seat] / FULL_HEALTH
                 features[g, seat, SHARED_FEATURES + 1] = (ours - alive[g, seat]) / max(1, team_size - 1)
                 features[g, seat, SHARED_FEATURES + 2] = (living - ours) / max(1, seats - team_size)
-    return badges
 
 
 class ColorsView(View[Snakes]):

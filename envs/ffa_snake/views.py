@@ -1,9 +1,7 @@
 """What free-for-all Snake adds to the shared views: the scores, and the turns left."""
 
-import numpy as np
-
 from gridarena.envs.ffa_snake.rules import MOVE_COUNT
-from gridarena.envs.jit import Array, kernel, lean_kernel
+from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes.board import Snakes
 from gridarena.envs.snakes.views import MARK, PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView, fill
 from gridarena.envs.view import Frame
@@ -16,8 +14,8 @@ class PlanesView(SnakesView):
         super().__init__(sight, MOVE_COUNT, own_features=4)
         self._max_turns = max_turns
 
-    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
-        return _annotate(state.alive, state.score, state.turn, self._max_turns, which, features)
+    def annotate(self, state: Snakes, which: Array, features: Array, badges: Array) -> None:
+        _annotate(state.alive, state.score, state.turn, self._max_turns, which, features, badges)
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
         super().observe(state, which, frame)
@@ -33,11 +31,12 @@ def _show_turns_left(turn: Array, max_turns: int, which: Array, images: Array) -
                 fill(images[g, seat], TEAMMATES * area, (TEAMMATES + 1) * area, min(MARK, max_turns - turn[g]))
 
 
-@kernel
-def _annotate(alive: Array, score: Array, turn: Array, max_turns: int, which: Array, features: Array) -> Array:
+@lean_kernel
+def _annotate(
+    alive: Array, score: Array, turn: Array, max_turns: int, which: Array, features: Array, badges: Array
+) -> None:
     """The features: the turns left, the score, the lead over the best living rival, and the rivals alive."""
     games, seats = alive.shape
-    badges = np.empty((games, seats), np.uint8)
     for g in range(games):
         if not which[g].any():
             continue
@@ -52,4 +51,3 @@ def _annotate(alive: Array, score: Array, turn: Array, max_turns: int, which: Ar
             features[g, seat, SHARED_FEATURES + 1] = score[g, seat] / (score[g, seat] + 10)
             features[g, seat, SHARED_FEATURES + 2] = lead / (abs(lead) + 3)
             features[g, seat, SHARED_FEATURES + 3] = rivals / (seats - 1)
-    return badges

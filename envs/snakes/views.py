@@ -38,14 +38,15 @@ class SnakesView(View[Snakes]):
         self.inputs = Inputs((PLANE_COUNT, height, width), actions, features)
 
     @abstractmethod
-    def annotate(self, state: Snakes, which: Array, features: Array) -> Array:
+    def annotate(self, state: Snakes, which: Array, features: Array, badges: Array) -> None:
         """Write the game's own features, after the shared ones, in the games where `which` has a seat.
 
-        Returns (games, seats) uint8: the number that each snake wears in the BADGES plane.
+        Write `badges`, (games, seats), too: the number that each snake wears in the BADGES plane.
         """
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        badges = self.annotate(state, which, frame.features)
+        badges = np.empty(which.shape, np.uint8)
+        self.annotate(state, which, frame.features, badges)
         images = frame.planes.reshape(*which.shape, -1)
         found = np.empty((images.shape[2] // PLANE_COUNT, 2), np.uint32)
         _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)

@@ -42,8 +42,9 @@ class Screen:
         os.write(self.ours, keys.encode())
 
     def assert_left_as_found(self, status):
+        deadline = time.monotonic() + 60
         while self.read() or self.process.poll() is None:
-            pass
+            assert time.monotonic() < deadline
         assert self.process.returncode == status
         assert termios.tcgetattr(self.theirs) == self.settings
         assert not self.screen.cursor.hidden
