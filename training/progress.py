@@ -20,7 +20,7 @@ _SHOWN = {  # metric: (label, format)
     "game/violation_rate": ("violations", ".1%"),
     "safety/multiplier": ("multiplier", ".2f"),
     "train/entropy": ("entropy", ".2f"),
-    "league/rating": ("rating", ".0f"),
+    "league/rating": ("rating", "z.0f"),
     "replay/survival_rate": ("replays survived", ".0%"),
 }
 

@@ -9,7 +9,7 @@ from ray.rllib.utils.checkpoints import Checkpointable
 from gridarena.models.rl_module import observation_space
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
-from gridarena.training.sampler import Sample, Sampler
+from gridarena.training.sampler import Sample, Sampler, rehearse
 
 SAMPLER = "sampler"
 
@@ -23,6 +23,7 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         super().__init__(config=config, **kwargs)
         self._plan = Plan(TrainConfig.parse(config.env_config))
         self._sampler = Sampler(self._plan, self.worker_index or 0)
+        rehearse(self._plan)
 
     def sample(self, **orders: Any) -> Sample:
         """The weights come with each call: RLlib's own sync does not wait, and can be dropped."""

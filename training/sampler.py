@@ -1,5 +1,7 @@
 """Playing a batch of games and turning them into columns to learn from. It knows nothing of Ray."""
 
+import contextlib
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -202,6 +204,16 @@ class Sampler:
             self.batch.restore(np.arange(len(self.batch.over)), state["games"])
             self._rollout.load(state["waiting_rows"])
             self.replay.load(state["replay"])
+
+
+def rehearse(plan: Plan) -> None:
+    """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""
+    small = copy.copy(plan)
+    algo = plan.config.algo.model_copy(update={"games": 2, "rollout": 2})
+    small.config = plan.config.model_copy(update={"algo": algo})
+    sampler = Sampler(small)
+    with contextlib.closing(sampler.batch):
+        sampler.sample([network.weights() for network in sampler._networks])
 
 
 def _mean_of_others(rows: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:

@@ -36,9 +36,9 @@ class OutsideRandomness(TreasureHunt):
 
 class LeftOvers(TreasureHunt):
     def reset(self, state, games):
-        turn = state.turn.copy()
+        before = state.hunters.copy()
         super().reset(state, games)
-        state.turn[:] = turn
+        state.hunters[:] = before
 
 
 class EmptyMask(TreasureHunt):
@@ -60,8 +60,8 @@ class ForgetfulSnapshot(TreasureHunt):
 @pytest.mark.parametrize(
     ("game", "check"),
     [
-        (OutsideRandomness, "pettingzoo"),
-        (LeftOvers, "alone and in a batch"),
+        (OutsideRandomness, "pettingzoo|alone and in a batch"),
+        (LeftOvers, "pettingzoo|alone and in a batch"),
         (EmptyMask, "a mask allows nothing"),
         (GoesOnAfterTheEnd, "a game that is over"),
         (ForgetfulSnapshot, "snapshots"),

@@ -15,6 +15,11 @@ REPLAY = (
     "replay.max_distance=7",
     "replay.max_steps=9",
 )
+SOON_FAILED = {
+    "battlesnake": ["opponents=scripted"],
+    "solo_snake": ["env.width=4", "env.height=4"],
+    **{name: ["env.ghost=[7,4]", "env.max_steps=30"] for name in ("pacman", "pacman_with_coins")},
+}
 
 
 def pool(*overrides):
@@ -87,9 +92,7 @@ class Spy:
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
 @pytest.mark.parametrize("name", game_names())
 def test_replays_start_shortly_before_the_learners_failures_with_their_stack(name, runner):
-    game = {"battlesnake": ["opponents=scripted"], "solo_snake": ["env.width=4", "env.height=4"]}.get(
-        name, ["opponents=self_play"]
-    )
+    game = SOON_FAILED.get(name, ["opponents=self_play"])
     plan = make_plan(f"env={name}", *game, *REPLAY, f"runner={runner}", "frame_stack=2", "algo.rollout=150")
     sampler = Sampler(plan)
     spy = Spy(sampler)
