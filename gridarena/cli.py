@@ -13,14 +13,11 @@ import gridarena
 CONFIGS = Path(__file__).parent / "configs"
 COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
-    "evaluate": (
-        "gridarena.evaluation.command:evaluate",
-        "play policies and scripted players against each other",
-    ),
+    "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
-_PATHS = ("run_dir", "out", "init_from", "env.maze")
+_PATHS = ("run_dir", "out", "init_from")
 
 
 def main() -> None:
@@ -77,7 +74,8 @@ def allow_any_key(arguments: Sequence[str]) -> list[str]:
         key, equals, value = argument.partition("=")
         if not equals or not re.fullmatch(r"[\w.]+", key) or key in groups or key.startswith("hydra."):
             return argument
-        if key in _PATHS and value != "null" and not re.search(r"^\[|['\"$,]|\\$", value):
+        is_path = key in _PATHS or "/" in value or not value.isascii()
+        if is_path and value != "null" and not re.search(r"^[\[{]|['\"$,]|\\$", value):
             value = f"'{value}'"  # Hydra would read 1.10 as a number, and refuse brackets and accents
         elif key == "players" and re.fullmatch(r"\[[^'\"$\[\]]+\]", value):
             value = "[" + ",".join(f"'{name.strip()}'" for name in value[1:-1].split(",")) + "]"

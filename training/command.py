@@ -26,7 +26,6 @@ def train(given: Mapping[str, Any]) -> None:
         )
     config = TrainConfig.parse({key: value for key, value in given.items() if key != PROVENANCE})
     plan = Plan(config.model_copy(update={"run_dir": _run_dir(config)}))
-    plan.check_gpus()
     folder, progress = RunFolder(Path(str(plan.config.run_dir)).expanduser()), Progress()
     # A new run's model is checked before its folder is made.
     first_weights = None if folder.has_checkpoints else plan.first_weights()

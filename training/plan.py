@@ -1,22 +1,17 @@
-"""A config, checked against its game and this machine, with all that follows from it."""
+"""A checked config, with all that follows from it."""
 
-import contextlib
 import functools
-import math
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import psutil
 
 from gridarena.envs.batch import Batch, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
-from gridarena.envs.single import ONLY
 from gridarena.safety.shielded import shielded
-from gridarena.training import archive
+from gridarena.training.checks import available_cpus, check
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:
@@ -31,16 +26,13 @@ WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION = range(1, 6)
 
 class Plan:
     def __init__(self, config: TrainConfig) -> None:
-        """Makes the checks that need no torch, so that most mistakes are reported at once."""
         self._game = make_source(config.env)
         self.config = config.model_copy(update={"env": self._game.config()})
         self.source = shielded(self._game, config.safety.shield)
         self.judged_on = self._evaluation_source()
         """With no shield: a policy brings its own."""
-        self.threads = self._checked_threads()
-        self._check_against_game()
-        self._check_memory()
-        self._check_snapshots()
+        self.threads = config.cluster.cpus or min(available_cpus(), MOST_DEFAULT_THREADS)
+        check(self)
 
     def seed(self, use: int, *more: int) -> list[int]:
         return [self.config.seed, use, *more]
@@ -83,16 +75,6 @@ class Plan:
             networks=self.networks,
             shield=config.safety.shield,
         )
-
-    def check_gpus(self) -> None:
-        if asked := self.config.cluster.gpus:
-            import torch
-
-            if asked > (allowed := min(1, torch.cuda.device_count())):
-                raise InputError(
-                    f"cluster.gpus: got {asked}, but at most {allowed} is allowed: this machine has "
-                    f"{torch.cuda.device_count()} that torch can use, and the Learner takes one"
-                )
 
     def first_weights(self) -> "list[Weights]":
         """Those of `init_from`, or new ones."""
@@ -137,65 +119,3 @@ class Plan:
         if (judged_on.inputs, judged_on.view_config()) != (self._game.inputs, self._game.view_config()):
             raise InputError(f"evaluation.env: {changes} changes what the network sees, which it should not")
         return judged_on
-
-    def _checked_threads(self) -> int:
-        available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        asked = self.config.cluster.cpus
-        if asked is not None and asked > available:
-            raise InputError(f"cluster.cpus: got {asked}, but this machine allows 1 to {available}")
-        return asked or min(available, MOST_DEFAULT_THREADS)
-
-    def _check_against_game(self) -> None:
-        config, source = self.config, self.source
-        if config.runner == "batched" and not isinstance(source, Game):
-            raise InputError(f"runner: {source.name} is a PettingZoo env, so only runner=pettingzoo is allowed")
-        for key, names in (
-            ("opponents.scripted", config.opponents.scripted),
-            ("evaluation.opponents", self.yardsticks),
-        ):
-            if unknown := [name for name in names if name not in source.player_names]:
-                raise InputError(
-                    f"{key}: {source.name} has no {unknown[0]!r}; allowed: {', '.join(source.player_names)}"
-                )
-        if config.opponents.scripted and source.team_count == 1:
-            raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
-        if config.safety.method == "lagrangian" and not source.has_costs:
-            raise InputError(f"safety=lagrangian needs a game with costs, such as Pacman, and {source.name} has none")
-        if config.replay.fraction and not source.has_snapshots:
-            raise InputError(
-                f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
-            )
-        if config.evaluation.games or config.evaluation.every_seconds is not None:
-            self.judged_on.require_an_end()
-        if config.replay.fraction and config.algo.games < 2:
-            raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
-
-    def _check_memory(self) -> None:
-        algo, inputs = self.config.algo, self.source.inputs.stacked(self.config.frame_stack)
-        rows = algo.games * algo.rollout * len(self.source.agents)
-        needed = rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 64)
-        _require_memory(
-            needed, "algo.games x algo.rollout: the observations", "lower them, or choose a smaller env.view"
-        )
-
-    def _check_snapshots(self) -> None:
-        """Try one, so that a third party's that cannot be saved is not first met at the end of training."""
-        replay = self.config.replay
-        if not self.source.has_snapshots or (isinstance(self.source, Game) and not replay.fraction):
-            return
-        frames = self.config.frame_stack
-        with contextlib.closing(self.source.batch(1, frames)) as batch:
-            batch.observer(frames)
-            if not isinstance(self.source, Game):  # ours have their size before a reset, which would compile them
-                batch.reset(ONLY, ONLY)
-            size = len(archive.pack(batch.snapshot(ONLY)))
-        kept = replay.pool_size + self.config.algo.games * (replay.max_distance // replay.snapshot_every + 1)
-        if replay.fraction:
-            _require_memory(kept * size, "replay.pool_size and replay.max_distance: the snapshots", "lower them")
-
-
-def _require_memory(needed: int, what: str, advice: str) -> None:
-    if needed > (allowed := psutil.virtual_memory().total / 4):
-        raise InputError(
-            f"{what} would take {needed / 1e9:,.1f} GB, and this machine allows {allowed / 1e9:,.1f}; {advice}"
-        )

@@ -1,0 +1,102 @@
+"""What a config asks for, against what its game and this machine have. Only the GPU check needs torch."""
+
+import contextlib
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import psutil
+
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.single import ONLY
+from gridarena.training import archive
+
+if TYPE_CHECKING:
+    from gridarena.training.plan import Plan
+
+
+def check(plan: "Plan") -> None:
+    _check_against_game(plan)
+    _check_processors(plan)
+    _check_observations_fit(plan)
+    _check_snapshots(plan)
+
+
+def available_cpus() -> int:
+    """Those that this process may use, which in a container can be far fewer than the machine has."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # no such file, or "max" for no limit
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        count = min(count, max(1, quota // period))
+    return count
+
+
+def _check_processors(plan: "Plan") -> None:
+    cpus, gpus = plan.config.cluster.cpus, plan.config.cluster.gpus
+    if cpus is not None and cpus > available_cpus():
+        raise InputError(f"cluster.cpus: got {cpus}, but this machine allows 1 to {available_cpus()}")
+    if gpus:
+        import torch
+
+        if gpus > (allowed := min(1, torch.cuda.device_count())):
+            raise InputError(
+                f"cluster.gpus: got {gpus}, but at most {allowed} is allowed: this machine has "
+                f"{torch.cuda.device_count()} that torch can use, and the Learner takes one"
+            )
+
+
+def _check_against_game(plan: "Plan") -> None:
+    config, source = plan.config, plan.source
+    if config.runner == "batched" and not isinstance(source, Game):
+        raise InputError(f"runner: {source.name} is a PettingZoo env, so only runner=pettingzoo is allowed")
+    for key, names in (
+        ("opponents.scripted", config.opponents.scripted),
+        ("evaluation.opponents", plan.yardsticks),
+    ):
+        if unknown := [name for name in names if name not in source.player_names]:
+            raise InputError(f"{key}: {source.name} has no {unknown[0]!r}; allowed: {', '.join(source.player_names)}")
+    if config.opponents.scripted and source.team_count == 1:
+        raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
+    if config.safety.method == "lagrangian" and not source.has_costs:
+        raise InputError(f"safety=lagrangian needs a game with costs, such as Pacman, and {source.name} has none")
+    if config.replay.fraction and not source.has_snapshots:
+        raise InputError(
+            f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
+        )
+    if config.evaluation.games or config.evaluation.every_seconds is not None:
+        plan.judged_on.require_an_end()
+    if config.replay.fraction and config.algo.games < 2:
+        raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
+
+
+def _check_observations_fit(plan: "Plan") -> None:
+    algo, inputs = plan.config.algo, plan.source.inputs.stacked(plan.config.frame_stack)
+    rows = algo.games * algo.rollout * len(plan.source.agents)
+    needed = rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 64)
+    _require_memory(needed, "algo.games x algo.rollout: the observations", "lower them, or choose a smaller env.view")
+
+
+def _check_snapshots(plan: "Plan") -> None:
+    """Try one, so that a third party's that cannot be saved is not first met at the end of training."""
+    replay = plan.config.replay
+    if not plan.source.has_snapshots or (isinstance(plan.source, Game) and not replay.fraction):
+        return
+    frames = plan.config.frame_stack
+    with contextlib.closing(plan.source.batch(1, frames)) as batch:
+        batch.observer(frames)
+        if not isinstance(plan.source, Game):  # ours have their size before a reset, which would compile them
+            batch.reset(ONLY, ONLY)
+        size = len(archive.pack(batch.snapshot(ONLY)))
+    kept = replay.pool_size + plan.config.algo.games * (replay.max_distance // replay.snapshot_every + 1)
+    if replay.fraction:
+        _require_memory(kept * size, "replay.pool_size and replay.max_distance: the snapshots", "lower them")
+
+
+def _require_memory(needed: int, what: str, advice: str) -> None:
+    if needed > (allowed := psutil.virtual_memory().total / 4):
+        raise InputError(
+            f"{what} would take {needed / 1e9:,.1f} GB, and this machine allows {allowed / 1e9:,.1f}; {advice}"
+        )
