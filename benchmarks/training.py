@@ -13,8 +13,8 @@ import psutil
 import yaml
 
 WARM_UP_ITERATIONS = 2
-# Unmodified RLlib's settings to try: (remote runners, envs in each runner).
-STOCK_SETTINGS = [(0, 128), (0, 256), (2, 64), (2, 128)]
+# Unmodified RLlib's settings to try: (remote runners, envs in each runner). (0, 128) and (2, 128) are slower.
+STOCK_SETTINGS = [(0, 256), (2, 32), (2, 64)]
 
 
 def watch(command):

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridarena.envs import rng
 from gridarena.envs.batch import Batch, Observation, Observer, Outcome, Results, Rows
-from gridarena.envs.jit import Array, kernel
+from gridarena.envs.jit import Array, kernel, lean_kernel
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 from gridarena.envs.view import Frame, View
 
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from gridarena.envs.game import Game
 
 
-@kernel
+@lean_kernel
 def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> None:
     for game in range(which.shape[0]):
         for seat in range(which.shape[1]):
             if which[game, seat]:
                 for action in range(mask.shape[2]):
-                    mask[game, seat, action] = allowed[game, seat, moves[game, seat, action]]
+                    mask[game, seat, action] = allowed[game, seat, np.uint64(moves[game, seat, action])]
 
 
 @kernel
@@ -46,8 +46,7 @@ class ViewObserver(Observer):
     def __init__(self, view: View[Any], frames: int, games: int, seats: int) -> None:
         self._view = view
         self.frame = Frame.blank(view.inputs, games, seats)
-        self.is_stacked = frames > 1
-        stacked = Frame.blank(view.inputs.stacked(frames), games, seats) if self.is_stacked else self.frame
+        stacked = Frame.blank(view.inputs.stacked(frames), games, seats) if frames > 1 else self.frame
         mask = np.zeros(self.frame.moves.shape, np.bool_)
         self.observation = Observation(stacked.planes, self.frame.features, mask)
 
@@ -61,9 +60,8 @@ class ViewObserver(Observer):
 
     def push(self, which: Array) -> None:
         """Add the frame of the last `look` to these seats' stacks."""
-        if self.is_stacked:
-            stack, depth = self.observation.planes, self.frame.planes.shape[2]
-            stack[which] = np.concatenate([stack[which, depth:], self.frame.planes[which]], axis=1)
+        stack, depth = self.observation.planes, self.frame.planes.shape[2]
+        stack[which] = np.concatenate([stack[which, depth:], self.frame.planes[which]], axis=1)
 
 
 class ArrayBatch(Batch):
@@ -75,6 +73,7 @@ class ArrayBatch(Batch):
         self.state.status[:] = TERMINATED
         self.allowed = np.zeros((size, seats, game.move_count), np.bool_)
         self._observers: list[ViewObserver] = []
+        self._stacking: list[ViewObserver] = []
         self._observe_dead, self._everyone = observe_dead, np.ones_like(self.acting)
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> ViewObserver:
@@ -82,6 +81,8 @@ class ArrayBatch(Batch):
 
     def watch(self, view: View[Any], frames: int = 1) -> ViewObserver:
         self._observers.append(ViewObserver(view, frames, *self.acting.shape))
+        if frames > 1:
+            self._stacking.append(self._observers[-1])
         return self._observers[-1]
 
     def scripted(self, player: str, games: Array, seats: Array) -> Array:
@@ -107,10 +108,9 @@ class ArrayBatch(Batch):
         self.game.start(self.state, games, options)
         self.state.status[games] = RUNNING
         which = self._refresh(games)
-        for observer in self._observers:
-            if observer.is_stacked:
-                observer.observation.planes[games] = 0
-                observer.push(which)
+        for observer in self._stacking:
+            observer.observation.planes[games] = 0
+            observer.push(which)
 
     def _step(self, moves: Array) -> Outcome:
         acted = self.acting
@@ -118,7 +118,7 @@ class ArrayBatch(Batch):
         self.game.step(self.state, moves, rewards, costs)
         self.over, self.acting, truncated, failed = _take_stock(self.state.status, self.state.alive, acted, costs)
         which = self._look(self._everyone if self._observe_dead else acted)
-        for observer in self._observers:
+        for observer in self._stacking:
             observer.push(which)
         return Outcome(rewards, costs, truncated, failed)
 
@@ -134,7 +134,7 @@ class ArrayBatch(Batch):
 
     def _memory(self) -> dict[str, Array]:
         """Every array that cannot be worked out from the others."""
-        stacks = [observer.observation.planes for observer in self._observers if observer.is_stacked]
+        stacks = [observer.observation.planes for observer in self._stacking]
         return {
             **{f"state.{name}": array for name, array in self.state._asdict().items()},
             **{f"stack.{index}": stack for index, stack in enumerate(stacks)},

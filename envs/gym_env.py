@@ -32,12 +32,12 @@ class GymEnv(Face, gymnasium.Env[Any, Any]):
         single.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
         single.show_if_watched()
-        return single.observation(0), single.info(0)
+        return single.observation(0), single.infos([0])[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         single = self._single
         outcome = single.step(np.array([[single.move(0, action)]]))
-        status, info = int(single.state.status[0]), single.info(0, float(outcome.costs[0, 0]))
+        status, info = int(single.state.status[0]), single.infos([0], outcome.costs)[0]
         single.show_if_watched()
         return single.observation(0), float(outcome.rewards[0, 0]), status == TERMINATED, status == TRUNCATED, info
 

@@ -1,5 +1,6 @@
 """Any game as a PettingZoo `ParallelEnv`."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,24 +41,27 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
         single.show_if_watched()
         return (
             {agent: single.observation(self._seats[agent]) for agent in self.agents},
-            {agent: single.info(self._seats[agent]) for agent in self.agents},
+            dict(zip(self.agents, single.infos(self._seats[agent] for agent in self.agents), strict=True)),
         )
 
     def step(self, actions: Mapping[str, int]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         single = self._single
-        single.require_running()  # before the actions are looked at
-        outcome = single.step(self._moves(actions))
+        single.require_running()
+        outcome = single.batch.step(self._moves(actions))
         before, self.agents = set(self.agents), self._remaining()
-        staying, is_cut = set(self.agents), single.state.status.item() == TRUNCATED
+        # A dead agent that is still given actions is still answered, as in pypzbattlesnake.
+        seats = {agent: seat for agent, seat in self._seats.items() if agent in actions or agent in before}
+        staying, is_cut = set(self.agents), single.batch.state.status.item() == TRUNCATED
         answer: tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent] = {}, {}, {}, {}, {}
         observations, rewards, terminations, truncations, infos = answer
-        for agent, seat in self._seats.items():
-            # A dead agent that is still given actions is still answered, as in pypzbattlesnake.
-            if agent in before or agent in actions:
-                observations[agent], rewards[agent] = single.observation(seat), outcome.rewards.item(seat)
-                infos[agent] = single.info(seat, outcome.costs.item(seat))
-                truncations[agent] = is_cut and infos[agent]["alive"]
-                terminations[agent] = agent not in staying and not truncations[agent]
+        for (agent, seat), info in zip(seats.items(), single.infos(seats.values(), outcome.costs), strict=True):
+            observations[agent], rewards[agent], infos[agent] = (
+                single.observation(seat),
+                outcome.rewards.item(seat),
+                info,
+            )
+            truncations[agent] = truncated = is_cut and info["alive"]
+            terminations[agent] = not truncated and agent not in staying
         single.show_if_watched()
         return answer
 
@@ -74,20 +78,21 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
         return self._seats[agent]
 
     def _moves(self, actions: Mapping[str, int]) -> Any:
-        if not isinstance(actions, dict | Mapping):
+        if not isinstance(actions, (dict, Mapping)):
             raise InputError(f"actions: got {actions!r}, but it should be a dict from agent to action")
-        for agent in actions.keys() - self._seats.keys():
-            self._seat(agent)
-        moves = [0] * len(self._seats)
-        for (agent, seat), acting in zip(self._seats.items(), self._single.batch.acting[0].tolist(), strict=True):
-            if acting:
+        for agent in actions:
+            if agent not in self._seats:
+                self._seat(agent)
+        moves, acting = np.zeros((1, len(self._seats)), np.int64), self._single.batch.acting
+        for agent in self.agents:
+            if acting.item(seat := self._seats[agent]):
                 if agent not in actions:
                     raise InputError(f"the action for {agent} is missing; every living agent needs one")
-                moves[seat] = self._single.move(seat, actions[agent])
-        return np.array([moves])
+                moves[0, seat] = self._single.move(seat, actions[agent])
+        return moves
 
     def _remaining(self) -> list[str]:
         single = self._single
         if single.game.late_rewards and not single.over:
             return list(self._seats)  # the dead stay, to get their final reward
-        return [agent for agent, acting in zip(self._seats, single.batch.acting[0].tolist(), strict=True) if acting]
+        return list(itertools.compress(self._seats, single.batch.acting[0].tolist()))

@@ -2,7 +2,7 @@
 
 import operator
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import gymnasium
@@ -44,7 +44,7 @@ class SingleGame:
         self.render_mode = render_mode
         self.batch = ArrayBatch(game, 1, observe_dead=True)
         if observed:
-            self.observer = self.batch.observer()
+            self.observer, self._action_count = self.batch.observer(), game.inputs.actions
         self._started = False
         self._window = Window(game.name, RENDER_FPS)
 
@@ -59,7 +59,7 @@ class SingleGame:
 
     @property
     def over(self) -> bool:
-        return bool(self.batch.over[0])
+        return bool(self.batch.over.item())
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Unknown `options` are passed over, as PettingZoo's API test requires."""
@@ -90,13 +90,16 @@ class SingleGame:
         return self.batch.step(moves)
 
     def require_running(self) -> None:
-        if self.state.status[0]:
+        if self.over:
+            self._require_started()
             raise InputError("the game is over: call reset() before another step")
 
     def move(self, seat: int, action: Any) -> int:
         """The game's move for an action in the view's terms."""
-        moves = self.observer.frame.moves
-        return int(moves.item(0, seat, checked_action(action, moves.shape[2], self.game.agents[seat])))
+        if type(action) is not int or not 0 <= action < self._action_count:
+            action = checked_action(action, self._action_count, self.game.agents[seat])
+        move: int = self.observer.frame.moves.item(0, seat, action)
+        return move
 
     def mask(self, seat: int) -> list[bool]:
         self._require_started()
@@ -106,17 +109,17 @@ class SingleGame:
     def observation(self, seat: int) -> Any:
         return self.game.view.to_observation(self.observer.observation.planes[0, seat])
 
-    def info(self, seat: int, cost: float = 0.0) -> dict[str, Any]:
-        seen = self.observer.observation
-        info = {
-            "action_mask": seen.mask[0, seat].astype(np.int8),  # the type that Discrete.sample takes
-            "features": seen.features[0, seat].copy(),
-            "alive": self.batch.state.alive.item(seat),
-            **self.game.info(self.batch.state, 0),
-        }
-        if self.game.has_costs:
-            info["cost"] = cost
-        return info
+    def infos(self, seats: Iterable[int], costs: Array | None = None) -> list[dict[str, Any]]:
+        """`costs` are those of the last step, (1, seats)."""
+        seen, state = self.observer.observation, self.batch.state
+        masks = seen.mask[0].astype(np.int8)  # the type that Discrete.sample takes
+        features, alive, common = seen.features[0].copy(), state.alive[0].tolist(), self.game.info(state, 0)
+        infos = []
+        for seat in seats:
+            infos.append({"action_mask": masks[seat], "features": features[seat], "alive": alive[seat], **common})
+            if self.game.has_costs:
+                infos[-1]["cost"] = 0.0 if costs is None else costs.item(seat)
+        return infos
 
     def snapshot(self) -> dict[str, Any]:
         return {

@@ -75,7 +75,7 @@ class Session:
     def __init__(
         self, game: Game[Any, Any], others: Sequence[Player], human_team: int | None, config: PlayConfig
     ) -> None:
-        """The others take the teams in turn. A person has one seat, and the strongest scripted player its team's rest."""
+        """The others take the teams in turn. A person's teammates are the strongest scripted player."""
         self.terminal = Terminal()
         self._game, self._human, self._period = game, Human(), 1 / config.fps
         strongest = Scripted(game.player_names[-1])
@@ -132,7 +132,8 @@ class Session:
             return f"{'Paused on turn' if self._paused else 'Turn'} {batch.turns[0]}."
         results = batch.results(ONLY)
         winners = [
-            f"{game.agents[seat]} ({self._players[self._lineup[seat]].name})" for seat in np.flatnonzero(results.won[0])
+            f"{game.agents[seat]} ({self._players[self._lineup[seat]].name})"
+            for seat in np.flatnonzero(results.won[0]).tolist()
         ]
         if winners:
             return f"Game over. Won by {' and '.join(winners)}."

@@ -85,7 +85,7 @@ class Trained:
         """The probability that it takes each action."""
         chances = self.policy.judge(seen, teams)
         if not self.sample:
-            return np.eye(chances.shape[1])[chances.argmax(axis=1)]
+            return np.eye(chances.shape[1]).take(chances.argmax(axis=1), axis=0)
         if self.blunders:
             chances += self.blunders * (seen.mask / seen.mask.sum(axis=1, keepdims=True) - chances)
         return chances

@@ -53,11 +53,11 @@ def solve_command(given: Mapping[str, Any]) -> None:
     }
     console = Console(highlight=False, markup=False)
     console.print(
-        f"{source.name} has {len(upper):,} states. From {safety['safe_states']:,}, a collision can be avoided for ever.",
+        f"{source.name} has {len(upper):,} states; from {safety['safe_states']:,}, one need never collide.",
         soft_wrap=True,
     )
     console.print(
-        f"From the start, the least probability of ever colliding lies in [{lower[model.start]:.6g}, {upper[model.start]:.6g}].",
+        f"The least probability of ever colliding lies in [{lower[model.start]:.6g}, {upper[model.start]:.6g}].",
         soft_wrap=True,
     )
 
@@ -114,6 +114,7 @@ def exact_outlook(source: Source, model: ExactModel, player: Player) -> Outlook:
             batch.restore(here, batch.snapshot(here))  # which brings the observations up to date
             by_action = player.chances(observer.observation.at(here, seats[here]), seats[here])
             np.add.at(out, (rows[:, None], observer.frame.moves[here, 0]), by_action)
-        return out / out.sum(axis=1, keepdims=True)  # in double precision
+        out /= out.sum(axis=1, keepdims=True)  # in double precision
+        return out
 
     return outlook_of(model, chances, game.shield if isinstance(game, Shielded) else None)

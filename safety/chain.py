@@ -22,7 +22,7 @@ def outlook_of(model: ExactModel, policy: Chances, shield: Shield | None = None)
     """A node is a state with the shield's budget. Only nodes that the policy can reach are visited."""
     rewards, horizon = rewards_and_horizon(model)
     states, budgets = np.array([model.start]), np.array([shield.bound if shield else 0.0])
-    numbers = {key: 0 for key in _keys(states, budgets).tolist()}
+    numbers = dict.fromkeys(_keys(states, budgets).tolist(), 0)
     all_states, edges, first = [states], [], 0
     for _ in range(horizon):
         rows, reached, carried, chances = _successors(model, policy, shield, states, budgets)

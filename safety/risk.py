@@ -23,8 +23,10 @@ def safe_states(model: ExactModel) -> Array:
     while True:
         doomed = (~safe).astype(np.float64)
         has_way = np.any([matrix @ doomed == 0 for matrix in model.transitions], axis=0)
-        if np.array_equal(safe, safe := safe & (model.terminal | has_way)):
+        fewer = safe & (model.terminal | has_way)
+        if np.array_equal(fewer, safe):
             return safe
+        safe = fewer
 
 
 def least_risk(model: ExactModel) -> LeastRisk:

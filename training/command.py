@@ -10,6 +10,7 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 
+from gridarena.envs.errors import InputError
 from gridarena.training.config import TrainConfig
 from gridarena.training.embedded_ray import local_ray
 from gridarena.training.plan import Plan

@@ -6,6 +6,7 @@ env:
   head_color: false
 algo:
   games: 256
+  epochs: 2 # here the games are what is slow
   anneal_steps: 2_500_000
 stop:
   steps: 2_500_000

@@ -7,8 +7,8 @@ defaults:
   - _self_
 
 algo:
-  anneal_steps: 2_000_000
+  anneal_steps: 3_000_000
 stop:
-  steps: 2_000_000
+  steps: 3_000_000
 evaluation:
   opponents: [greedy, flood_fill]

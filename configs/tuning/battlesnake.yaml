@@ -15,9 +15,10 @@ model:
 algo:
   games: 512
   rollout: 16
+  epochs: 1 # new games are cheaper than a second pass over the old
   gamma: 0.98
   gae_lambda: 0.8
   lr: 2.5e-3
   entropy: 0.01
   entropy_final: 0.002
-  anneal_steps: 6_000_000
+  anneal_steps: 8_000_000

@@ -66,8 +66,8 @@ def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
                 target = s.head[g, seat] + board.offset(grid, move)
                 allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
                 has_way |= allowed[g, seat, move]
-            for move in range(MOVE_COUNT):
-                allowed[g, seat, move] |= not has_way
+            if not has_way:
+                allowed[g, seat] = True
 
 
 @kernel

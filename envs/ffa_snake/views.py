@@ -38,15 +38,15 @@ def _annotate(
     """The features: the turns left, the score, the lead over the best living rival, and the rivals alive."""
     games, seats = alive.shape
     for g in range(games):
-        if not which[g].any():
-            continue
         for seat in range(seats):
+            badges[g, seat] = min(MARK, 155 + score[g, seat])
+            if not which[g, seat]:
+                continue
             rivals = best = 0
             for other in range(seats):
-                if other != seat and alive[g, other]:
-                    rivals, best = rivals + 1, max(best, score[g, other])
+                is_rival = alive[g, other] & (other != seat)
+                rivals, best = rivals + is_rival, max(best, score[g, other] * is_rival)
             lead = score[g, seat] - best
-            badges[g, seat] = min(MARK, 155 + score[g, seat])
             features[g, seat, SHARED_FEATURES] = 1 - turn[g] / max_turns
             features[g, seat, SHARED_FEATURES + 1] = score[g, seat] / (score[g, seat] + 10)
             features[g, seat, SHARED_FEATURES + 2] = lead / (abs(lead) + 3)

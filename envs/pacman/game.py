@@ -89,7 +89,11 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
     def make_view(self) -> views.PacmanView:
         if self.options.view == "egocentric":
             return views.EgocentricView(self.maze, self.model, self.options.view_radius)
-        kinds = {"state": views.StateView, "planes": views.PlanesView, "tensor": views.TensorView}
+        kinds: dict[str, type[views.StateView | views.PlanesView]] = {
+            "state": views.StateView,
+            "planes": views.PlanesView,
+            "tensor": views.TensorView,
+        }
         return kinds[self.options.view](self.maze, self.model)
 
     def exact_model(self) -> model.Exact:

@@ -84,7 +84,7 @@ class Model:
         """float32 [next, state, action]."""
         if self.states > MOST_DENSE_STATES:
             raise InputError(
-                f"a dense matrix of {self.states:,} states would take {self.states**2 * ACTION_COUNT * 4 / 1e9:,.0f} GB; "
+                f"with {self.states:,} states it would take {self.states**2 * ACTION_COUNT * 4 / 1e9:,.0f} GB; "
                 "use transitions() or get_successor_states_dict()"
             )
         dense = np.zeros((self.states, self.states, ACTION_COUNT), np.float32)

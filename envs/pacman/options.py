@@ -111,7 +111,7 @@ def _facing(options: PacmanOptions, who: str, given: dict[str, Any]) -> str:
         raise InputError(f"{who}={list(cell)} is walled in on all sides")
     if direction not in possible and given.get(f"{who}_direction") is not None:
         raise InputError(
-            f"{who}_direction={direction} has a wall both ahead of and behind {list(cell)}; allowed: {', '.join(possible)}"
+            f"{who}_direction={direction} has walls ahead of and behind {list(cell)}; allowed: {', '.join(possible)}"
         )
     return direction if direction in possible else possible[0]
 

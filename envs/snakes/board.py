@@ -115,7 +115,7 @@ def coordinates(grid: Grid, cell: int) -> tuple[int, int]:
 
 @rule
 def offset(grid: Grid, direction: int) -> int:
-    return int(DY[direction] * (grid.width + 2) + DX[direction])
+    return int(DY[np.uint64(direction)] * (grid.width + 2) + DX[np.uint64(direction)])
 
 
 # Reading
@@ -124,14 +124,14 @@ def offset(grid: Grid, direction: int) -> int:
 @rule
 def clears_in(s: Snakes, g: int, cell: int) -> int:
     """After how many moves a body cell is free, if its snake does not eat: 1 for a tail."""
-    return int(s.length[g, max(0, s.cells[g, cell])] - (s.turn[g] - s.entered_on[g, cell]))
+    return int(s.length[g, np.uint64(max(0, s.cells[g, cell]))] - (s.turn[g] - s.entered_on[g, cell]))
 
 
 @rule
 def is_certain_death(s: Snakes, g: int, cell: int) -> bool:
     """Whether a cell is the wall, or a body cell that is not a tail."""
-    holds = s.cells[g, cell]
-    return bool((holds == WALL) | ((holds >= 0) & (cell != s.tail[g, max(0, holds)])))
+    holds = s.cells[g, np.uint64(cell)]  # an unsigned index needs no check for being negative
+    return bool((holds == WALL) | ((holds >= 0) & (cell != s.tail[g, np.uint64(max(0, holds))])))
 
 
 @rule

@@ -48,7 +48,7 @@ class SnakesView(View[Snakes]):
         badges = np.empty(which.shape, np.uint8)
         self.annotate(state, which, frame.features, badges)
         images = frame.planes.reshape(*which.shape, -1)
-        found = np.empty((images.shape[2] // PLANE_COUNT, 2), np.uint32)
+        found = np.empty(images.shape[2] // PLANE_COUNT, np.uint32)
         _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
         if self._sight.hints:
             foresight = Foresight(self._sight.grid, tail_is_solid=False, knows_order=self._sight.shows_heads)
@@ -102,15 +102,15 @@ def fill(image: Array, start: int, stop: int, value: int) -> None:
 def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Array) -> None:
     """The basic features. Each is squashed, so that it means the same on a board of any size."""
     dx, dy = board.way_to_food(s, g, grid, s.head[g, seat])
-    for index, direction in enumerate((board.RIGHT, board.UP)):
-        along = dx * DX[TURNED[facing, direction]] + dy * DY[TURNED[facing, direction]]
-        features[index] = along / (abs(along) + 2)
+    ahead_x, ahead_y = DX[TURNED[facing, board.UP]], DY[TURNED[facing, board.UP]]
+    right, ahead = dy * ahead_x - dx * ahead_y, dx * ahead_x + dy * ahead_y
+    features[0], features[1] = right / (abs(right) + 2), ahead / (abs(ahead) + 2)
     features[2] = s.length[g, seat] / (s.length[g, seat] + 10)
 
 
 @rule
 def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array, wall: Array) -> int:
-    """List the window's cells that are not empty in `found`, (pixels, 2), as (cell, pixel). Returns how many.
+    """List the window's cells that are not empty in `found`, each as `cell << 16 | pixel`. Returns how many.
 
     It also clears the window out of the `wall` plane. It does not branch on what a cell holds, since the
     processor would guess wrong too often.
@@ -120,7 +120,7 @@ def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array, 
         for column in range(window.left, window.right):
             cell = np.uint64(window.origin + row * window.down + column * window.across)
             pixel = np.uint64(row * width + column)
-            found[count, 0], found[count, 1], wall[pixel] = cell, pixel, 0
+            found[count], wall[pixel] = cell << np.uint64(16) | pixel, 0
             count += np.uint64(s.cells[g, cell] != board.EMPTY)
     return int(count)
 
@@ -130,10 +130,10 @@ def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Arr
     """Returns a bit for each direction on the board: whether another head in sight is next to the cell there."""
     area, stride, contested = len(image) // PLANE_COUNT, sight.grid.width + 2, 0
     for index in range(len(found)):
-        cell, pixel = found[index, 0], found[index, 1]
+        cell, pixel = np.uint16(found[index] >> 16), np.uint16(found[index])
         is_body, owner = s.cells[g, cell] >= 0, np.uint32(max(0, s.cells[g, cell]))
         side = (owner != seat) + (sight.teams[owner] != sight.teams[seat])  # SELF, TEAMMATES or OPPONENTS
-        shade = min(MARK, 32 + 32 * board.clears_in(s, g, cell))
+        shade = min(MARK, 32 + 32 * board.clears_in(s, g, int(cell)))
         image[np.uint64((side if is_body else FOOD) * area + pixel)] = shade if is_body & sight.shows_heads else MARK
         is_head = is_body & (cell == s.head[g, owner]) & sight.shows_heads
         image[np.uint64(BADGES * area + pixel)] = badges[g, owner] * (is_head if sight.shows_heads else is_body)
@@ -170,7 +170,7 @@ def _observe(
     for g in range(which.shape[0]):
         for seat in range(which.shape[1]):
             if which[g, seat]:
-                facing = s.heading[g, seat] if sight.radius else board.UP
+                facing = int(np.uint8(s.heading[g, seat] if sight.radius else board.UP))
                 contested = _observe_seat(s, g, seat, sight, badges, found, planes[g, seat])
                 describe(s, g, seat, sight.grid, facing, features[g, seat])
                 for direction in range(4):

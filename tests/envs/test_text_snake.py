@@ -37,7 +37,8 @@ def test_moves_are_hidden_until_the_turn_is_played_and_then_told_to_all():
     assert player == 1
     assert "secret" not in text
     env.step("[d]")
-    news = "[Player 0] my secret is [up]\n[Player 1] [d]\n[GAME] Board after simultaneous moves:\n+-----------+\n| . . 0 . . |"
+    news = "[Player 0] my secret is [up]\n[Player 1] [d]\n[GAME] Board after simultaneous moves:\n"
+    news += "+-----------+\n| . . 0 . . |"
     assert env.get_observation() == env.get_observation()
     assert env.get_observation()[1].startswith(news)
     env.step("[left]")

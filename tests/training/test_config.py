@@ -92,3 +92,12 @@ def test_a_preset_displaces_the_values_of_the_old_one():
 
 def test_a_third_party_cost_is_found_though_reset_gives_none():
     assert make_plan(*ECHO, "safety=lagrangian").source.has_costs
+
+
+def test_an_experiment_file_of_ones_own(commands):
+    (folder := commands.folder / "mine/experiment").mkdir(parents=True)
+    content = "# @package _global_\r\nframe_stack: 99\r\n"
+    (folder / "plain.yaml").write_bytes(content.encode())
+    (folder / "marked.yaml").write_bytes(content.encode("utf-8-sig"))
+    for name, message in (("plain", "frame_stack: got 99"), ("marked", "byte-order mark")):
+        assert message in commands.run("train", "--config-dir", "mine", f"experiment={name}", status=2).stderr
