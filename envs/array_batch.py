@@ -7,7 +7,7 @@ import numpy as np
 
 from gridarena.envs import rng
 from gridarena.envs.batch import Batch, Observation, Observer, Outcome, Results, Rows
-from gridarena.envs.jit import Array, kernel, lean_kernel
+from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 from gridarena.envs.view import Frame, View
 
@@ -24,20 +24,22 @@ def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> No
                     mask[game, seat, action] = allowed[game, seat, np.uint64(moves[game, seat, action])]
 
 
-@kernel
-def _take_stock(status: Array, alive: Array, acted: Array, costs: Array) -> tuple[Array, Array, Array, Array]:
-    """Which games are over, and which seats act next, have been truncated and have failed.
+@lean_kernel
+def _take_stock(
+    status: Array, alive: Array, acted: Array, costs: Array, turns: Array, over: Array, flags: Array
+) -> None:
+    """Update `turns` and `over`, and fill `flags` with which seats act next, were truncated and failed.
 
     It is compiled because, for a single game, NumPy's dozen calls would take longer than the rules.
     """
-    acting, truncated, failed = np.empty_like(alive), np.empty_like(alive), np.empty_like(alive)
     for game in range(alive.shape[0]):
+        turns[game] += not over[game]
+        over[game] = status[game] != RUNNING
         for seat in range(alive.shape[1]):
             lives = alive[game, seat]
-            acting[game, seat] = lives & (status[game] == RUNNING)
-            truncated[game, seat] = acted[game, seat] & lives & (status[game] == TRUNCATED)
-            failed[game, seat] = (acted[game, seat] & (not lives)) | (costs[game, seat] > 0)
-    return status != RUNNING, acting, truncated, failed
+            flags[0, game, seat] = lives & (status[game] == RUNNING)
+            flags[1, game, seat] = acted[game, seat] & lives & (status[game] == TRUNCATED)
+            flags[2, game, seat] = (acted[game, seat] & (not lives)) | (costs[game, seat] > 0)
 
 
 class ViewObserver(Observer):
@@ -112,15 +114,17 @@ class ArrayBatch(Batch):
             observer.observation.planes[games] = 0
             observer.push(which)
 
-    def _step(self, moves: Array) -> Outcome:
+    def step(self, moves: Array) -> Outcome:
         acted = self.acting
         rewards, costs = np.zeros(acted.shape), np.zeros(acted.shape)
         self.game.step(self.state, moves, rewards, costs)
-        self.over, self.acting, truncated, failed = _take_stock(self.state.status, self.state.alive, acted, costs)
+        flags = np.empty((3, *acted.shape), np.bool_)
+        _take_stock(self.state.status, self.state.alive, acted, costs, self.turns, self.over, flags)
+        self.acting = flags[0]
         which = self._look(self._everyone if self._observe_dead else acted)
         for observer in self._stacking:
             observer.push(which)
-        return Outcome(rewards, costs, truncated, failed)
+        return Outcome(rewards, costs, flags[1], flags[2])
 
     def _snapshot(self, games: Array) -> Rows:
         return {name: array[games] for name, array in self._memory().items()}

@@ -78,10 +78,9 @@ class Batch(ABC):
         self.seeds[games], self.turns[games] = seeds, 0
         self._reset(games, options or {})
 
+    @abstractmethod
     def step(self, moves: Array) -> Outcome:
-        """Play `moves`, (games, seats) int64. Those of seats that are not acting are ignored."""
-        self.turns += ~self.over
-        return self._step(moves)
+        """Play `moves`, (games, seats) int64, and count the turn. Moves of seats that are not acting are ignored."""
 
     def snapshot(self, games: Array) -> Rows:
         """Copies of these games, frame stacks included."""
@@ -116,9 +115,6 @@ class Batch(ABC):
 
     @abstractmethod
     def _reset(self, games: Array, options: Mapping[str, Any]) -> None: ...
-
-    @abstractmethod
-    def _step(self, moves: Array) -> Outcome: ...
 
     @abstractmethod
     def _snapshot(self, games: Array) -> Rows: ...

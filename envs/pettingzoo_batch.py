@@ -78,7 +78,8 @@ class PettingZooBatch(Batch):
         for game in games:
             self._take(game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None))
 
-    def _step(self, moves: Array) -> Outcome:
+    def step(self, moves: Array) -> Outcome:
+        self.turns += ~self.over
         shape = self.acting.shape
         outcome = Outcome(np.zeros(shape), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, bool))
         acted, self.acting = self.acting, self.acting.copy()

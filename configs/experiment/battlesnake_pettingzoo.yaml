@@ -4,6 +4,10 @@ runner: pettingzoo
 frame_stack: 2
 env:
   head_color: false
+  food_reward: 0.01
+  win_reward: 0.2
+opponents:
+  blunders: 0.7
 algo:
   games: 256
   epochs: 2 # here the games are what is slow

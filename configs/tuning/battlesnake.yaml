@@ -1,15 +1,15 @@
 # @package _global_
 env: # staying alive is what wins; larger rewards for food and kills teach the snakes to take risks for them
-  food_reward: 0.01
+  food_reward: 0.003
   kill_reward: 0.0
   teammate_death_reward: -0.2
-  win_reward: 0.2
+  win_reward: 0.05
 # Copies of one policy learn to give way to each other, and then run into anyone who does not. So most games
 # are against recent copies that blunder.
 opponents:
   self_play: 0.15
   past_policies: 2
-  blunders: 0.7
+  blunders: 0.8
 model:
   hidden: [128, 128]
 algo:

@@ -12,6 +12,7 @@ from gridarena.envs.battlesnake.views import ColorsView, PlanesView
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
+from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
 from gridarena.envs.snakes.players import Habits
@@ -88,7 +89,7 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
         rules.reset(state, self._rules, self._starts, games)
 
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
-        rules.step(state, self._rules, moves, rewards)
+        rules.step(state, self._rules, moves, rewards, *board.turn_scratch(state))
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
         rules.mask(state, self.grid, which, allowed)

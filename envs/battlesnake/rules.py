@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.positions import FULL_HEALTH
@@ -69,9 +67,8 @@ def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
             allowed[g, seat, NONE] |= not has_way
 
 
-@kernel
-def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
-    targets, claims = np.zeros(moves.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
+@lean_kernel
+def step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
     for g in range(len(moves)):
         if s.status[g] == RUNNING:
             _turn(s, g, rules, moves, rewards, targets, claims)

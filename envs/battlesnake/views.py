@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gridarena.envs.battlesnake.rules import MOVE_COUNT
-from gridarena.envs.jit import Array, kernel, lean_kernel
+from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.positions import FULL_HEALTH
@@ -55,7 +55,16 @@ class ColorsView(View[Snakes]):
         self._grid, self._head_color = grid, head_color
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        _paint_colors(state.cells, state.head, self._grid, self._head_color, which, frame.planes, frame.features)
+        _paint_colors(
+            state.cells,
+            state.head,
+            self._grid.width,
+            self._grid.height,
+            self._head_color,
+            which,
+            frame.planes,
+            frame.features,
+        )
 
     def space(self) -> spaces.Space[Any]:
         return spaces.MultiDiscrete(np.full(self.inputs.shape, self.inputs.categories))
@@ -64,15 +73,14 @@ class ColorsView(View[Snakes]):
         return planes.astype(np.int64)
 
 
-@kernel
+@lean_kernel
 def _paint_colors(
-    cells: Array, heads: Array, grid: Grid, head_color: bool, which: Array, planes: Array, features: Array
+    cells: Array, heads: Array, width: int, height: int, head_color: bool, which: Array, planes: Array, features: Array
 ) -> None:
-    for g, seat in zip(*np.nonzero(which)):  # noqa: B905 (Numba's zip takes no keywords)
-        features[g, seat, seat] = 1
-        for x in range(grid.width):
-            for y in range(grid.height):
-                cell = board.cell_at(grid, x, y)
+    for g in range(which.shape[0]):
+        for x in range(width if which[g].any() else 0):
+            for y in range(height):
+                cell = board.cell_at(Grid(width, height), x, y)
                 holds = cells[g, cell]
                 if holds < 0:
                     color = int(holds == board.FOOD)
@@ -80,4 +88,6 @@ def _paint_colors(
                     color = 2 + 2 * holds + (cell == heads[g, holds])
                 else:
                     color = 2 + holds
-                planes[g, seat, x * grid.height + y] = color
+                planes[g, :, x * height + y] = color
+        for seat in range(which.shape[1]):
+            features[g, seat, seat] = 1

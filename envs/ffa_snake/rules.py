@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gridarena.envs import rng
-from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.state import RUNNING, TERMINATED
@@ -70,14 +68,8 @@ def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
                 allowed[g, seat] = True
 
 
-@kernel
-def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
-    targets, claims = np.zeros(moves.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
-    _step(s, rules, moves, rewards, targets, claims)
-
-
-@rule
-def _step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
+@lean_kernel
+def step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
     for g in range(len(moves)):
         if s.status[g] != RUNNING:
             continue

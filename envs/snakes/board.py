@@ -241,6 +241,11 @@ def remove_food(s: Snakes, g: int, cell: int) -> None:
 # A turn in which all move at once. `targets[seat]` is the cell that a living snake's head moves to.
 
 
+def turn_scratch(s: Snakes) -> tuple[Array, Array]:
+    """Room for `targets` and `claims`."""
+    return np.zeros(s.alive.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
+
+
 @rule
 def lift_tails(s: Snakes, g: int, targets: Array) -> None:
     """Begin the turn: those who reach food keep their tail and lose their hunger."""
