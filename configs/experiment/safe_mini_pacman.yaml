@@ -6,6 +6,6 @@ defaults:
   - _self_
 
 algo:
-  anneal_steps: 2_500_000
+  anneal_steps: 1_500_000
 stop:
-  steps: 2_500_000
+  steps: 1_500_000

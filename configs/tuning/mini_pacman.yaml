@@ -4,9 +4,8 @@ model:
 algo:
   gamma: 0.998 # waiting for the ghost to pass has to be nearly free
   lr: 2.0e-3
-  entropy: 0.1 # with less, it settles on the first route that mostly works
-  entropy_final: 0.01
-  anneal_steps: 2_500_000
+  entropy_final: 0.005
+  anneal_steps: 2_000_000
 replay:
   max_steps: 16
 stop:

@@ -3,7 +3,5 @@ defaults: [mini_pacman, _self_]
 
 algo:
   gamma: 0.99
-  entropy: 0.01
   entropy_final: 0.002
   reward_scale: 0.2
-  anneal_steps: 2_000_000
