@@ -44,6 +44,7 @@ class Shield:
         self.model, self.bound = model, _Bound.parse({"bound": bound}, "safety").bound
         self._floor = least_risk(model).upper
         self._risks = np.stack([matrix @ self._floor for matrix in model.transitions], axis=1).clip(max=1)
+        self._safest, self._least, self._most = self._risks.argmin(1), self._risks.min(1), self._risks.max(1)
         self.check_start(model.start, self.bound)
 
     def check_start(self, state: int, budget: float) -> None:
@@ -51,17 +52,21 @@ class Shield:
 
     def allowed(self, states: Array, budgets: Array) -> Array:
         """(games, moves). The safest move is among them: only a terminal state's could exceed the budget."""
-        risks = self._risks[states]
-        allowed: Array = risks <= np.maximum(budgets, risks.min(axis=1))[:, None]
+        allowed: Array = self._risks[states] <= np.maximum(budgets, self._least[states])[:, None]
         return allowed
+
+    def restricts(self, states: Array, budgets: Array) -> Array:
+        """Whether any move is ruled out."""
+        restricts: Array = self._most[states] > np.maximum(budgets, self._least[states])
+        return restricts
 
     def enforce(self, states: Array, budgets: Array, moves: Array) -> Array:
         """The moves, with the safest in the place of each that is not allowed."""
-        is_allowed = self.allowed(states, budgets)[np.arange(len(moves)), moves]
-        return np.where(is_allowed, moves, self._risks[states].argmin(axis=1))
+        is_allowed = self._risks[states, moves] <= np.maximum(budgets, self._least[states])
+        return np.where(is_allowed, moves, self._safest[states])
 
     def carry(self, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
         """The budgets after the moves."""
-        slack = (budgets - self._risks[states, moves]).clip(min=0)  # below 0 only if the move was not enforced
-        carried: Array = (self._floor[reached] + slack).clip(max=1)
+        slack = np.maximum(0, budgets - self._risks[states, moves])  # below 0 only if the move was not enforced
+        carried: Array = np.minimum(1, self._floor[reached] + slack)
         return carried

@@ -85,7 +85,7 @@ class Shielded(Game[Any, Guarded]):
         shield, running = self.shield, state.status == RUNNING
         before, chosen = shield.model.numbers(state.inner), moves[:, 0]
         if self.enforced:
-            state.interventions[running & ~shield.allowed(before, state.budget).all(axis=1)] += 1
+            state.interventions[running & shield.restricts(before, state.budget)] += 1
             chosen = shield.enforce(before, state.budget, chosen)
         self.inner.step(state.inner, chosen.reshape(-1, 1), rewards, costs)
         state.budget[running] = shield.carry(before, state.budget, chosen, shield.model.numbers(state.inner))[running]
