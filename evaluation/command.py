@@ -54,4 +54,8 @@ def evaluate(given: Mapping[str, Any]) -> None:
     if config.gif and isinstance(shown := players[0].equip(source), Game):
         written.append(out / "game.gif")
         report.write_gif(written[1], shown, players[: source.team_count], plan)
+        cast = (
+            f"{agent} is {players[index].name}" for agent, index in zip(source.agents, plan.lineups[0], strict=True)
+        )
+        console.print(f"In the GIF, {', '.join(cast)}.", soft_wrap=True)
     console.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)

@@ -7,8 +7,8 @@ defaults:
   - _self_
 
 algo:
-  anneal_steps: 2_200_000
+  anneal_steps: 4_000_000
 stop:
-  steps: 2_200_000
+  steps: 4_000_000
 evaluation:
   opponents: [greedy, flood_fill]

@@ -8,9 +8,9 @@ defaults:
 env:
   collision_reward: -10.0
 algo:
-  anneal_steps: 1_800_000
+  anneal_steps: 3_500_000
 stop:
-  steps: 1_800_000
+  steps: 3_500_000
 evaluation:
   opponents: []
   games: 500
