@@ -39,6 +39,7 @@ evaluation: # against scripted players
   games: 1000 # against each, at the end; 0 for none
   every_seconds: 60 # for the logs and for best/; null for never
   interim_games: 128
+  sample: false # true draws the policy's actions as in training; false takes the likeliest
 
 wandb:
   mode: offline # or online, disabled

@@ -18,7 +18,7 @@ def assess(plan: Plan, policy: Policy, games: int, seed: Sequence[int], baseline
 
     With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
     """
-    source, learner = plan.judged_on, Trained(LEARNER, policy)
+    source, learner = plan.judged_on, Trained(LEARNER, policy, plan.config.evaluation.sample)
     scripted = [Scripted(name) for name in plan.yardsticks]
 
     def row(name: str, *players: Player) -> Row:

@@ -143,6 +143,7 @@ class Evaluation(Options):
     games: Annotated[Integer, Field(ge=0, le=MOST_GAMES)]
     every_seconds: Weight | None
     interim_games: Games
+    sample: bool = False
 
 
 class Wandb(Options):

@@ -108,7 +108,11 @@ class Trainer:
         metrics = as_metrics(plan, assess(plan, policy, games, seed, baselines=False), "eval")
         ledger.assessed_at = ledger.seconds
         if "eval/strength" in metrics:
-            yardstick = {"env": plan.judged_on.config(), "opponents": list(plan.yardsticks)}
+            yardstick = {
+                "env": plan.judged_on.config(),
+                "opponents": list(plan.yardsticks),
+                "sample": plan.config.evaluation.sample,
+            }
             self._keep_if_best(policy, metrics["eval/strength"], yardstick)
         return metrics
 

@@ -11,3 +11,5 @@ algo:
   anneal_steps: 2_500_000
 stop:
   steps: 2_500_000
+evaluation:
+  sample: true # always taking the likeliest action can circle until the limit
