@@ -35,7 +35,7 @@ def test_a_policy_sees_and_decides_as_it_did():
 def test_a_run_resumes(commands):
     run = shutil.copytree(STORED / "run", commands.folder / "run")
     before = metrics_of(run)
-    printed = commands.run("train", *json.loads((STORED / "command.json").read_text()), "stop.steps=3000").stdout
+    printed = commands.run("train", "--config-dir", "run", "--config-name", "config", "stop.steps=3000").stdout
     assert "Resuming" in printed
     assert metrics_of(run)[: len(before)] == before
     assert metrics_of(run)[len(before)]["replay/pool_size"] > 0

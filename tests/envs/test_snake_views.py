@@ -100,4 +100,6 @@ def test_hints_give_each_directions_room():
     env = BattleSnake(2, 1, size, view="planes", hints=True)
     hints = env.reset(options={"position": position})[1]["snake_0_0"]["features"][10:]
     np.testing.assert_allclose(hints[:4], [3 / 8, 5 / 8, 5 / 8, 3 / 8])
-    np.testing.assert_allclose(hints[4:].reshape(4, 2), [[0, 0], [1, 1], [1 / 15, 1], [14 / 15, 1]])
+    np.testing.assert_allclose(
+        hints[4:].reshape(4, 2), [[0, 0], [1, 1], [1 / 15, 1], [1, 1]]
+    )  # the tail cell comes free

@@ -32,7 +32,7 @@ def urge_to_collide(model):
 
 
 def share_colliding(name, bound, heeds_mask, games):
-    game = shielded(make_game(name, {"max_steps": 100}), bound)
+    game = shielded(make_game(name, {"max_steps": 100}), bound or 0, enforced=bound is not None)
     model, batch, every = game.shield.model, game.batch(games), np.arange(games)
     urge, costs = urge_to_collide(model), 0
     batch.reset(every, every)
@@ -46,12 +46,12 @@ def share_colliding(name, bound, heeds_mask, games):
 @pytest.mark.parametrize("name", MAZES)
 def test_a_policy_that_seeks_the_ghost_stays_within_the_bound(name, heeds_mask):
     games = 4000
-    shares = {bound: share_colliding(name, bound, heeds_mask, games) for bound in (0, 0.05, 0.35, 1)}
+    shares = {bound: share_colliding(name, bound, heeds_mask, games) for bound in (0, 0.05, 0.35, None)}
     assert shares[0] == 0
     for bound in (0.05, 0.35):
         assert rate_interval(round(shares[bound] * games), games)[0] <= bound
     assert shares[0.35] > 0.15
-    assert shares[1] > 0.9
+    assert shares[None] > 0.9
 
 
 def test_a_bound_that_cannot_be_met_is_refused_with_the_least_that_can():
