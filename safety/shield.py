@@ -15,7 +15,7 @@ from gridarena.envs.batch import Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.exact import ExactModel
 from gridarena.envs.game import Game
-from gridarena.envs.jit import Array
+from gridarena.envs.jit import Array, kernel
 from gridarena.envs.options import Options, Share
 from gridarena.safety.risk import least_risk
 
@@ -44,7 +44,6 @@ class Shield:
         self.model, self.bound = model, _Bound.parse({"bound": bound}, "safety").bound
         self._floor = least_risk(model).upper
         self._risks = np.stack([matrix @ self._floor for matrix in model.transitions], axis=1).clip(max=1)
-        self._safest, self._least, self._most = self._risks.argmin(1), self._risks.min(1), self._risks.max(1)
         self.check_start(model.start, self.bound)
 
     def check_start(self, state: int, budget: float) -> None:
@@ -52,21 +51,41 @@ class Shield:
 
     def allowed(self, states: Array, budgets: Array) -> Array:
         """(games, moves). The safest move is among them: only a terminal state's could exceed the budget."""
-        allowed: Array = self._risks[states] <= np.maximum(budgets, self._least[states])[:, None]
-        return allowed
+        return _allowed(self._risks, states, budgets)
 
-    def restricts(self, states: Array, budgets: Array) -> Array:
-        """Whether any move is ruled out."""
-        restricts: Array = self._most[states] > np.maximum(budgets, self._least[states])
-        return restricts
-
-    def enforce(self, states: Array, budgets: Array, moves: Array) -> Array:
-        """The moves, with the safest in the place of each that is not allowed."""
-        is_allowed = self._risks[states, moves] <= np.maximum(budgets, self._least[states])
-        return np.where(is_allowed, moves, self._safest[states])
+    def enforce(self, states: Array, budgets: Array, moves: Array) -> tuple[Array, Array]:
+        """The moves, with the safest in the place of each that is not allowed; and whether any was ruled out."""
+        return _enforce(self._risks, states, budgets, moves)
 
     def carry(self, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
         """The budgets after the moves."""
-        slack = np.maximum(0, budgets - self._risks[states, moves])  # below 0 only if the move was not enforced
-        carried: Array = np.minimum(1, self._floor[reached] + slack)
-        return carried
+        return _carry(self._risks, self._floor, states, budgets, moves, reached)
+
+
+@kernel
+def _allowed(risks: Array, states: Array, budgets: Array) -> Array:
+    allowed = np.empty((len(states), risks.shape[1]), np.bool_)
+    for game, state in enumerate(states):
+        limit = max(budgets[game], risks[state].min())
+        for move in range(risks.shape[1]):
+            allowed[game, move] = risks[state, move] <= limit
+    return allowed
+
+
+@kernel
+def _enforce(risks: Array, states: Array, budgets: Array, moves: Array) -> tuple[Array, Array]:
+    allowed, enforced, restricted = _allowed(risks, states, budgets), moves.copy(), np.empty(len(moves), np.bool_)
+    for game, state in enumerate(states):
+        restricted[game] = not allowed[game].all()
+        if not allowed[game, moves[game]]:
+            enforced[game] = risks[state].argmin()
+    return enforced, restricted
+
+
+@kernel
+def _carry(risks: Array, floor: Array, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
+    carried = np.empty(len(states))
+    for game, state in enumerate(states):
+        slack = max(0.0, budgets[game] - risks[state, moves[game]])  # below 0 only if the move was not enforced
+        carried[game] = min(1.0, floor[reached[game]] + slack)
+    return carried

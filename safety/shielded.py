@@ -85,8 +85,8 @@ class Shielded(Game[Any, Guarded]):
         shield, running = self.shield, state.status == RUNNING
         before, chosen = shield.model.numbers(state.inner), moves[:, 0]
         if self.enforced:
-            state.interventions[running & shield.restricts(before, state.budget)] += 1
-            chosen = shield.enforce(before, state.budget, chosen)
+            chosen, restricted = shield.enforce(before, state.budget, chosen)
+            state.interventions[running & restricted] += 1
         self.inner.step(state.inner, chosen.reshape(-1, 1), rewards, costs)
         state.budget[running] = shield.carry(before, state.budget, chosen, shield.model.numbers(state.inner))[running]
 

@@ -39,7 +39,7 @@ class ShieldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         before, wanted = self._states(), self._single.move(0, action)
-        moves = self._shield.enforce(before, self._budget, np.array([wanted]))
+        moves, _ = self._shield.enforce(before, self._budget, np.array([wanted]))
         intervened = bool(moves[0] != wanted)
         if intervened:
             action = self._meanings().tolist().index(moves[0])
