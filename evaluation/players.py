@@ -85,8 +85,8 @@ class Trained:
         """The probability that it takes each action."""
         chances = self.policy.judge(seen, teams)
         if not self.sample:
-            return np.eye(chances.shape[1]).take(chances.argmax(axis=1), axis=0)
-        if self.blunders:
+            chances = np.eye(chances.shape[1])[chances.argmax(axis=1)]
+        elif self.blunders:
             chances += self.blunders * (seen.mask / seen.mask.sum(axis=1, keepdims=True) - chances)
         return chances
 

@@ -110,7 +110,8 @@ class ColumnarPPO(PPO):
 
     def iterate(self) -> dict[str, float]:
         """`train()`, with only our own figures."""
-        figures: dict[str, float] = super().train()[METRICS]
+        train: Callable[[], dict[str, Any]] = self.train
+        figures: dict[str, float] = train()[METRICS]
         return figures
 
     def step(self) -> dict[str, Any]:
