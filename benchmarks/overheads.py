@@ -24,11 +24,14 @@ WARM_UP_ITERATIONS = 4
 
 
 def algorithm_for(*overrides):
-    from gridarena.training.algorithm import build_algorithm
+    from gridarena.training.algorithm import ColumnarPPO
 
     with initialize_config_dir(str(CONFIGS), version_base="1.3"):
         config = OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)
-    return build_algorithm(Plan(TrainConfig.parse(config)))
+    plan = Plan(TrainConfig.parse(config))
+    algorithm = ColumnarPPO(plan, warn=print)
+    algorithm.begin(plan.first_weights())
+    return algorithm
 
 
 def cost(game, option, seconds):

@@ -10,12 +10,15 @@ defaults:
   - model: null
   - opponents: null
   - experiment: null
+  - sweep: null
 
 seed: 0
 run_dir: null # runs/<game>-<time>. An existing run is resumed.
 runner: batched # or pettingzoo
 frame_stack: 1
 init_from: null # a run or policy folder to take the first weights from
+mirror: null # a folder or URI, such as s3://bucket/run, that keeps a copy of the run to resume from
+curriculum: [] # stages to begin with: [{until_steps: 1000000, env: {width: 6, height: 6}}, ...]
 
 opponents:
   self_play: 1.0 # the share of games in which the learner holds every seat
@@ -45,4 +48,6 @@ wandb:
   mode: offline # or online, disabled
   project: gridarena
   entity: null
-  group: null
+  group: null # a multirun's or a sweep's folder
+  name: null # the run's folder
+  video_every_seconds: 300 # of training, and at the end; null for never

@@ -167,7 +167,8 @@ class Game(Source, Generic[OptionsT, StateT]):
             raise InputError(
                 f"{others[0]} does not belong in a view; those of {self.name} are {list(self.view_options)}"
             )
-        return self.create({**self.options.plain(), **view})
+        rules = {key: value for key, value in self.options.plain().items() if key not in self.view_options}
+        return self.create({**rules, **view})  # an option that is newer than a stored view takes its default
 
     def batch(self, size: int, frames: int = 1) -> ArrayBatch:
         return ArrayBatch(self, size)

@@ -68,8 +68,8 @@ def _explain(root: type[BaseModel], problem: ErrorDetails, path: str) -> str:
 
 def _section_at(model: type[BaseModel], location: tuple[int | str, ...]) -> type[BaseModel]:
     for part in location:
-        if isinstance(part, str):
-            annotation = model.model_fields[part].annotation
+        if part in model.model_fields:  # and not an index of a list, or a key of a dict
+            annotation = model.model_fields[str(part)].annotation
             model = next(
                 kind
                 for kind in (annotation, *get_args(annotation))

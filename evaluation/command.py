@@ -15,6 +15,8 @@ from gridarena.evaluation import report
 from gridarena.evaluation.matches import play, schedule
 from gridarena.evaluation.players import Trained, seat_players
 from gridarena.evaluation.statistics import summarize
+from gridarena.evaluation.terminal_tables import print_figures
+from gridarena.files import write_atomically
 
 MOST_GAMES = 1_000_000
 Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]
@@ -50,10 +52,10 @@ def evaluate(given: Mapping[str, Any]) -> None:
     written = [out / "results.json"]
     report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
     console = Console(highlight=False, markup=False)
-    report.print_table(console, rows, f"{source.name}, with 95% intervals")
+    print_figures(console, rows, f"{source.name}, with 95% intervals")
     if config.gif and isinstance(shown := players[0].equip(source), Game):
         written.append(out / "game.gif")
-        report.write_gif(written[1], shown, players[: source.team_count], plan)
+        write_atomically(written[1], report.gif(shown, players[: source.team_count], plan))
         cast = (
             f"{agent} is {players[index].name}" for agent, index in zip(source.agents, plan.lineups[0], strict=True)
         )

@@ -1,7 +1,6 @@
 """Train and judge agents in grid games."""
 
 import importlib
-import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
     from gridarena.models.policy import load_policy
 
 __all__ = ["InputError", "load_policy", "parallel_env"]
-__version__ = importlib.metadata.version("gridarena")
+__version__ = "0.1.0"
 
 # Imported on first use, so that a game does not load torch and `--help` loads neither.
 _HOMES = {

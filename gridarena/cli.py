@@ -15,9 +15,10 @@ COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
+    "dashboard": ("gridarena.training.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
-_PATHS = ("run_dir", "out", "init_from")
+_PATHS = ("run_dir", "out", "init_from", "mirror")
 
 
 def main() -> None:
@@ -26,7 +27,7 @@ def main() -> None:
         run(command, arguments)
     elif command in ("-h", "--help"):
         print("usage: gridarena COMMAND [key=value ...]\n")
-        print(*(f"  {name:<10}{summary}" for name, (_, summary) in COMMANDS.items()), sep="\n")
+        print(*(f"  {name:<11}{summary}" for name, (_, summary) in COMMANDS.items()), sep="\n")
         print("\n'gridarena COMMAND --help' lists a command's keys.")
     elif command == "--version":
         print(gridarena.__version__)

@@ -1,9 +1,18 @@
 """Writing files so that a crash or a full disk leaves the old content or the new, never a mixture."""
 
+import contextlib
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import filelock
+
+from gridarena.envs.errors import InputError
+
 PARTIAL_SUFFIX = ".partial"
+
+Files = dict[str, bytes]
+"""Contents, by their paths within a folder."""
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -19,3 +28,28 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None  # a failed write names no file
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_files(folder: Path, patterns: Iterable[str]) -> Files:
+    """In the order of the patterns."""
+    paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+
+
+@contextlib.contextmanager
+def locked(folder: Path, key: str, doing: str) -> Iterator[None]:
+    """Make the folder that the config's `key` names, and keep it to this process, however that ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"{key}: another process is {doing} in {folder}; stop it, or choose another") from None
+    except OSError as error:
+        raise InputError(f"{key}: cannot write in {folder}: {error.strerror}") from None
+    with lock:
+        yield

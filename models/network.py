@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,13 +14,16 @@ from gridarena.envs.jit import Array
 from gridarena.envs.options import Options
 from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
-from gridarena.models.encoders import linear
+from gridarena.models.encoders import MLP, ResidualCNN, linear
 
 # Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
 MASKED_LOGIT = -1e9
 MOST_ONE_HOT_INPUTS = 2**16
+# For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
+ROW_BLOCK = 32
 
 Weights = dict[str, Array]
+Precision = Literal["auto", "float32", "bfloat16"]
 
 
 class Blueprint(Options):
@@ -43,6 +46,7 @@ class Network(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
+        self._precision = torch.float32
         inputs = blueprint.inputs
         if inputs.categories:
             if math.prod(inputs.shape) * inputs.categories > MOST_ONE_HOT_INPUTS:
@@ -56,8 +60,19 @@ class Network(nn.Module):
         if blueprint.central_critic:
             self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
 
+    def compute_in(self, precision: Precision, device: torch.device | None = None) -> Self:
+        """Choose the encoder's arithmetic. The weights and the heads stay in float32."""
+        if precision == "auto":
+            is_ours = type(self.encoder) in (MLP, ResidualCNN)
+            precision = "bfloat16" if is_ours and _has_bfloat16(device or torch.device("cpu")) else "float32"
+        self._precision = getattr(torch, precision)
+        return self
+
     def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Judgement:
-        embeddings = self.encoder(self._as_floats(planes), features)
+        if self._precision == torch.float32:
+            embeddings = self.encoder(self._as_floats(planes), features)
+        else:
+            embeddings = self._encode_roughly(planes, features)
         logits = self.actor(embeddings).masked_fill(mask == 0, MASKED_LOGIT)
         return Judgement(logits.log_softmax(dim=1), embeddings)
 
@@ -82,11 +97,28 @@ class Network(nn.Module):
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
+    def _encode_roughly(self, planes: Tensor, features: Tensor) -> Tensor:
+        count = len(planes)
+        if spare := -count % ROW_BLOCK:
+            planes, features = (
+                torch.cat([part, part.new_zeros(spare, *part.shape[1:])]) for part in (planes, features)
+            )
+        with torch.autocast(planes.device.type, self._precision):
+            embeddings: Tensor = self.encoder(self._as_floats(planes), features)
+        return embeddings[:count].float()
+
     def _as_floats(self, planes: Tensor) -> Tensor:
         inputs = self.blueprint.inputs
         if inputs.categories:
-            return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).float()
-        return planes.to(torch.float32, copy=True).mul_(1 / inputs.high)
+            return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
+        return planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the processor has instructions for it. Without them it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module, int]:

@@ -21,7 +21,7 @@ from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import game_class, game_names, is_game_class, locate, make_source
 from gridarena.envs.view import Frame
 from gridarena.files import write_atomically
-from gridarena.models.network import Blueprint, Network, Weights, frozen
+from gridarena.models.network import Blueprint, Network, Precision, Weights, frozen
 from gridarena.safety.shielded import shielded
 
 POLICY_FORMAT = 1
@@ -43,9 +43,9 @@ class Description(Options):
 class Policy:
     """Trained networks, with the view and the frame stack that they were trained on."""
 
-    def __init__(self, description: Description, weights: Sequence[Weights]) -> None:
+    def __init__(self, description: Description, weights: Sequence[Weights], precision: Precision = "float32") -> None:
         self.description, self.weights = description, weights
-        self._networks: list[Network] = [frozen(description.network, each) for each in weights]
+        self._networks: list[Network] = [frozen(description.network, each).compute_in(precision) for each in weights]
         self._stacks: dict[str, Array] = {}
 
     @property

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gridarena.envs.game import Game
+from gridarena.evaluation import report
 from gridarena.evaluation.matches import play, schedule
 from gridarena.evaluation.players import Player, Scripted, Trained
 from gridarena.evaluation.statistics import summarize
 from gridarena.models.policy import Policy
-from gridarena.training.plan import Plan
+from gridarena.training.plan import VIDEOS, Plan
 
 Row = dict[str, Any]
 LEARNER = "policy"
@@ -29,6 +31,15 @@ def assess(plan: Plan, policy: Policy, games: int, seed: Sequence[int], baseline
         return [row(opponent.name, learner, opponent) for opponent in scripted]
     players: list[Player] = [learner, *scripted] if baselines else [learner]
     return [row(player.name, player) for player in players]
+
+
+def film(plan: Plan, policy: Policy, iteration: int) -> bytes | None:
+    """A GIF of one game, against the strongest yardstick if there are teams. None for a game without pictures."""
+    source, learner = plan.judged_on, Trained(LEARNER, policy, plan.config.evaluation.sample)
+    if not isinstance(shown := learner.equip(source), Game):
+        return None
+    players: list[Player] = [learner, *map(Scripted, plan.yardsticks[-1:])][: source.team_count]
+    return report.gif(shown, players, schedule(source, len(players), 1, plan.seed(VIDEOS, iteration)))
 
 
 def as_metrics(plan: Plan, rows: Sequence[Row], prefix: str) -> dict[str, float]:

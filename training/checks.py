@@ -35,16 +35,23 @@ def available_cpus() -> int:
 
 
 def _check_processors(plan: "Plan") -> None:
-    cpus, gpus = plan.config.cluster.cpus, plan.config.cluster.gpus
-    if cpus is not None and cpus > available_cpus():
-        raise InputError(f"cluster.cpus: got {cpus}, but this machine allows 1 to {available_cpus()}")
-    if gpus:
+    """Those of a cluster are checked when its workers are placed."""
+    cluster = plan.config.cluster
+    if cluster.gpus > 1:
+        raise InputError(
+            f"cluster.gpus: got {cluster.gpus}, but a Learner takes 0 or 1; for more, add cluster.learners"
+        )
+    if cluster.address and cluster.learners:
+        return
+    for key in ("cpus",) if cluster.address else ("cpus", "runners", "learners"):
+        if (count := getattr(cluster, key) or 0) > available_cpus():
+            raise InputError(f"cluster.{key}: got {count}, but this machine allows 1 to {available_cpus()}")
+    if needed := cluster.gpus * max(1, cluster.learners):
         import torch
 
-        if gpus > (allowed := min(1, torch.cuda.device_count())):
+        if needed > torch.cuda.device_count():
             raise InputError(
-                f"cluster.gpus: got {gpus}, but at most {allowed} is allowed: this machine has "
-                f"{torch.cuda.device_count()} that torch can use, and the Learner takes one"
+                f"cluster.gpus: this needs {needed}, and this machine has {torch.cuda.device_count()} that torch can use"
             )
 
 
@@ -72,11 +79,16 @@ def _check_against_game(plan: "Plan") -> None:
         raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
 
 
-def _check_observations_fit(plan: "Plan") -> None:
+def rollout_bytes(plan: "Plan") -> int:
+    """At most, from all runners together."""
     algo, inputs = plan.config.algo, plan.source.inputs.stacked(plan.config.frame_stack)
-    rows = algo.games * algo.rollout * len(plan.source.agents)
-    needed = rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 64)
-    _require_memory(needed, "algo.games x algo.rollout: the observations", "lower them, or choose a smaller env.view")
+    rows = algo.games * algo.rollout * len(plan.source.agents) * max(1, plan.config.cluster.runners)
+    return rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 4 * inputs.features + 64)
+
+
+def _check_observations_fit(plan: "Plan") -> None:
+    advice = "lower them, or choose a smaller env.view"
+    _require_memory(rollout_bytes(plan), "algo.games x algo.rollout: the observations", advice)
 
 
 def _check_snapshots(plan: "Plan") -> None:

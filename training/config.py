@@ -1,11 +1,15 @@
 """The schema of a training config. The values, with a comment each, are in configs/."""
 
+import itertools
+import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_serializer, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_serializer, model_validator
 
 from gridarena.envs.options import Count, Integer, Name, Options, Positive, Real, Seed, Share
 from gridarena.evaluation.command import MOST_GAMES, Games
+from gridarena.training.mirror import below
 
 Amount = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -31,6 +35,7 @@ class Algo(Options):
     policies: Literal["shared", "per_team"]
     critic: Literal["independent", "central"]
     team_credit: Real
+    precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
     def annealed(self, agent_steps: int) -> tuple[float, float]:
         """The learning rate and the entropy bonus. They ignore `stop`, so a run can be extended seamlessly."""
@@ -119,6 +124,33 @@ _SAFETY_KEYS = {
 class Cluster(Options):
     cpus: Positive | None
     gpus: Count
+    address: Name | None = None
+    runners: Annotated[Integer, Field(ge=0, le=4096)] = 0
+    learners: Annotated[Integer, Field(ge=0, le=256)] = 0
+    overlap: bool = False
+    code: list[Name] = Field(default=[])
+    connect_seconds: Amount = 20
+    patience_seconds: Amount = 300
+
+    @field_validator("address")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        if address not in (None, "auto") and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", address):
+            raise ValueError("it should be the head's host:port, such as 10.0.0.1:6379, or auto")
+        return address
+
+    @model_validator(mode="after")
+    def _has_someone_to_overlap_with(self) -> Self:
+        if self.overlap and not self.runners:
+            raise ValueError("overlap needs another process to sample in; set cluster.runners to 1 or more")
+        return self
+
+
+class Stage(Options):
+    """A part of training that is played under other options, such as a smaller board."""
+
+    until_steps: Steps
+    env: dict[str, Any]
 
 
 class Stop(Options):
@@ -146,18 +178,22 @@ class Evaluation(Options):
     sample: bool = False
 
 
+def _project_name(name: str) -> str:
+    if set(name) & set(forbidden := "/\\#?%:"):
+        raise ValueError(f"it should hold none of {forbidden}")
+    return name
+
+
+Project = Annotated[Name, Field(max_length=128), AfterValidator(_project_name)]
+
+
 class Wandb(Options):
     mode: Literal["offline", "online", "disabled"]
-    project: Annotated[Name, Field(max_length=128)]
+    project: Project
     entity: Name | None
     group: Name | None
-
-    @field_validator("project")
-    @classmethod
-    def _is_a_project_name(cls, name: str) -> str:
-        if set(name) & set(forbidden := "/\\#?%:"):
-            raise ValueError(f"it should hold none of {forbidden}")
-        return name
+    name: Name | None = None
+    video_every_seconds: Weight | None = 300
 
 
 class TrainConfig(Options):
@@ -177,6 +213,32 @@ class TrainConfig(Options):
     checkpoint: Checkpointing
     evaluation: Evaluation
     wandb: Wandb
+    curriculum: list[Stage] = Field(default=[], max_length=64)
+    mirror: Name | None = None
+
+    def as_part(self, whole: Path, name: str) -> Self:
+        """As one of several runs that share a folder, a mirror and a W&B group."""
+        group = self.wandb.group or whole.resolve().name
+        wandb = self.wandb.model_copy(update={"group": group, "name": f"{self.wandb.name or group}-{name}"})
+        return self.model_copy(
+            update={"run_dir": str(whole / name), "mirror": below(self.mirror, name), "wandb": wandb}
+        )
+
+    @model_validator(mode="after")
+    def _mirror_holds_no_secret(self) -> Self:
+        if re.match(r"\w+://[^/?]*:.*@", self.mirror or ""):
+            raise ValueError(
+                "mirror: a key in the URI would be stored with the config; "
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead"
+            )
+        return self
+
+    @field_validator("curriculum")
+    @classmethod
+    def _stages_follow_each_other(cls, stages: list[Stage]) -> list[Stage]:
+        if any(first.until_steps >= second.until_steps for first, second in itertools.pairwise(stages)):
+            raise ValueError("each until_steps should be larger than the one before: they count from the run's start")
+        return stages
 
     @field_validator("model")
     @classmethod

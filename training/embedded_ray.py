@@ -7,20 +7,20 @@ import sys
 from collections.abc import Iterator
 from unittest import mock
 
-_SETTINGS = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this binds to 127.0.0.1 on Linux too
+QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, each worker would build the environment again
 }
+_SETTINGS = QUIET | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, it binds to 127.0.0.1 on Linux too
 _OBJECT_STORE_BYTES = 200 * 2**20
 
 
 @contextlib.contextmanager
-def local_ray(cpus: int, gpus: int = 0) -> Iterator[None]:
+def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0) -> Iterator[None]:
     """Enter this before anything imports `ray`, which reads the settings as it is imported."""
     if "ray" in sys.modules and any(os.environ.get(name) != value for name, value in _SETTINGS.items()):
         raise RuntimeError("ray was imported before local_ray(), and would listen on every network interface")
-    os.environ.update(_SETTINGS)
+    os.environ.update(_SETTINGS, GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo")
     import ray
     from ray._private.node import Node
 
@@ -32,7 +32,7 @@ def local_ray(cpus: int, gpus: int = 0) -> Iterator[None]:
             num_cpus=cpus,
             num_gpus=gpus,
             include_dashboard=False,
-            object_store_memory=_OBJECT_STORE_BYTES,
+            object_store_memory=_OBJECT_STORE_BYTES + object_bytes,
             logging_level=logging.ERROR,
         )
     logging.getLogger("ray.rllib").setLevel(logging.ERROR)

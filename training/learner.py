@@ -1,6 +1,7 @@
 """PPO's update, as an RLlib `Learner` that takes the runner's columns as they are."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -17,6 +18,8 @@ from gridarena.training.config import Algo
 from gridarena.training.runner import module_name
 from gridarena.training.tally import Tally
 
+Batches = dict[str, dict[str, Array]]
+"""The columns to learn from, for each module."""
 LOSS_TERMS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 
 
@@ -58,20 +61,18 @@ class ColumnarLearner(TorchLearner):
         values = self._masked(module_id).network.values(fwd_out[Columns.EMBEDDINGS], batch.get(TEAMMATES))
         return ppo_loss(fwd_out[Columns.ACTION_DIST_INPUTS], values, batch, config)
 
-    def update(self, *args: Any, **kwargs: Any) -> dict[str, float]:
-        """Replaces the stock loop, whose bookkeeping for each minibatch costs as much as a small network does."""
-        lesson: Lesson = kwargs["lesson"]
+    def learn(self, batches: Batches, lesson: Lesson) -> dict[str, float]:
+        """In place of the stock `update`, whose bookkeeping for each minibatch costs as much as a small network does."""
         torch.manual_seed(lesson.seed)  # so there is no generator to save, with dropout in the model too
-        tally = Tally()
-        for module_id, batch in kwargs["training_data"].batch.policy_batches.items():
-            rows = {name: torch.as_tensor(batch[name], device=self.device) for name in batch}
-            for name, value in self._train(module_id, rows, lesson).items():
-                tally.add(name, value)
-        return tally.means()
+        return Tally.of(self._train(module_id, columns, lesson) for module_id, columns in batches.items()).means()
 
-    def _train(self, module_id: str, rows: dict[str, Tensor], lesson: Lesson) -> dict[str, float]:
+    def _train(self, module_id: str, columns: Mapping[str, Array], lesson: Lesson) -> dict[str, float]:
+        # Arrays from another process are read-only, which torch warns of although nothing here writes to them.
+        with warnings.catch_warnings(action="ignore"):
+            rows = {name: torch.as_tensor(column, device=self.device) for name, column in columns.items()}
         algo, module, optimizer = lesson.algo, self.module[module_id], self.get_optimizer(module_id)
         parameters = optimizer.param_groups[0]["params"]
+        self._masked(module_id).network.compute_in(algo.precision, self.device)
         optimizer.param_groups[0]["lr"] = lesson.lr
         advantages, targets = rows["advantages"][:, 0], rows["value_targets"][:, 0]
         priced = advantages - lesson.multiplier * rows["advantages"][:, 1:].sum(dim=1)  # of cost, if it is learnt
@@ -110,7 +111,18 @@ class ColumnarLearner(TorchLearner):
         for network, each in zip(self._networks().values(), weights, strict=True):
             network.load_weights(each)
 
-    def moments(self) -> list[dict[str, dict[str, Array]]]:
+    def parameters(self) -> list[Tensor]:
+        return [parameter for network in self._networks().values() for parameter in network.parameters()]
+
+    def memory(self) -> dict[str, Any]:
+        """All that it has learnt, as plain arrays."""
+        return {"weights": self.weights(), "moments": self._moments()}
+
+    def load_memory(self, memory: Mapping[str, Any]) -> None:
+        self.load_weights(memory["weights"])
+        self._load_moments(memory["moments"])
+
+    def _moments(self) -> list[dict[str, dict[str, Array]]]:
         """Adam's state for each network, by the parameters' names."""
         return [
             {
@@ -121,7 +133,7 @@ class ColumnarLearner(TorchLearner):
             for module_id, network in self._networks().items()
         ]
 
-    def load_moments(self, moments: Sequence[Mapping[str, Mapping[str, Array]]]) -> None:
+    def _load_moments(self, moments: Sequence[Mapping[str, Mapping[str, Array]]]) -> None:
         for (module_id, network), each in zip(self._networks().items(), moments, strict=True):
             for name, state in each.items():
                 tensors = {key: torch.tensor(value, device=self.device) for key, value in state.items()}

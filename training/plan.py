@@ -1,8 +1,9 @@
 """A checked config, with all that follows from it."""
 
+import copy
 import functools
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,18 +22,43 @@ if TYPE_CHECKING:
 MOST_DEFAULT_THREADS = 4  # more only slow down networks of the default size
 
 # The uses of a run's seed. Each gets a stream of its own, and none is the one that `evaluate` uses.
-WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION = range(1, 6)
+WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION, VIDEOS, SEARCH = range(1, 8)
 
 
 class Plan:
-    def __init__(self, config: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig, is_checked: bool = False) -> None:
+        """`is_checked` is for a config that has been through a `Plan` before, perhaps on another machine."""
         self._game = make_source(config.env)
         self.config = config.model_copy(update={"env": self._game.config()})
         self.source = shielded(self._game, config.safety.shield)
-        self.judged_on = self._evaluation_source()
+        self.judged_on = self._variant(config.evaluation.env, "evaluation")
         """With no shield: a policy brings its own."""
-        self.threads = config.cluster.cpus or min(available_cpus(), MOST_DEFAULT_THREADS)
-        check(self)
+        if not is_checked:
+            check(self)
+            for stage in range(len(config.curriculum)):
+                self.in_stage(stage)
+
+    @property
+    def threads(self) -> int:
+        """For torch in this process, which has to share the cores with the workers of a private Ray."""
+        cluster = self.config.cluster
+        if cluster.learners:
+            return 1
+        is_sharing = cluster.overlap and not cluster.address
+        return cluster.cpus or max(1, min(available_cpus() - is_sharing * cluster.runners, MOST_DEFAULT_THREADS))
+
+    def stage_at(self, agent_steps: int) -> int:
+        """The stage after the curriculum's last is the game itself."""
+        return sum(agent_steps >= stage.until_steps for stage in self.config.curriculum)
+
+    def in_stage(self, stage: int) -> Self:
+        staged = copy.copy(self)
+        if stage < len(self.config.curriculum):
+            game = self._variant(self.config.curriculum[stage].env, f"curriculum.{stage}")
+            if self.networks > 1 and game.team_count != self.networks:
+                raise InputError(f"curriculum.{stage}.env: with algo.policies=per_team the teams cannot change")
+            staged.source = shielded(game, self.config.safety.shield)
+        return staged
 
     def seed(self, use: int, *more: int) -> list[int]:
         return [self.config.seed, use, *more]
@@ -97,7 +123,7 @@ class Plan:
             raise InputError(f"init_from: {error}") from None
         theirs, ours = policy.description, self.description
         for what, there, here in (
-            ("the view", theirs.view, ours.view),
+            ("the view", self._game.with_view(theirs.view).view_config(), ours.view),
             ("frame_stack", theirs.frame_stack, ours.frame_stack),
             ("model", theirs.network.model, ours.network.model),
             ("a central critic", theirs.network.central_critic, ours.network.central_critic),
@@ -108,14 +134,18 @@ class Plan:
                 raise InputError(f"init_from: {what} should be as in {path}, {there}, but is {here}")
         return [policy.weights[index % len(policy.weights)] for index in range(len(fresh))]
 
-    def _evaluation_source(self) -> Source:
-        if not (changes := self.config.evaluation.env):
+    def _variant(self, changes: Mapping[str, Any], section: str) -> Source:
+        """The game with some options changed, which the same network has to fit."""
+        if not changes:
             return self._game
         try:
-            judged_on = make_source(self._game.config(), changes)
-            shielded(judged_on, self.config.safety.shield)  # its bound has to be attainable there too
+            game = make_source(self._game.config(), changes)
+            shielded(game, self.config.safety.shield)  # its bound has to be attainable there too
         except InputError as error:
-            raise InputError(f"evaluation.{error}") from None
-        if (judged_on.inputs, judged_on.view_config()) != (self._game.inputs, self._game.view_config()):
-            raise InputError(f"evaluation.env: {changes} changes what the network sees, which it should not")
-        return judged_on
+            raise InputError(f"{section}.{error}") from None
+        if (game.inputs, game.view_config()) != (self._game.inputs, self._game.view_config()):
+            raise InputError(
+                f"{section}.env: {changes} changes what the network sees, which it should not. "
+                "An egocentric view with a view_radius fits boards of any size"
+            )
+        return game

@@ -26,8 +26,8 @@ _SHOWN = {  # metric: (label, format)
 
 
 class Progress:
-    def __init__(self) -> None:
-        self.console = Console(highlight=False, markup=False)
+    def __init__(self, quiet: bool = False) -> None:
+        self.console = Console(highlight=False, markup=False, quiet=quiet)
         self._live: Live | None = None
         self._latest: dict[str, float] = {}
         self._last_line = -math.inf

@@ -1,10 +1,12 @@
 """Which changes of config a run can take on when it is resumed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gridarena.envs.errors import InputError
+from gridarena.envs.registry import make_source
 from gridarena.training.config import TrainConfig
+from gridarena.training.keys import flatten
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
 _FIXED = {
@@ -20,7 +22,7 @@ _FIXED = {
     "safety.bound": "its games in progress carry budgets from the old bound",
     "runner": "its games in progress are stored in the old runner's form",
     "opponents.": "its league is built on the old opponents",
-    "replay.fraction": "its games in progress are divided by the old share",
+    "curriculum": "its games in progress belong to one of the old stages",
     "replay.snapshot_every": "its recent snapshots are spaced the old way",
     "replay.max_distance": "its recent snapshots are spaced the old way",
     "replay.pool_size": "its pool has the old size",
@@ -28,7 +30,7 @@ _FIXED = {
 
 
 def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
-    before, now = dict(_flatten(stored)), dict(_flatten(config.plain()))
+    before, now = flatten(_up_to_date(stored)), flatten(config.plain())
     problems = [
         f"{key}: got {now.get(key)!r}, but the run has {before.get(key)!r}, and {reason}"
         for key in {**before, **now}
@@ -42,9 +44,7 @@ def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
         )
 
 
-def _flatten(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in section.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
+def _up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """With the keys that have been added since it was stored, at their defaults."""
+    config = TrainConfig.parse(stored).plain()
+    return config | ({"env": make_source(config["env"]).config()} if "name" in config["env"] else {})

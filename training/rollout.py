@@ -61,12 +61,17 @@ class Rollout:
         if (which := self.open).any():
             self._columns["rewards"][self._newest[which], signal] += rewards[which]
 
-    def end(self, games: Array, seats: Array, after: Array | float) -> None:
-        """Close these open seats' rows. `after` is the value of what follows: 0 after a termination."""
-        if len(games):
-            rows = self._newest[games, seats]
-            self._columns["ends"][rows], self._columns["afters"][rows] = True, after
+    def end(self, games: Array, seats: Array) -> Array:
+        """Close these open seats' rows, as after a termination. Returns the last of each, for `bootstrap`."""
+        rows: Array = self._newest[games, seats]
+        if len(rows):
+            self._columns["ends"][rows] = True
             self._newest[games, seats] = -1
+        return rows
+
+    def bootstrap(self, rows: Array, values: Array) -> None:
+        """Before the next `take`, give these last rows the value of what would have followed them."""
+        self._columns["afters"][rows] = values
 
     def take(self, gamma: float, gae_lambda: float) -> Columns:
         """Remove the rows that have been ended, and return them with `advantages` and `value_targets`."""

@@ -8,22 +8,22 @@ import math
 import os
 import platform
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 import yaml
 
+import gridarena
 from gridarena.envs.errors import InputError
-from gridarena.files import PARTIAL_SUFFIX, write_atomically
+from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
 from gridarena.training import archive
 from gridarena.training.config import TrainConfig
 
 RUN_FORMAT = 1
 CHECKPOINT_FORMAT = 1
 PROVENANCE = "provenance"
-_PACKAGES = ("gridarena", "ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
+_PACKAGES = ("ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
 
 
 class RunFolder:
@@ -37,26 +37,19 @@ class RunFolder:
     def has_checkpoints(self) -> bool:
         return bool(self._saved())
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system lets go of the lock when its process ends, however that happens."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(self.path / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
-            raise InputError(
-                f"run_dir: another process is training in {self.path}; stop it, or choose another"
-            ) from None
-        except OSError as error:
-            raise InputError(f"run_dir: cannot write in {self.path}: {error.strerror}") from None
-        with lock:
-            yield
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.path, "run_dir", "training")
+
+    def files(self) -> Files:
+        """What a copy needs, in an order that leaves it fit to resume wherever the copying is cut short."""
+        parts = ("config.yaml", "metrics.jsonl", "checkpoints/*.safetensors", "policy/*", "best/*", "evaluation.json")
+        return read_files(self.path, parts)
 
     def write_config(self, config: TrainConfig) -> None:
         provenance = {
             "format": RUN_FORMAT,
             "commit": _commit(),
-            "versions": {"python": platform.python_version()}
+            "versions": {"python": platform.python_version(), "gridarena": gridarena.__version__}
             | {name: importlib.metadata.version(name) for name in _PACKAGES},
         }
         content = yaml.safe_dump({**config.plain(), PROVENANCE: provenance}, sort_keys=False)
@@ -132,6 +125,7 @@ def _commit() -> str | None:
                 "--exclude=*",
             ]
             return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    origin = json.loads(importlib.metadata.distribution("gridarena").read_text("direct_url.json") or "{}")
+    installed = next(iter(importlib.metadata.distributions(name="gridarena")), None)  # a worker may have been sent it
+    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
     commit: str | None = origin.get("vcs_info", {}).get("commit_id")
     return commit

@@ -1,33 +1,74 @@
 """The sampler as an RLlib `EnvRunner`. It returns columns, where RLlib's own runners return episodes."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from gymnasium import spaces
 from ray.rllib.env.env_runner import EnvRunner
 from ray.rllib.utils.checkpoints import Checkpointable
 
-from gridarena.models.rl_module import observation_space
+from gridarena.models.network import Weights
+from gridarena.models.rl_module import TEAMMATES, observation_space
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 from gridarena.training.sampler import Sample, Sampler, rehearse
+from gridarena.training.seating import Entrant
 
-SAMPLER = "sampler"
+_SAMPLER = "sampler"
+_SENT = (
+    "planes",
+    "features",
+    "mask",
+    "actions",
+    "log_probabilities",
+    "advantages",
+    "value_targets",
+    "networks",
+    TEAMMATES,
+)
 
 
 def module_name(network: int) -> str:
     return f"network_{network}"
 
 
+class Outset(NamedTuple):
+    """Where training stands when a runner is started."""
+
+    stage: int
+    iteration: int
+
+
+class Orders(NamedTuple):
+    """The weights come with each call: RLlib's own sync does not wait, and can be dropped."""
+
+    weights: Sequence[Weights]
+    opponents: Sequence[Entrant]
+
+
 class ColumnarRunner(EnvRunner, Checkpointable):
     def __init__(self, *, config: Any, **kwargs: Any) -> None:
         super().__init__(config=config, **kwargs)
-        self._plan = Plan(TrainConfig.parse(config.env_config))
-        self._sampler = Sampler(self._plan, self.worker_index or 0)
-        rehearse(self._plan)
+        self._plan = Plan(TrainConfig.parse(config.env_config), is_checked=True)
+        self._sampler: Sampler | None = None
 
-    def sample(self, **orders: Any) -> Sample:
-        """The weights come with each call: RLlib's own sync does not wait, and can be dropped."""
-        return self._sampler.sample(**orders)
+    def start(self, outset: Outset, state: Mapping[str, Any]) -> None:
+        """Set up the games, from a sampler's state or from nothing. This compiles them, so it can take a while."""
+        self.stop()
+        plan = self._plan.in_stage(outset.stage)
+        rehearse(plan)
+        self._sampler = Sampler(plan, self.worker_index or 0, outset.iteration)
+        self._sampler.load(state)
+
+    @property
+    def sampler(self) -> Sampler:
+        if self._sampler is None:
+            raise RuntimeError("the runner has not been started")
+        return self._sampler
+
+    def sample(self, **kwargs: Any) -> Sample:
+        sample = self.sampler.sample(*kwargs["orders"])
+        return sample._replace(columns={name: column for name, column in sample.columns.items() if name in _SENT})
 
     def get_spaces(self) -> dict[str, Any]:
         inputs = self._plan.description.network.inputs
@@ -38,14 +79,17 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         """A runner that could be built is healthy."""
 
     def get_state(self, components: Any = None, *, not_components: Any = None, **kwargs: Any) -> dict[str, Any]:
-        return {SAMPLER: self._sampler.state()} if self._check_component(SAMPLER, components, not_components) else {}
+        is_wanted = self._sampler is not None and self._check_component(_SAMPLER, components, not_components)
+        return {_SAMPLER: self.sampler.state()} if is_wanted else {}
 
     def set_state(self, state: dict[str, Any]) -> None:  # RLlib passes `state` by that name
-        if SAMPLER in state:
-            self._sampler.load(state[SAMPLER])
+        if _SAMPLER in state:
+            self.sampler.load(state[_SAMPLER])
 
     def get_ctor_args_and_kwargs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (), {"config": self.config}
 
     def stop(self) -> None:
-        self._sampler.batch.close()
+        if self._sampler is not None:
+            self._sampler.batch.close()
+            self._sampler = None

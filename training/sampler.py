@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from gridarena.envs import rng
-from gridarena.envs.batch import Observation, Outcome, Results
+from gridarena.envs.batch import Observation, Outcome
 from gridarena.envs.jit import Array
 from gridarena.models.network import Network, Weights
 from gridarena.training.plan import GAMES, Plan
@@ -27,25 +27,27 @@ class Sample(NamedTuple):
     metrics: Tally
     scores: Tally  # against each opponent
     opponents_in_play: set[int]
+    pool_size: int
 
 
 class _Appraisal(NamedTuple):
     """What one network makes of its seats."""
 
     network: int
-    games: Array
-    seats: Array
+    chosen: Array | slice  # which of the seats that were asked about are its own
     seen: Observation
     log_probabilities: Array
     critic: Columns  # `values`, and for a central critic what it was given
 
 
 class Sampler:
-    def __init__(self, plan: Plan, index: int = 0) -> None:
-        """Samplers with different `index` play different games."""
+    def __init__(self, plan: Plan, index: int = 0, birth: int = 0) -> None:
+        """Samplers that differ in their runner's `index`, or in the iteration of their `birth`, play different games."""
         self._source, self._algo = plan.source, plan.config.algo
-        self._generator = np.random.default_rng(plan.seed(GAMES, index))
-        self._networks = [Network(plan.description.network).eval() for _ in range(plan.networks)]
+        self._generator = np.random.default_rng(plan.seed(GAMES, index, birth))
+        self._networks = [
+            Network(plan.description.network).eval().compute_in(self._algo.precision) for _ in range(plan.networks)
+        ]
         self._teams = np.asarray(plan.source.teams)
         self.batch = plan.make_batch()
         self._observer = self.batch.observer(plan.config.frame_stack)
@@ -56,6 +58,7 @@ class Sampler:
         self._waits_for_result = plan.source.late_rewards or self._algo.team_credit != 0
         self._learns_cost = plan.description.network.cost_critic
         self._returns, self._costs = np.zeros(shape), np.zeros(shape)
+        self._cuts: list[tuple[Array, ...]] = []
         self._metrics, self._scores = Tally(), Tally()
 
     def sample(self, weights: Sequence[Weights], opponents: Sequence[Entrant] = ()) -> Sample:
@@ -66,12 +69,11 @@ class Sampler:
         self._metrics, self._scores = Tally(), Tally()
         self._start(np.flatnonzero(self.batch.over))
         agent_steps = sum(self._turn() for _ in range(self._algo.rollout))
-        self._bootstrap(self.batch.acting & self._rollout.open)
-        if self.replay.is_on:
-            self._metrics.add("replay/pool_size", len(self.replay.pool))
+        self._cut(self.batch.acting & self._rollout.open)
+        self._bootstrap()
         columns = self._rollout.take(self._algo.gamma, self._algo.gae_lambda)
         in_play = set(self.seating.opponent.tolist()) - {NOBODY}
-        return Sample(columns, agent_steps, self._metrics, self._scores, in_play)
+        return Sample(columns, agent_steps, self._metrics, self._scores, in_play, len(self.replay.pool))
 
     def _turn(self) -> int:
         """Returns the number of agent steps."""
@@ -94,10 +96,9 @@ class Sampler:
         spent = self.replay.after_step(outcome.failed & learners)
         if self._waits_for_result:  # a replay plays on for as long as a dead learner's result is open
             spent = spent & ~(rollout.open & ~batch.acting).any(axis=1)
-        self._bootstrap(rollout.open & (outcome.truncated | (batch.acting & spent[:, None])))
+        self._cut(rollout.open & (outcome.truncated | (batch.acting & spent[:, None])))
         if not self._waits_for_result:
-            games, seats = np.nonzero(rollout.open & ~batch.acting)
-            rollout.end(games, seats, after=0.0)
+            rollout.end(*np.nonzero(rollout.open & ~batch.acting))
         if self.replay.is_on:
             self._metrics.add("replay/step_share", self.replay.replaying[np.nonzero(learners)[0]])
         if len(ended := np.flatnonzero(batch.over | spent)):
@@ -106,8 +107,10 @@ class Sampler:
         return int(np.count_nonzero(learners))
 
     def _move_learners(self, learners: Array, moves: Array) -> None:
-        noise = self.batch.noise()
-        for network, games, seats, seen, log_probabilities, critic in self._appraise(learners):
+        noise, everyone = self.batch.noise(), np.nonzero(learners)
+        observed = self._observer.observation.at(*everyone)
+        for network, chosen, seen, log_probabilities, critic in self._appraise(*everyone, observed):
+            games, seats = (index[chosen] for index in everyone)
             actions = rng.choose(np.exp(log_probabilities), noise[games, seats])
             moves[games, seats] = self._observer.moves(games, seats, actions)
             self._rollout.add(
@@ -120,39 +123,53 @@ class Sampler:
                 networks=np.full(len(actions), network),
             )
 
-    def _bootstrap(self, which: Array) -> None:
-        """End these seats' rows with the value of where they now stand."""
-        for appraisal in self._appraise(which):
-            self._rollout.end(appraisal.games, appraisal.seats, after=appraisal.critic["values"])
-
-    def _appraise(self, which: Array) -> Iterator[_Appraisal]:
-        for index, network in enumerate(self._networks):
-            games, seats = np.nonzero(which & (self._teams % len(self._networks) == index))
-            if not len(games):
-                continue
+    def _cut(self, which: Array) -> None:
+        """End the rows of these seats, which have a future, and keep what they now see for `_bootstrap`."""
+        if which.any():
+            games, seats = np.nonzero(which)
+            moments = games + len(self._cuts) * len(which)  # one game can be cut many times
             seen = self._observer.observation.at(games, seats)
+            self._cuts.append((self._rollout.end(games, seats), moments, seats, *seen))
+
+    def _bootstrap(self) -> None:
+        """Value all of a rollout's cuts at once: with replays, nearly every turn has a few."""
+        if self._cuts:
+            rows, moments, seats, *seen = map(np.concatenate, zip(*self._cuts, strict=True))
+            for appraisal in self._appraise(moments, seats, Observation(*seen)):
+                self._rollout.bootstrap(rows[appraisal.chosen], appraisal.critic["values"])
+            self._cuts.clear()
+
+    def _appraise(self, games: Array, seats: Array, observed: Observation) -> Iterator[_Appraisal]:
+        teams = self._teams[seats]
+        for index, network in enumerate(self._networks):
+            chosen = slice(None) if len(self._networks) == 1 else teams == index
+            seen = Observation(*(part[chosen] for part in observed))
+            if not len(seen.mask):
+                continue
             with torch.inference_mode():
                 log_probabilities, embeddings = network.judge(seen)
                 critic = {}
                 if network.blueprint.central_critic:
-                    squads = games * self._source.team_count + self._teams[seats]
+                    _, squads = np.unique((games * self._source.team_count + teams)[chosen], return_inverse=True)
                     critic["teammates"] = _mean_of_others(embeddings, torch.from_numpy(squads))
                 critic["values"] = network.values(embeddings, critic.get("teammates"))
             columns = {name: tensor.numpy() for name, tensor in critic.items()}
-            yield _Appraisal(index, games, seats, seen, log_probabilities.numpy(), columns)
+            yield _Appraisal(index, chosen, seen, log_probabilities.numpy(), columns)
 
     def _finish(self, games: Array, outcome: Outcome, last_movers: Array) -> None:
-        results, rollout = self.batch.results(games), self._rollout
+        rollout = self._rollout
         if self._algo.team_credit:
             credit = np.zeros(last_movers.shape)
-            credit[games] = results.won & (~last_movers[games] | outcome.failed[games])
+            credit[games] = self.batch.results(games).won & (~last_movers[games] | outcome.failed[games])
             rollout.reward(credit * self._algo.team_credit * self._algo.reward_scale)
         rows, seats = np.nonzero(rollout.open[games])
-        rollout.end(games[rows], seats, after=0.0)
-
+        rollout.end(games[rows], seats)
         self.replay.finish(games, self._metrics)
-        counted = ~self.replay.replaying[games]
-        games, results = games[counted], Results(*(part[counted] for part in results))
+        if len(ordinary := games[~self.replay.replaying[games]]):
+            self._count(ordinary, outcome)
+
+    def _count(self, games: Array, outcome: Outcome) -> None:
+        results = self.batch.results(games)
         self.seating.score(games, results, self._scores)
         own, add = self.seating.learning[games], self._metrics.add
         add("game/return", self._returns[games][own])
@@ -197,13 +214,23 @@ class Sampler:
         return state
 
     def load(self, state: Mapping[str, Any]) -> None:
-        self._generator.bit_generator.state = state["generator"]
+        """Take a `state`, or what `salvage` leaves of one."""
+        if "generator" in state:
+            self._generator.bit_generator.state = state["generator"]
+        if "pool" in state:
+            self.replay.pool.load(state["pool"])
         if "games" in state:
             for name, array in self._arrays().items():
                 array[:] = state[name]
             self.batch.restore(np.arange(len(self.batch.over)), state["games"])
             self._rollout.load(state["waiting_rows"])
             self.replay.load(state["replay"])
+
+
+def salvage(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a sampler's state that is worth having without its games in progress."""
+    pool = state.get("replay", state).get("pool")
+    return {} if pool is None else {"pool": pool}
 
 
 def rehearse(plan: Plan) -> None:

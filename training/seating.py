@@ -44,7 +44,7 @@ class Seating:
         source = self._plan.source
         if entrant.weights is None:
             return Scripted(entrant.name).join(source, self._batch)
-        policy = Policy(self._plan.description, entrant.weights)
+        policy = Policy(self._plan.description, entrant.weights, self._plan.config.algo.precision)
         player = Trained(entrant.name, policy, sample=True, blunders=self._plan.config.opponents.blunders)
         return player.through(self._observer, source, self._batch)
 

@@ -1,7 +1,7 @@
 """Means of what happened in an iteration, in a form that adds up across runners."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,14 @@ class Tally:
 
     def means(self) -> dict[str, float]:
         return {name: total / self.counts[name] for name, total in self.sums.items()}
+
+    @classmethod
+    def of(cls, figures: Iterable[Mapping[str, float]]) -> "Tally":
+        tally = cls()
+        for each in figures:
+            for name, value in each.items():
+                tally.add(name, value)
+        return tally
 
     @classmethod
     def merge(cls, tallies: Iterable["Tally"]) -> "Tally":

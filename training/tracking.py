@@ -1,46 +1,104 @@
-"""Logging to Weights & Biases: offline unless asked otherwise, and never prompting."""
+"""Logging to Weights & Biases: offline unless asked otherwise, never prompting, and never in training's way."""
 
 import contextlib
 import netrc
 import os
+import tempfile
 import urllib.parse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gridarena.evaluation.tables import as_columns
 from gridarena.training.config import TrainConfig
 
-Log = Callable[[Mapping[str, float]], None]
 AXIS = "agent_steps"
-_CONNECT_SECONDS = 20
+CONNECT_SECONDS = 15
+FINISH_SECONDS = 30
+
+
+class Tracker:
+    """W&B's own process does the sending, from a file that `wandb sync` can send again."""
+
+    def __init__(self, run: Any = None, warn: Callable[[str], None] = print) -> None:
+        self._run, self._warn = run, warn
+
+    @property
+    def is_on(self) -> bool:
+        return self._run is not None
+
+    def log(self, metrics: Mapping[str, Any]) -> None:
+        self._attempt(lambda wandb: self._run.log(dict(metrics)))
+
+    def table(self, name: str, rows: Sequence[Mapping[str, Any]], agent_steps: int) -> None:
+        if rows:
+            columns, data = as_columns(rows)
+            self._attempt(lambda wandb: self._run.log({name: wandb.Table(columns, data), AXIS: agent_steps}))
+
+    def video(self, name: str, gif: bytes, agent_steps: int) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "game.gif")).write_bytes(gif)
+            self._attempt(lambda wandb: self._run.log({name: wandb.Video(str(path), format="gif"), AXIS: agent_steps}))
+
+    def policy(self, folder: Path, agent_steps: int) -> None:
+        def publish(wandb: Any) -> None:
+            artifact = wandb.Artifact(f"policy-{self._run.id}", type="model", metadata={AXIS: agent_steps})
+            artifact.add_dir(str(folder))
+            self._run.log_artifact(artifact)
+
+        self._attempt(publish)
+
+    def finish(self) -> None:
+        self._attempt(lambda wandb: self._run.finish())
+
+    def _attempt(self, action: Callable[[Any], object]) -> None:
+        if self._run is None:
+            return
+        import wandb
+
+        try:
+            action(wandb)
+        except Exception as error:  # whatever becomes of W&B, the run is worth more
+            self._warn(
+                f"W&B has failed ({error}). metrics.jsonl has every figure, and "
+                f"'wandb sync {Path(self._run.settings.sync_dir)}' uploads what W&B had been given"
+            )
+            self._run = None
 
 
 @contextlib.contextmanager
-def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str], None]) -> Iterator[Log]:
+def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str], None]) -> Iterator[Tracker]:
     if config.wandb.mode == "disabled":
-        yield lambda metrics: None
+        yield Tracker()
         return
-    os.environ["WANDB_ERROR_REPORTING"] = "false"
-    import wandb
+    wandb = quiet_wandb()
 
-    def start(mode: Any) -> wandb.Run:
+    def start(mode: str) -> Any:
         return wandb.init(
             mode=mode,
             id=run_id,
             resume="allow" if mode == "online" else None,
-            name=folder.resolve().name,
+            reinit="create_new",
+            name=config.wandb.name or folder.resolve().name,
             project=config.wandb.project,
             entity=config.wandb.entity,
             group=config.wandb.group,
             config=config.plain(),
             dir=folder,
-            settings=wandb.Settings(silent=True, console="off", init_timeout=_CONNECT_SECONDS),
+            settings=wandb.Settings(
+                silent=True,
+                console="off",
+                init_timeout=CONNECT_SECONDS,
+                login_timeout=CONNECT_SECONDS,
+                finish_timeout=FINISH_SECONDS,
+                finish_timeout_raises=True,
+            ),
         )
 
     run = None
     if config.wandb.mode == "online":
         try:
-            if not _has_key():
+            if not has_key():
                 raise wandb.Error("no API key: set WANDB_API_KEY or run 'wandb login'")
             run = start("online")
         except wandb.Error as error:
@@ -49,18 +107,25 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
     run = run or start("offline")
     # W&B's own step starts again from 0 when an offline run is resumed.
     run.define_metric("*", step_metric=AXIS)
+    tracker = Tracker(run, warn)
     try:
-        yield lambda metrics: run.log(dict(metrics))
+        yield tracker
     finally:
-        run.finish()
+        tracker.finish()
 
 
-def _has_key() -> bool:
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
+def quiet_wandb() -> Any:
+    """The module, with its messages, and its error reports to a third party, turned off."""
+    os.environ.update(WANDB_ERROR_REPORTING="false", WANDB_SILENT="true")
     import wandb
 
-    host = urllib.parse.urlparse(wandb.setup().settings.base_url).netloc
+    return wandb
+
+
+def has_key() -> bool:
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    host = urllib.parse.urlparse(quiet_wandb().setup().settings.base_url).netloc
     try:
         return netrc.netrc(os.environ.get("NETRC")).authenticators(host) is not None
     except (OSError, netrc.NetrcParseError):

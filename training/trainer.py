@@ -3,19 +3,25 @@
 import contextlib
 import dataclasses
 import json
-import signal
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
+import psutil
+
 from gridarena.evaluation import report
+from gridarena.evaluation.terminal_tables import print_figures
 from gridarena.models.policy import Policy, save_policy
+from gridarena.signals import deferred_signals
 from gridarena.training.algorithm import ColumnarPPO
-from gridarena.training.assessment import as_metrics, assess
+from gridarena.training.assessment import as_metrics, assess, film
+from gridarena.training.mirror import Mirror, Stamp
 from gridarena.training.plan import FINAL_EVALUATION, INTERIM_EVALUATION, Plan
 from gridarena.training.progress import Progress
 from gridarena.training.run_folder import RunFolder
-from gridarena.training.tracking import Log
+from gridarena.training.runners import NoRunnerError
+from gridarena.training.tracking import Tracker
 
 
 @dataclasses.dataclass
@@ -26,6 +32,7 @@ class Ledger:
     seconds: float = 0.0
     """Of training: start-up, evaluation and saving are not counted."""
     assessed_at: float = 0.0
+    filmed_at: float = 0.0
 
 
 @dataclasses.dataclass
@@ -35,26 +42,37 @@ class Trainer:
     algorithm: ColumnarPPO
     ledger: Ledger
     progress: Progress
-    log: Log
+    tracker: Tracker
+    mirror: Mirror | None
 
     def train(self) -> int | None:
         """Train until the budget is spent. Returns the signal that ended it sooner, if one did."""
-        saved_at = self.ledger.seconds
-        with _deferred_signals() as signals, self.progress.running():
-            if not self.folder.has_checkpoints:
-                self.save()  # from its first moment a run can be resumed, under the same W&B id
-            while self._spent() < 1 and not signals:
-                metrics = self._iterate()
-                if self._is_assessment_due() and not signals:
-                    metrics |= self._assess()
-                self.folder.append_metrics(metrics)
-                self.log(metrics)
-                self.progress.show(metrics, self._spent())
-                if self.ledger.seconds - saved_at >= self.plan.config.checkpoint.every_seconds:
-                    self.save()
-                    saved_at = self.ledger.seconds
-            self.save()
+        with deferred_signals() as signals, self.progress.running():
+            self.advance(1.0, signals)
         return signals[0] if signals else None
+
+    def advance(self, goal: float, signals: Sequence[int] = ()) -> dict[str, float]:
+        """Train until that share of the budget is spent, and save. Returns the last iteration's metrics."""
+        saved_at, metrics = self.ledger.seconds, {}
+        if not self.folder.has_checkpoints:
+            self.save()  # from its first moment a run can be resumed, under the same W&B id
+        while self.spent() < goal and not signals:
+            metrics = self._iterate()
+            if self._is_assessment_due(goal) and not signals:
+                metrics |= self.assess()
+            self.folder.append_metrics(metrics)
+            self.tracker.log(metrics)
+            self.progress.show(metrics, self.spent())
+            if _is_due(self.plan.config.wandb.video_every_seconds, self.ledger.seconds - self.ledger.filmed_at):
+                self._film()
+            if _is_due(self.plan.config.checkpoint.every_seconds, self.ledger.seconds - saved_at):
+                self.save()
+                saved_at = self.ledger.seconds
+        self.save()
+        return metrics
+
+    def spent(self) -> float:
+        return self.plan.config.stop.progress(self.algorithm.agent_steps, self.ledger.seconds)
 
     def save(self) -> None:
         state = {
@@ -64,26 +82,44 @@ class Trainer:
         }
         self.folder.save_checkpoint(state, self.algorithm.updates, self.plan.config.checkpoint.keep)
         save_policy(self._policy(), self.folder.policy)
+        self._send_to_mirror()
 
-    def report(self) -> None:
-        """Judge the last policy, on games that have had no part in training or in choosing anything."""
-        plan, games = self.plan, self.plan.config.evaluation.games
-        if not games:
-            return
-        rows = assess(plan, self._policy(), games, plan.seed(FINAL_EVALUATION), baselines=True)
+    def conclude(self) -> dict[str, float]:
+        """Publish the last policy, and judge it on games that have had no part in training or in choosing anything."""
+        plan, games, agent_steps = self.plan, self.plan.config.evaluation.games, self.algorithm.agent_steps
+        self.tracker.policy(self.folder.policy, agent_steps)
+        if plan.config.wandb.video_every_seconds is not None:
+            self._film()
+        rows = assess(plan, self._policy(), games, plan.seed(FINAL_EVALUATION), baselines=True) if games else []
         if not rows:
-            return
-        agent_steps, is_contest = self.algorithm.agent_steps, plan.judged_on.team_count > 1
+            return {}
+        is_contest, metrics = plan.judged_on.team_count > 1, as_metrics(plan, rows, "final")
         content: dict[str, Any] = {"against" if is_contest else "players": rows}
         report.write_results(self.folder.path / "evaluation.json", agent_steps=agent_steps, **content)
-        self.log({"agent_steps": agent_steps, **as_metrics(plan, rows, "final")})
+        self._send_to_mirror()
+        self.tracker.table("final/table", rows, agent_steps)
+        self.tracker.log({"agent_steps": agent_steps, **metrics})
         self.progress.say("")
         title = "The trained policy, with 95% intervals"
-        report.print_table(self.progress.console, rows, title, "against" if is_contest else "player")
+        print_figures(self.progress.console, rows, title, "against" if is_contest else "player")
+        return metrics
+
+    def _send_to_mirror(self) -> None:
+        if self.mirror is not None:
+            self.mirror.send(Stamp(self.ledger.run_id, self.algorithm.updates), self.folder.files())
+
+    def _film(self) -> None:
+        self.ledger.filmed_at = self.ledger.seconds
+        if self.tracker.is_on and (gif := film(self.plan, self._policy(), self.algorithm.updates)):
+            self.tracker.video("eval/video", gif, self.algorithm.agent_steps)
 
     def _iterate(self) -> dict[str, float]:
         steps, started = self.algorithm.agent_steps, time.perf_counter()
-        figures = self.algorithm.iterate()
+        try:
+            figures = self.algorithm.iterate()
+        except NoRunnerError:
+            self.save()
+            raise
         seconds = time.perf_counter() - started
         self.ledger.seconds += seconds
         return {
@@ -92,20 +128,20 @@ class Trainer:
             "seconds": self.ledger.seconds,
             "time": time.time(),
             "speed/agent_steps_per_second": (self.algorithm.agent_steps - steps) / seconds,
+            "speed/memory_gb": psutil.Process().memory_info().rss / 1e9,
             **figures,
         }
 
-    def _spent(self) -> float:
-        return self.plan.config.stop.progress(self.algorithm.agent_steps, self.ledger.seconds)
+    def _is_assessment_due(self, goal: float) -> bool:
+        since = math.inf if self.spent() >= goal else self.ledger.seconds - self.ledger.assessed_at
+        return _is_due(self.plan.config.evaluation.every_seconds, since)
 
-    def _is_assessment_due(self) -> bool:
-        every = self.plan.config.evaluation.every_seconds
-        return every is not None and (self.ledger.seconds - self.ledger.assessed_at >= every or self._spent() >= 1)
-
-    def _assess(self) -> dict[str, float]:
+    def assess(self) -> dict[str, float]:
         plan, ledger, policy = self.plan, self.ledger, self._policy()
         games, seed = plan.config.evaluation.interim_games, plan.seed(INTERIM_EVALUATION)
-        metrics = as_metrics(plan, assess(plan, policy, games, seed, baselines=False), "eval")
+        rows = assess(plan, policy, games, seed, baselines=False)
+        metrics = as_metrics(plan, rows, "eval")
+        self.tracker.table("eval/table", rows, self.algorithm.agent_steps)
         ledger.assessed_at = ledger.seconds
         if "eval/strength" in metrics:
             yardstick = {
@@ -130,19 +166,5 @@ class Trainer:
         return Policy(self.plan.description, self.algorithm.weights())
 
 
-@contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM, for the loop to act on between iterations. A third one stops at once."""
-    received: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        received.append(number)
-        if len(received) > 2:  # one key press can arrive twice, when a wrapper such as make passes it on
-            raise KeyboardInterrupt
-
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def _is_due(every: float | None, since: float) -> bool:
+    return every is not None and since >= every

@@ -8,6 +8,7 @@ clip: 0.2
 value_coeff: 0.5
 grad_clip: 0.5
 reward_scale: 1.0
+precision: auto # of the encoder in training: bfloat16, float32, or auto for the first where the processor has it
 
 # Both go in a straight line to their final value over `anneal_steps` agent steps, and stay there.
 lr: 1.0e-3

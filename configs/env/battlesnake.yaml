@@ -17,3 +17,4 @@ view: egocentric # or planes, colors
 view_radius: 4
 head_color: true
 hints: true
+territory: false

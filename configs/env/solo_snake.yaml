@@ -18,3 +18,4 @@ head_channel: false
 tail_channel: false
 features: true
 hints: true
+bearings: false

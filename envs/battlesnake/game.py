@@ -15,8 +15,8 @@ from gridarena.envs.registry import register_game
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.players import Habits
 from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.search import Habits
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View
 
@@ -40,6 +40,7 @@ class BattlesnakeOptions(Options):
     view_radius: Radius = 4
     head_color: bool = True
     hints: bool = False
+    territory: bool = False
 
     @model_validator(mode="after")
     def _snakes_fit(self) -> Self:
@@ -49,6 +50,8 @@ class BattlesnakeOptions(Options):
                 f"size={list(self.size)} is too small: it has room for {room} to start, and teams_count x "
                 f"team_snakes_count makes {snakes} snakes. Choose a larger size or fewer snakes"
             )
+        if self.territory and (self.view == "colors" or not self.head_color):
+            raise ValueError("territory needs view=egocentric or planes, and head_color, since it gives the heads away")
         return self
 
 
@@ -56,7 +59,7 @@ class BattlesnakeOptions(Options):
 class Battlesnake(SnakeGame[BattlesnakeOptions]):
     name = "battlesnake"
     options_type = BattlesnakeOptions
-    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints")
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints", "territory")
     move_count = rules.MOVE_COUNT
     has_health = True
 
@@ -105,4 +108,4 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
             return ColorsView(self.grid, len(self.agents), options.head_color)
         radius = options.view_radius if options.view == "egocentric" else 0
         sight = Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints)
-        return PlanesView(sight, options.team_snakes_count)
+        return PlanesView(sight, options.team_snakes_count, self.habits if options.territory else None)

@@ -10,6 +10,7 @@ from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.search import Habits
 from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, Sight, SnakesView
 from gridarena.envs.view import Frame, Inputs, View
 
@@ -17,8 +18,8 @@ from gridarena.envs.view import Frame, Inputs, View
 class PlanesView(SnakesView):
     """A snake's badge is 155 plus its health."""
 
-    def __init__(self, sight: Sight, team_size: int) -> None:
-        super().__init__(sight, MOVE_COUNT, own_features=3)
+    def __init__(self, sight: Sight, team_size: int, territory: Habits | None) -> None:
+        super().__init__(sight, MOVE_COUNT, own_features=3, territory=territory)
         self._team_size = team_size
 
     def annotate(self, state: Snakes, which: Array, features: Array, badges: Array) -> None:

@@ -15,7 +15,7 @@ from gridarena.envs.registry import register_game
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.players import Habits
+from gridarena.envs.snakes.search import Habits
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View
 

@@ -10,6 +10,7 @@ from gridarena.envs.game import Game, OptionsT, Player
 from gridarena.envs.jit import Array
 from gridarena.envs.snakes import board, drawing, players, positions
 from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.search import Habits
 
 _EPITAPHS = {
     "wall": "hit the wall",
@@ -29,7 +30,7 @@ class SnakeGame(Game[OptionsT, Snakes]):
     """Whether positions and pictures give a snake's health; otherwise they give its score."""
 
     grid: Grid
-    habits: players.Habits
+    habits: Habits
 
     def new_state(self, size: int) -> Snakes:
         return Snakes.blank(size, len(self.agents), self.grid)

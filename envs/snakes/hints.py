@@ -4,16 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.regions import Regions, find_regions, region_at
 
 HINTS_PER_ACTION = 2
 NEARNESS_RANGE = 8
+UNKNOWN = -1
 
 
 class Foresight(NamedTuple):
     grid: Grid
+    actions: int
     tail_is_solid: bool
     knows_order: bool  # of body cells; if not, no cell is known to clear
 
@@ -26,70 +29,87 @@ def write_nearness(s: Snakes, grid: Grid, which: Array, moves: Array, features: 
             if not which[g, seat]:
                 continue
             x, y = board.coordinates(grid, s.head[g, seat])
-            out = features[g, seat, first : first + 4]
-            out[:] = 0
+            up = down = left = right = NEARNESS_RANGE
             for other in range(which.shape[1]):
-                if other != seat and s.alive[g, other]:
-                    other_x, other_y = board.coordinates(grid, s.head[g, other])
-                    for action in range(4):
-                        move = moves[g, seat, action]
-                        distance = abs(x + board.DX[move] - other_x) + abs(y + board.DY[move] - other_y)
-                        out[action] = max(out[action], 1 - distance / NEARNESS_RANGE)
+                other_x, other_y = board.coordinates(grid, s.head[g, other])
+                dx, dy = other_x - x, other_y - y
+                beyond = NEARNESS_RANGE * ((other == seat) | (not s.alive[g, other]))
+                up, down = min(up, abs(dx) + abs(dy + 1) + beyond), min(down, abs(dx) + abs(dy - 1) + beyond)
+                left, right = min(left, abs(dx + 1) + abs(dy) + beyond), min(right, abs(dx - 1) + abs(dy) + beyond)
+            for action in range(4):
+                distance = (up, down, left, right)[moves[g, seat, action]]
+                features[g, seat, np.uint64(first + action)] = 1 - distance / NEARNESS_RANGE
 
 
-@kernel
 def write_hints(s: Snakes, foresight: Foresight, which: Array, moves: Array, features: Array, first: int) -> None:
-    """Fill `features[..., first:]` with two numbers for each of the first actions.
+    """Fill the features from `first` on with two numbers for each of the first `foresight.actions` actions.
 
     They are the share of the free cells that the action can reach, and whether a body cell bordering those
     clears before they run out.
     """
-    size = s.cells.shape[1]
-    _write_hints(s, foresight, which, moves, features, first, np.empty(size, np.int32), np.empty(size, np.int8))
+    verdicts = np.empty(foresight.grid.size, np.int8)
+    _write_hints(s, foresight, which, moves, features, first, Regions.blank(foresight.grid), verdicts)
 
 
-@rule
+@lean_kernel
 def _write_hints(
-    s: Snakes, foresight: Foresight, which: Array, moves: Array, out: Array, first: int, queue: Array, region: Array
+    s: Snakes, foresight: Foresight, which: Array, moves: Array, out: Array, first: int, regions: Regions, opens: Array
 ) -> None:
-    grid, solid = foresight.grid, foresight.tail_is_solid
+    grid = foresight.grid
     for g in range(which.shape[0]):
-        free = grid.width * grid.height
+        free, is_asked = grid.width * grid.height, False
         for seat in range(which.shape[1]):
             free -= s.length[g, seat]
+            is_asked |= which[g, seat]
+        if not is_asked:
+            continue
+        for region in range(find_regions(s, g, grid, regions)):
+            opens[region] = UNKNOWN
         for seat in range(which.shape[1]):
-            if not which[g, seat]:
-                continue
-            region[:] = -1  # for each cell, the action whose flood reached it
-            for action in range((out.shape[2] - first) // HINTS_PER_ACTION):
-                at, start = (
-                    first + HINTS_PER_ACTION * action,
-                    s.head[g, seat] + board.offset(grid, moves[g, seat, action]),
-                )
-                if board.is_certain_death(s, g, start) or (solid and s.cells[g, start] >= 0):
-                    out[g, seat, at] = out[g, seat, at + 1] = 0
-                elif region[start] >= 0:
-                    twin = first + HINTS_PER_ACTION * region[start]
-                    out[g, seat, at], out[g, seat, at + 1] = out[g, seat, twin], out[g, seat, twin + 1]
-                else:
-                    room, soonest = _flood(s, g, grid, start, action, queue, region)
-                    out[g, seat, at] = min(1.0, room / max(1, free))
-                    out[g, seat, at + 1] = foresight.knows_order and soonest <= room + (not solid)
+            for action in range(foresight.actions * which[g, seat]):
+                start = s.head[g, seat] + board.offset(grid, moves[g, seat, action])
+                room, has_exit = _prospect(s, g, foresight, start, regions, opens)
+                at = np.uint64(first + HINTS_PER_ACTION * action)
+                out[g, seat, at] = min(1.0, room / max(1, free))
+                out[g, seat, at + np.uint64(1)] = has_exit & foresight.knows_order
 
 
 @rule
-def _flood(s: Snakes, g: int, grid: Grid, start: int, label: int, queue: Array, region: Array) -> tuple[int, int]:
-    """The size of the free region around `start`, and the moves until a body cell at its edge clears."""
-    queue[0], region[start] = start, label
-    done, count, soonest = 0, 1, 1 << 30
-    while done < count:
-        for direction in range(4):
-            near = np.uint64(queue[done] + board.offset(grid, direction))
-            holds = s.cells[g, near]
-            if holds >= 0:
-                soonest = min(soonest, board.clears_in(s, g, int(near)))
-            elif holds != board.WALL and region[near] != label:
-                queue[count], region[near] = near, label
-                count += 1
-        done += 1
-    return count, soonest
+def _prospect(s: Snakes, g: int, foresight: Foresight, start: int, regions: Regions, opens: Array) -> tuple[int, bool]:
+    """The cells that can be reached through `start`, and whether there is a way out of them."""
+    region = region_at(regions, start)
+    room = int(np.int64(regions.room[region]))
+    if room > 0:
+        if opens[region] == UNKNOWN:
+            opens[region] = _opens_within(s, g, foresight.grid, regions, region, room + (not foresight.tail_is_solid))
+        return room, bool(opens[region])
+    if foresight.tail_is_solid or board.is_certain_death(s, g, start):
+        return 0, False
+    return _behind_a_tail(s, g, foresight.grid, start, regions)
+
+
+@rule
+def _opens_within(s: Snakes, g: int, grid: Grid, regions: Regions, region: int, moves: int) -> bool:
+    """Whether a body cell at the region's edge clears within that many moves."""
+    for seat in range(s.tail.shape[1]):
+        cell = s.tail[g, seat]
+        for _ in range(min(moves, s.length[g, seat])):
+            for direction in range(4):
+                if region_at(regions, cell + board.offset(grid, direction)) == region:
+                    return True
+            cell = s.toward_head[g, cell]
+    return False
+
+
+@rule
+def _behind_a_tail(s: Snakes, g: int, grid: Grid, tail: int, regions: Regions) -> tuple[int, bool]:
+    """A tail that moves on joins the regions around it."""
+    room, can_follow = 1, False
+    for direction in range(4):
+        near = tail + board.offset(grid, direction)
+        is_new = True
+        for earlier in range(direction):
+            is_new &= region_at(regions, tail + board.offset(grid, earlier)) != region_at(regions, near)
+        room += is_new * int(np.int64(regions.room[region_at(regions, near)]))
+        can_follow |= s.cells[g, near] >= 0 and board.clears_in(s, g, near) <= 2
+    return room, can_follow or room > 1

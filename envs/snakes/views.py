@@ -9,6 +9,8 @@ from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import DX, DY, TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints, write_nearness
+from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.territory import TERRITORY_PER_ACTION, write_territory
 from gridarena.envs.view import Frame, Inputs, View
 
 # The last plane marks the wall in the egocentric view, and the seat's own head in the whole-board one.
@@ -30,11 +32,14 @@ class Sight(NamedTuple):
 
 
 class SnakesView(View[Snakes]):
-    def __init__(self, sight: Sight, actions: int, own_features: int) -> None:
+    def __init__(self, sight: Sight, actions: int, own_features: int, territory: Habits | None = None) -> None:
+        """With the game's habits as `territory`, the features end with those of `write_territory`."""
         side = 2 * sight.radius + 1
         height, width = (side, side) if sight.radius else (sight.grid.height, sight.grid.width)
         self._sight, self._first_hint = sight, SHARED_FEATURES + own_features
         features = self._first_hint + sight.hints * 4 * (1 + HINTS_PER_ACTION)  # for up, down, left and right
+        self._territory, self._first_territory = territory, features
+        features += 4 * TERRITORY_PER_ACTION * (territory is not None)
         self.inputs = Inputs((PLANE_COUNT, height, width), actions, features)
 
     @abstractmethod
@@ -51,10 +56,12 @@ class SnakesView(View[Snakes]):
         found = np.empty(images.shape[2] // PLANE_COUNT, np.uint32)
         _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
         if self._sight.hints:
-            foresight = Foresight(self._sight.grid, tail_is_solid=False, knows_order=self._sight.shows_heads)
+            foresight = Foresight(self._sight.grid, 4, tail_is_solid=False, knows_order=self._sight.shows_heads)
             if self._sight.shows_heads:
                 write_nearness(state, self._sight.grid, which, frame.moves, frame.features, self._first_hint)
             write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint + 4)
+        if self._territory is not None:
+            write_territory(state, self._territory, which, frame.moves, frame.features, self._first_territory)
 
 
 class Window(NamedTuple):
@@ -70,7 +77,7 @@ class Window(NamedTuple):
 
 
 @rule
-def _room(grid: Grid, x: int, y: int, direction: int) -> int:
+def room_to_wall(grid: Grid, x: int, y: int, direction: int) -> int:
     """How many cells lie between (x, y) and the wall."""
     return (y, grid.height - 1 - y, x, grid.width - 1 - x)[direction]
 
@@ -82,10 +89,10 @@ def turned_window(grid: Grid, head: int, heading: int, radius: int) -> Window:
     down = board.offset(grid, TURNED[heading, board.DOWN])
     across = board.offset(grid, TURNED[heading, board.RIGHT])
     return Window(
-        radius - min(radius, _room(grid, x, y, TURNED[heading, board.UP])),
-        radius + min(radius, _room(grid, x, y, TURNED[heading, board.DOWN])) + 1,
-        radius - min(radius, _room(grid, x, y, TURNED[heading, board.LEFT])),
-        radius + min(radius, _room(grid, x, y, TURNED[heading, board.RIGHT])) + 1,
+        radius - min(radius, room_to_wall(grid, x, y, TURNED[heading, board.UP])),
+        radius + min(radius, room_to_wall(grid, x, y, TURNED[heading, board.DOWN])) + 1,
+        radius - min(radius, room_to_wall(grid, x, y, TURNED[heading, board.LEFT])),
+        radius + min(radius, room_to_wall(grid, x, y, TURNED[heading, board.RIGHT])) + 1,
         head - radius * (down + across),
         down,
         across,
@@ -99,12 +106,18 @@ def fill(image: Array, start: int, stop: int, value: int) -> None:
 
 
 @rule
+def bearing(dx: int, dy: int, facing: int) -> tuple[float, float]:
+    """An offset on the board as (to the right, ahead), each squashed into -1 to 1."""
+    ahead_x, ahead_y = DX[TURNED[facing, board.UP]], DY[TURNED[facing, board.UP]]
+    right, ahead = dy * ahead_x - dx * ahead_y, dx * ahead_x + dy * ahead_y
+    return right / (abs(right) + 2), ahead / (abs(ahead) + 2)
+
+
+@rule
 def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Array) -> None:
     """The basic features. Each is squashed, so that it means the same on a board of any size."""
     dx, dy = board.way_to_food(s, g, grid, s.head[g, seat])
-    ahead_x, ahead_y = DX[TURNED[facing, board.UP]], DY[TURNED[facing, board.UP]]
-    right, ahead = dy * ahead_x - dx * ahead_y, dx * ahead_x + dy * ahead_y
-    features[0], features[1] = right / (abs(right) + 2), ahead / (abs(ahead) + 2)
+    features[0], features[1] = bearing(dx, dy, facing)
     features[2] = s.length[g, seat] / (s.length[g, seat] + 10)
 
 

@@ -15,7 +15,7 @@ from gridarena.envs.options import Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.players import Habits
+from gridarena.envs.snakes.search import Habits
 from gridarena.envs.solo_snake import cycle, rules, views
 from gridarena.envs.view import View
 
@@ -41,6 +41,7 @@ class SoloOptions(Options):
     tail_channel: bool = False
     features: bool = False
     hints: bool = False
+    bearings: bool = False
 
     @model_validator(mode="after")
     def _snake_fits(self) -> Self:
@@ -62,7 +63,7 @@ class SoloSnake(SnakeGame[SoloOptions]):
     name = "solo_snake"
     options_type = SoloOptions
     view_options: ClassVar[Sequence[str]] = (
-        "view", "view_radius", "body_order", "head_channel", "tail_channel", "features", "hints"
+        "view", "view_radius", "body_order", "head_channel", "tail_channel", "features", "hints", "bearings"
     )  # fmt: skip
     start_options: ClassVar[Sequence[str]] = ("position", "length")
     move_count = rules.MOVE_COUNT
@@ -145,4 +146,4 @@ class SoloSnake(SnakeGame[SoloOptions]):
                 + ["tail_end"] * options.tail_channel
             )
             lens = views.turned_crop(self.grid, names, inverse, options.view_radius or max(self.grid) - 1)
-        return views.SoloView(self.rules, lens, options.features, options.hints)
+        return views.SoloView(self.rules, lens, options.features, options.hints, options.bearings)

@@ -9,13 +9,22 @@ from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
-from gridarena.envs.snakes.views import BASIC_FEATURES, MARK, Window, describe, fill, turned_window
+from gridarena.envs.snakes.views import (
+    BASIC_FEATURES,
+    MARK,
+    Window,
+    bearing,
+    describe,
+    fill,
+    room_to_wall,
+    turned_window,
+)
 from gridarena.envs.solo_snake.rules import RELATIVE_MOVES, Rules
 from gridarena.envs.view import Frame, Inputs, View
 
 TAIL_END_CELLS = 64
 CLOCKWISE = np.array([board.UP, board.RIGHT, board.DOWN, board.LEFT])
-FEATURES, PARITIES = BASIC_FEATURES + 1, 2
+FEATURES, PARITIES, BEARINGS = BASIC_FEATURES + 1, 2, 14
 
 
 class Channels(NamedTuple):
@@ -55,12 +64,13 @@ def turned_crop(grid: Grid, names: Sequence[str], inverse_order: bool, radius: i
 
 
 class SoloView(View[Snakes]):
-    def __init__(self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool) -> None:
+    def __init__(self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool, with_bearings: bool) -> None:
         actions = len(RELATIVE_MOVES if lens.radius else CLOCKWISE)
         self._first_hint = FEATURES * with_features
         features = self._first_hint + with_hints * (PARITIES + HINTS_PER_ACTION * actions)
-        self.inputs = Inputs((max(lens.channels) + 1, lens.height, lens.width), actions, features)
-        self._rules, self._lens, self._with_hints = rules, lens, with_hints
+        shape = (max(lens.channels) + 1, lens.height, lens.width)
+        self.inputs = Inputs(shape, actions, features + with_bearings * BEARINGS)
+        self._rules, self._lens, self._with_hints, self._with_bearings = rules, lens, with_hints, with_bearings
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
         paint(state, self._lens, which, frame.planes.reshape(len(which), -1))
@@ -69,8 +79,28 @@ class SoloView(View[Snakes]):
             first, rules = self._first_hint, self._rules
             for index, coordinate in enumerate(np.divmod(state.head, rules.grid.width + 2)):
                 frame.features[:, :, first + index] = (coordinate - 1) % 2
-            foresight = Foresight(rules.grid, rules.tail_is_solid, knows_order=True)
+            foresight = Foresight(rules.grid, self.inputs.actions, rules.tail_is_solid, knows_order=True)
             write_hints(state, foresight, which, frame.moves, frame.features, first + PARITIES)
+        if self._with_bearings:
+            _write_bearings(state, self._lens, which, frame.features)
+
+
+@lean_kernel
+def _write_bearings(s: Snakes, lens: Lens, which: Array, features: Array) -> None:
+    """The last features: the heading; for each wall, its nearness and its distance's parity; the way to the tail."""
+    for g in range(len(which)):
+        if not which[g, 0]:
+            continue
+        out, facing = features[g, 0, -BEARINGS:], s.heading[g, 0] if lens.radius else board.UP
+        (x, y), (tail_x, tail_y) = (
+            board.coordinates(lens.grid, s.head[g, 0]),
+            board.coordinates(lens.grid, s.tail[g, 0]),
+        )
+        for direction in range(4):
+            room = room_to_wall(lens.grid, x, y, TURNED[facing, direction])
+            out[direction] = direction == s.heading[g, 0]
+            out[4 + direction], out[8 + direction] = 2 / (2 + room), 2 * (room % 2) - 1
+        out[12], out[13] = bearing(tail_x - x, tail_y - y, facing)
 
 
 @lean_kernel

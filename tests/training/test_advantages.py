@@ -80,6 +80,7 @@ def test_advantages_match_a_plain_reference(runner, game):
         f"algo.rollout={ROLLOUT}",
         "algo.gamma=0.9",
         "algo.gae_lambda=0.8",
+        "algo.precision=float32",
     )
     weights, sampler = plan.first_weights(), Sampler(plan)
     seeds, actions = [], []

@@ -39,38 +39,6 @@ def test_the_run_folder(trained_run):
     assert gridarena.load_policy(run).env == gridarena.load_policy(run / "best").env == config["env"]
 
 
-def test_the_offline_wandb_run_holds_the_metrics(trained_run):
-    from wandb.proto.wandb_internal_pb2 import Record
-
-    run, _ = trained_run
-    (file,) = run.glob("wandb/offline-run-*/*.wandb")
-    records = [Record.FromString(content) for content in wandb_records(file.read_bytes())]
-    history = [
-        {"/".join(item.nested_key) or item.key: json.loads(item.value_json) for item in record.history.item}
-        for record in records
-        if record.HasField("history")
-    ]
-    for logged, line in zip(history[:-1], metrics_of(run), strict=True):
-        assert line.items() <= logged.items()
-    assert "final/greedy/win_rate" in history[-1]
-    assert any(record.metric.step_metric == "agent_steps" for record in records)
-
-
-def wandb_records(content):
-    """The records of a .wandb file, which is a LevelDB log after a header of 7 bytes."""
-    at, record = 7, b""
-    while at + 7 <= len(content):
-        if (left := 32768 - at % 32768) < 7:
-            at += left
-            continue
-        length, kind = int.from_bytes(content[at + 4 : at + 6], "little"), content[at + 6]
-        record += content[at + 7 : at + 7 + length]
-        at += 7 + length
-        if kind in (1, 4):  # whole, or the last piece
-            yield record
-            record = b""
-
-
 def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_loopback(commands):
     ours, theirs = pty.openpty()
     commands.env |= {"TERM": "xterm", "COLUMNS": "100"}
@@ -100,7 +68,7 @@ def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_l
     assert list(commands.folder.glob("run/wandb/offline-run-*"))
 
 
-def test_both_runners_train_the_same_weights_and_a_multirun_keeps_its_jobs_apart(commands):
+def test_both_runners_train_the_same_weights(commands):
     settings = (
         "frame_stack=2",
         "env.head_color=false",

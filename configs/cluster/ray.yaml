@@ -1,0 +1,6 @@
+# The Ray cluster that this machine is a node of.
+defaults: [local, _self_]
+
+address: auto
+runners: 4
+overlap: true

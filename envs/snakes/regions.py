@@ -1,0 +1,61 @@
+"""The connected regions of a board's free cells, in one pass and with hardly a branch to guess wrong.
+
+The flat board is cut into runs of cells that are all free or all taken. It begins with wall, so the free runs have
+the odd numbers, and the wall keeps each within one row. Runs that touch from row to row are then joined.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gridarena.envs.jit import Array, rule
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import Grid, Snakes
+
+
+class Regions(NamedTuple):
+    run_of: Array  # for each cell
+    starts: Array  # for each run, its first cell
+    leader: Array  # for each run, the first run of its region, whose number the region goes by
+    room: Array  # for each region, its number of cells; 0 for a run that is taken
+
+    @classmethod
+    def blank(cls, grid: Grid) -> Self:
+        return cls(*np.empty((4, grid.size + 1), np.uint32))
+
+
+@rule
+def region_at(regions: Regions, cell: int) -> int:
+    return int(np.int64(regions.leader[regions.run_of[np.uint64(cell)]]))
+
+
+@rule
+def find_regions(s: Snakes, g: int, grid: Grid, regions: Regions) -> int:
+    """Fill `regions` for one game. Returns the number of runs."""
+    run_of, starts, leader, room = regions
+    last, was_free, stride = 0, False, grid.width + 2
+    for cell in range(np.uint64(s.cells.shape[1])):
+        is_free = (s.cells[g, cell] == board.EMPTY) | (s.cells[g, cell] == board.FOOD)
+        starts[np.uint64(last + 1)] = cell
+        last += is_free != was_free
+        run_of[cell], was_free = last, is_free
+    for run in range(last + 1):
+        leader[run], room[run] = run, 0
+    for run in range(1, last, 2):
+        ours = run
+        for above in range(run_of[starts[run] - stride] | 1, run_of[starts[run + 1] - 1 - stride] + 1, 2):
+            theirs = _root(leader, above)
+            leader[max(ours, theirs)] = min(ours, theirs)
+            ours = min(ours, theirs)
+    for run in range(1, last, 2):
+        leader[run] = leader[leader[run]]  # a leader is an earlier run, so its own is final
+        room[leader[run]] += starts[run + 1] - starts[run]
+    return last + 1
+
+
+@rule
+def _root(leader: Array, run: int) -> int:
+    while leader[run] != run:
+        leader[run] = leader[leader[run]]
+        run = int(np.int64(leader[run]))
+    return run

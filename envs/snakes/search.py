@@ -1,0 +1,117 @@
+"""Breadth-first search from a snake's head, which counts on a body cell being gone once its tail has passed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.envs.jit import Array, kernel, rule
+from gridarena.envs.snakes import board
+from gridarena.envs.snakes.board import Grid, Snakes
+
+FAR = 1 << 14
+
+
+class Habits(NamedTuple):
+    """What a player needs to know of the game."""
+
+    grid: Grid
+    teams: Array  # (seats,)
+    can_reverse: bool  # whether the reverse move is carried out
+    tail_delay: int  # 1 where a tail kills although it would have moved
+    starves_at: int  # the hunger that kills; 0 where food is the score, and so always worth having
+
+
+class Search(NamedTuple):
+    """Scratch space. Each array is (cells,)."""
+
+    queue: Array
+    arrival: Array  # the move on which this snake's head could first be there
+    rivals: Array  # the same, for the quickest other head
+    unlimited: Array  # a limit for `explore` that stops it nowhere
+
+
+@kernel
+def scratch(s: Snakes) -> Search:
+    blank = np.full(s.cells.shape[1], FAR, np.int32)
+    return Search(blank.copy(), blank.copy(), blank.copy(), blank)
+
+
+@rule
+def _is_free(s: Snakes, g: int, habits: Habits, cell: int, move: int) -> bool:
+    """Whether a head may enter a cell on its `move`-th move from now."""
+    holds = s.cells[g, cell]
+    if holds >= 0:
+        return board.clears_in(s, g, cell) + habits.tail_delay <= move
+    return bool(holds != board.WALL)
+
+
+@rule
+def first_step(s: Snakes, g: int, seat: int, habits: Habits, direction: int) -> int:
+    """The cell that a move leads to; -1 if the move is fatal, or is not carried out."""
+    if direction == board.REVERSE[s.heading[g, seat]] and not habits.can_reverse:
+        return -1
+    cell = int(s.head[g, seat]) + board.offset(habits.grid, direction)
+    return cell if _is_free(s, g, habits, cell, 1) else -1
+
+
+@rule
+def _spread(s: Snakes, g: int, habits: Habits, queue: Array, count: int, arrival: Array, limit: Array) -> int:
+    """Search on from the first `count` cells of the queue, through cells reached before their `limit`."""
+    done = 0
+    while done < count:
+        cell = queue[done]
+        done += 1
+        move = arrival[cell] + 1
+        for direction in range(4):
+            near = cell + board.offset(habits.grid, direction)
+            if arrival[near] == FAR and move < limit[near] and _is_free(s, g, habits, near, move):
+                arrival[near], queue[count] = move, near
+                count += 1
+    return count
+
+
+@rule
+def explore(s: Snakes, g: int, seat: int, habits: Habits, start: int, search: Search, limit: Array) -> tuple[int, int]:
+    """From a first step: how many cells can be reached, and the moves to the nearest food among them."""
+    search.arrival[:] = FAR
+    if s.length[g, seat] <= 2 and not habits.can_reverse:
+        search.arrival[s.head[g, seat]] = 0  # it is free in time, but the snake cannot turn back into it
+    search.arrival[start], search.queue[0] = 1, start
+    count = _spread(s, g, habits, search.queue, 1, search.arrival, limit)
+    for index in range(count):
+        if s.cells[g, search.queue[index]] == board.FOOD:
+            return count, int(search.arrival[search.queue[index]])
+    return count, FAR
+
+
+@rule
+def survey_rivals(s: Snakes, g: int, seat: int, habits: Habits, search: Search) -> None:
+    search.rivals[:] = FAR
+    count = 0
+    for other in range(len(habits.teams)):
+        if other != seat and s.alive[g, other]:
+            for direction in range(4):
+                cell = first_step(s, g, other, habits, direction)
+                if cell >= 0 and search.rivals[cell] == FAR:
+                    search.rivals[cell], search.queue[count] = 1, cell
+                    count += 1
+    _spread(s, g, habits, search.queue, count, search.rivals, search.unlimited)
+
+
+@rule
+def risk(s: Snakes, g: int, seat: int, habits: Habits, cell: int) -> float:
+    """The chance that another snake's next move makes `cell` fatal, were it to choose at random."""
+    safe = 1.0
+    for other in range(len(habits.teams)):
+        if other == seat or not s.alive[g, other]:
+            continue
+        options = fatal = 0
+        for direction in range(4):
+            step = first_step(s, g, other, habits, direction)
+            if step >= 0:
+                options += 1
+                keeps_tail = s.cells[g, cell] == other and s.cells[g, step] == board.FOOD
+                swaps = habits.can_reverse and cell == s.head[g, other] and step == s.head[g, seat]
+                fatal += step == cell or keeps_tail or swaps
+        safe *= 1 - fatal / max(options, 1)
+    return 1 - safe

@@ -1,0 +1,133 @@
+"""Training and sweeping on a real cluster, whose nodes know nothing of the user's folder."""
+
+import collections
+import csv
+import json
+
+import pytest
+
+from gridarena import InputError
+from gridarena.training.cluster import code_to_send, joined
+from gridarena.training.run_folder import RunFolder
+from tests.offline_wandb import read_run
+from tests.ray_cluster import RayCluster
+from tests.servers import free_port
+from tests.support import ROOT, TINY, make_plan, metrics_of, wait_until
+
+# The user's own module. Its game dawdles while a file exists, and its encoder notes whose weights it runs on.
+MINE = """
+import hashlib, os, pathlib, time
+import torch
+from examples.treasure_hunt import TreasureHunt
+FOLDER = pathlib.Path({folder!r})
+
+class Hunt(TreasureHunt):
+    def step(self, state, moves, rewards, costs):
+        time.sleep(0.05 * (FOLDER / "dawdle").exists())
+        super().step(state, moves, rewards, costs)
+        costs += (state.turn % 5 == 0)[:, None]  # failures to replay
+
+class Witness(torch.nn.Linear):
+    def __init__(self, inputs):
+        super().__init__(2, 8)
+
+    def forward(self, planes, features):
+        with (FOLDER / f"{{'learner' if self.training else 'runner'}}-{{os.getpid()}}.txt").open("a") as file:
+            print(hashlib.sha256(self.weight.detach().numpy().tobytes()).hexdigest(), file=file)
+        return super().forward(planes).tanh()
+"""
+OWN = (*TINY, "env=custom", "env._target_=mine.Hunt", "algo.rollout=8", "run_dir=run")
+
+
+@pytest.fixture
+def cluster(commands):
+    (commands.folder / "mine.py").write_text(MINE.format(folder=str(commands.folder)))
+    with RayCluster(commands) as cluster:
+        yield cluster
+
+
+def test_training_outlasts_a_node_and_takes_it_back(commands, cluster):
+    folder, run = commands.folder, commands.folder / "run"
+    _, doomed = cluster.add_node(), cluster.add_node()
+    (folder / "dawdle").touch()
+    process = commands.start(
+        "train",
+        *OWN,
+        *("model=custom", "model._target_=mine.Witness", "model.hidden=null", "algo.minibatch=128"),
+        *(f"cluster.address={cluster.address}", "cluster.runners=2", "cluster.learners=2", "cluster.overlap=true"),
+        *("opponents=league", "opponents.scripted=[random]", "opponents.freeze_every_steps=2000"),
+        *("replay.fraction=0.25", "replay.pool_size=10", "checkpoint.every_seconds=1", "evaluation.every_seconds=null"),
+        "stop.steps=90000",
+    )
+
+    def at_work(runners, learners):
+        lines = (run / "metrics.jsonl").read_text().split("\n")[3:-1] if (run / "metrics.jsonl").exists() else []
+        last = json.loads(lines[-1]) if lines else {}
+        return (last.get("cluster/runners"), last.get("cluster/learners")) == (runners, learners)
+
+    wait_until(lambda: at_work(2, 2), process)
+    (folder / "mine.py").unlink()  # from here on, a worker can only have it from the cluster
+    cluster.kill(doomed)
+    wait_until(lambda: at_work(1, 0) or at_work(2, 0), process)
+    cluster.add_node()
+    wait_until(lambda: at_work(2, 2), process)
+    (folder / "dawdle").unlink()
+    warnings = commands.finish(process).stderr
+    assert "is lost, with its games in progress" in warnings
+    assert "a Learner is lost" in warnings
+
+    lines = metrics_of(run)
+    assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
+    assert lines[-1]["agent_steps"] >= 90000
+    assert 10 < max(line["replay/pool_size"] for line in lines[-20:]) <= 20
+    assert lines[-1]["league/random/score"] > 0.6
+
+    seen = collections.defaultdict(list)
+    for path in folder.glob("*-*.txt"):
+        seen[path.name.split("-")[0]].append(path.read_text().split())
+    last = max(folder.glob("learner-*.txt"), key=lambda path: path.stat().st_mtime).read_text().split()[-1]
+    learners = [hashes[-40:] for hashes in seen["learner"] if hashes[-1] == last]
+    assert len(learners) == 2
+    assert learners[0] == learners[1]
+    assert len(set(learners[0])) == 40
+    assert sum(bool(set(hashes[-100:]) & set(learners[0][-8:])) for hashes in seen["runner"]) == 2
+
+    first, second = (each["sampler"] for each in RunFolder(run).newest_checkpoint(print)["algorithm"]["runners"])
+    assert not set(first["games"]["seeds"]) & set(second["games"]["seeds"])
+
+
+def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands, cluster):
+    there = (*OWN, f"cluster.address={cluster.address}", "stop.steps=4000")
+    cluster.add_node(cpus=1)
+    commands.run(
+        "train",
+        *there,
+        *("sweep=ppo", "sweep.trials=3", "sweep.reports=2", "wandb.mode=offline", "wandb.video_every_seconds=null"),
+    )
+    with (commands.folder / "run/trials.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len({row["algo.lr"] for row in rows}) == 3
+    for row in rows:
+        trial = commands.folder / "run" / row["trial"]
+        assert read_run(trial).config["algo"]["lr"] == float(row["algo.lr"])
+        assert metrics_of(trial)[-1]["eval/strength"] == float(row["objective"])
+
+    greedy = ("run_dir=other", "cluster.learners=1", "cluster.gpus=1", "cluster.patience_seconds=1")
+    stderr = commands.run("train", *there, *greedy, status=2).stderr
+    assert "no room for 1 Learners of 1 CPUs and 1 GPUs each within cluster.patience_seconds=1" in stderr
+    commands.env["RAY_AUTH_TOKEN"] = "another"
+    assert "ours is wrong or missing" in commands.run("train", *there, "run_dir=other", status=2).stderr
+
+
+def test_a_cluster_that_is_not_there():
+    config = make_plan(f"cluster.address=127.0.0.1:{free_port()}", "cluster.connect_seconds=2").config
+    with pytest.raises(InputError, match=r"no Ray head answered .* within cluster.connect_seconds=2"), joined(config):
+        pass
+
+
+def test_ones_own_code_is_sent_and_libraries_are_not():
+    third_party = ("env=custom", "env._target_=mpe2.simple_v3.parallel_env", "runner=pettingzoo")
+    own = ("model._target_=tests.toys.Encoder", "model.hidden=null", f"cluster.code=['{ROOT}/train.py']")
+    assert code_to_send(make_plan(*third_party, *own).config) == [ROOT / "gridarena", ROOT / "train.py", ROOT / "tests"]
+    with pytest.raises(InputError, match=r"cluster\.code: nothing"):
+        code_to_send(make_plan("cluster.code=[nothing]").config)

@@ -1,0 +1,84 @@
+"""Mirrors on a real S3 server, and on a disk."""
+
+import json
+import subprocess
+
+import pytest
+
+import gridarena
+from gridarena import InputError
+from gridarena.training.mirror import Mirror, Stamp, below
+from tests.servers import free_port, is_listening, program
+from tests.support import TINY, assert_same, metrics_of, wait_until
+
+
+def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
+    port, keys = free_port(), {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "a-secret-of-this-test"}
+    (commands.folder / "s3/bucket").mkdir(parents=True)
+    commands.env |= keys | dict(zip(("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"), keys.values(), strict=True))
+    commands.env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = commands.start("server", "s3", "--address", f"127.0.0.1:{port}", program=[program("minio")], **quiet)
+    wait_until(lambda: is_listening(port), server)
+    same = ("train", *TINY, "mirror=s3://bucket/my run", "checkpoint.every_seconds=0", "evaluation.every_seconds=null")
+    here, there = commands.folder / "here", commands.folder / "there"
+
+    commands.run(*same, "run_dir=here", "stop.steps=4000")
+    kept = sorted(path.name for path in (commands.folder / "s3/bucket/my run/checkpoints").iterdir())
+    assert kept == sorted(path.name for path in (here / "checkpoints").iterdir())
+    assert "cannot use s3://absent/run" in commands.run(*same, "mirror=s3://absent/run", status=2).stderr
+
+    process = commands.start(*same, "run_dir=there", "stop.steps=20000")
+    assert "Resuming" in process.stdout.readline()
+    server.kill()
+    assert "is behind" in commands.finish(process).stderr
+    assert metrics_of(there)[: len(metrics_of(here))] == metrics_of(here)
+    commands.run(*same, "mirror=null", "run_dir=here", "stop.steps=20000")
+    assert_same(gridarena.load_policy(there).weights, gridarena.load_policy(here).weights)
+    stored = (path for run in (here, there) for path in run.rglob("*") if path.is_file())
+    assert not any(keys["AWS_SECRET_ACCESS_KEY"].encode() in path.read_bytes() for path in stored)
+
+
+def send(folder, stamp, files, warn=pytest.fail):
+    mirror = Mirror(str(folder), warn)
+    mirror.fetch(stamp)
+    mirror.send(stamp, files)
+    mirror.close()
+
+
+def test_only_a_mirror_that_is_ahead_is_fetched_and_only_its_own_files_are_deleted(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    send(tmp_path, Stamp("a", 1), {"old/one": b"1"})
+    send(tmp_path, Stamp("a", 2), {"two.gz": b"2"})
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {"notes.txt", "two.gz", "manifest.json"}
+    mirror = Mirror(str(tmp_path), print)
+    assert mirror.fetch(None) == mirror.fetch(Stamp("a", 1)) == {"two.gz": b"2"}
+    assert mirror.fetch(Stamp("a", 2)) == {}
+    with pytest.raises(InputError, match="holds another run"):
+        mirror.fetch(Stamp("b", 1))
+
+
+def test_an_upload_that_breaks_off_leaves_the_one_before(tmp_path):
+    warnings = []
+    send(tmp_path, Stamp("a", 1), {"one": b"1"})
+    send(tmp_path, Stamp("a", 2), {"two": b"2", "two/cannot be": b""}, warnings.append)
+    assert len(warnings) == 1
+    assert Mirror(str(tmp_path), print).fetch(None) == {"one": b"1"}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ({"format": 9}, "has format 9"),
+        ([], "is damaged"),
+        ({"format": 1, "identity": "a", "progress": 1, "files": ["../x"]}, "outside the folder"),
+    ],
+)
+def test_a_bad_manifest(tmp_path, manifest, message):
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=message):
+        Mirror(str(tmp_path), print).fetch(None)
+
+
+def test_a_part_of_a_mirror_keeps_its_options():
+    assert below("s3://bucket/a/?region=x", "3") == "s3://bucket/a/3?region=x"

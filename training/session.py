@@ -1,0 +1,72 @@
+"""Opening a run for training, new or resumed: everything that can be refused is, before Ray starts."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gridarena.files import write_files
+from gridarena.training.mirror import Mirror, Stamp
+from gridarena.training.plan import Plan
+from gridarena.training.progress import Progress
+from gridarena.training.resume import check_resumable
+from gridarena.training.run_folder import RunFolder
+from gridarena.training.tracking import tracked
+
+if TYPE_CHECKING:
+    from gridarena.training.trainer import Trainer
+
+
+@contextlib.contextmanager
+def opened(
+    plan: Plan, progress: Progress, ray: contextlib.AbstractContextManager[None], place: Path | None = None
+) -> Iterator["Trainer"]:
+    """`place` stands in for `run_dir`, on a machine that does not have that."""
+    config = plan.config
+    folder = RunFolder(place or Path(str(config.run_dir)).expanduser())
+    mirror = Mirror(config.mirror, progress.warn) if config.mirror else None
+    # A new run's model is checked before its folder is made.
+    first_weights = None if folder.has_checkpoints or mirror else plan.first_weights()
+
+    with folder.locked(), contextlib.ExitStack() as stack:
+        checkpoint = folder.newest_checkpoint(progress.warn)
+        if mirror is not None:
+            stack.callback(mirror.close)
+            if files := mirror.fetch(_stamp(checkpoint)):
+                write_files(folder.path, files)
+                checkpoint = folder.newest_checkpoint(progress.warn)
+        if checkpoint is not None:
+            check_resumable(checkpoint["config"], config)
+        progress.say(f"{'Resuming' if checkpoint else 'Training'} {plan.source.name} in {folder.path}")
+
+        stack.enter_context(ray)
+        from gridarena.training.algorithm import ColumnarPPO  # RLlib must be imported after Ray's settings are made
+        from gridarena.training.trainer import Ledger, Trainer
+
+        algorithm = ColumnarPPO(plan, progress.warn)
+        stack.callback(algorithm.stop)
+        if checkpoint is None:
+            algorithm.begin(first_weights or plan.first_weights())
+            ledger = Ledger(run_id=secrets.token_hex(6))
+        else:
+            algorithm.resume(_algorithm_state(checkpoint, plan))
+            ledger = Ledger(**checkpoint["ledger"])
+        folder.write_config(config)
+        folder.rewind_metrics(algorithm.updates)
+        tracker = stack.enter_context(tracked(config, folder.path, ledger.run_id, progress.warn))
+        yield Trainer(plan, folder, algorithm, ledger, progress, tracker, mirror)
+
+
+def _stamp(checkpoint: dict[str, Any] | None) -> Stamp | None:
+    return Stamp(checkpoint["ledger"]["run_id"], checkpoint["algorithm"]["updates"]) if checkpoint else None
+
+
+def _algorithm_state(checkpoint: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """The games in progress are divided into replays and others, so with another share they are given up."""
+    from gridarena.training.sampler import salvage
+
+    state: dict[str, Any] = checkpoint["algorithm"]
+    if checkpoint["config"]["replay"]["fraction"] == plan.config.replay.fraction:
+        return state
+    return state | {"runners": [{"sampler": salvage(runner["sampler"])} for runner in state["runners"]]}

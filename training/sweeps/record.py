@@ -1,0 +1,74 @@
+"""What a sweep has done so far, as `sweep.json`. Tune's own record is a pickle, and lags behind."""
+
+import json
+import secrets
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from gridarena.envs.errors import InputError
+from gridarena.files import write_atomically
+from gridarena.training.keys import flatten
+from gridarena.training.mirror import Stamp
+
+SWEEP_FORMAT = 1
+RECORD_FILE = "sweep.json"
+# These leave the trials comparable. Any other change is refused.
+_MAY_CHANGE = ("run_dir", "mirror", "cluster.", "checkpoint.", "wandb.", "sweep.trials", "sweep.side_by_side")
+
+
+class Trial(BaseModel):
+    number: int
+    values: dict[str, Any]
+    status: Literal["running", "finished", "stopped", "failed"] = "running"
+    objectives: dict[int, float] = {}
+    """By the number of the report, from 1."""
+    confirmed: float | None = None
+    """The objective again, on games that chose nothing."""
+    agent_steps: int = 0
+    error: str | None = None
+
+    @property
+    def objective(self) -> float | None:
+        return self.objectives[max(self.objectives)] if self.objectives and self.status != "failed" else None
+
+
+class Record(BaseModel):
+    format: int = SWEEP_FORMAT
+    identity: str
+    config: dict[str, Any]
+    trials: list[Trial] = []
+    saves: int = 0
+
+    @classmethod
+    def open(cls, folder: Path, config: dict[str, Any]) -> Self:
+        """The folder's record, or a new one."""
+        path = folder / RECORD_FILE
+        if not path.exists():
+            return cls(identity=secrets.token_hex(6), config=config)
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] != SWEEP_FORMAT:
+                raise InputError(
+                    f"run_dir: {path} has format {stored['format']}, and this gridarena reads {SWEEP_FORMAT}"
+                )
+            record = cls.model_validate(stored)
+        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError):
+            raise InputError(f"run_dir: {path} is damaged; choose another run_dir") from None
+        before, now = flatten(record.config), flatten(config)
+        for key in [*before, *(key for key in now if key.startswith("sweep.space."))]:
+            if before.get(key) != now.get(key) and not key.startswith(_MAY_CHANGE):
+                raise InputError(
+                    f"{key}: got {now.get(key)!r}, but the sweep in {folder} has {before.get(key)!r}, and its trials "
+                    "would not compare. Give the old value, or choose another run_dir"
+                )
+        return record
+
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.identity, self.saves)
+
+    def save(self, folder: Path) -> None:
+        self.saves += 1
+        write_atomically(folder / RECORD_FILE, self.model_dump_json(indent=2).encode() + b"\n")

@@ -1,0 +1,132 @@
+"""Handing a sweep's trials to Ray Tune, and taking down what it reports."""
+
+import contextlib
+import logging
+import os
+import tempfile
+import time
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search import Searcher
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from gridarena.training import workers
+from gridarena.training.config import Cluster
+from gridarena.training.sweeps.book import Book
+from gridarena.training.sweeps.record import Trial
+from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Depot, TrialRun
+
+RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last report
+
+
+class _FromTheBook(Searcher):
+    """Hands out the unfinished trials, and then new ones."""
+
+    def __init__(self, book: Book, depot: Any) -> None:
+        super().__init__(OBJECTIVE, book.sweep.mode)
+        self._book, self._depot, self._trials = book, depot, book.open_trials()
+        self._given: dict[str, Trial] = {}
+
+    def suggest(self, trial_id: str) -> Any:
+        if (trial := next(self._trials, None)) is None:
+            return Searcher.FINISHED
+        self._given[trial_id] = trial
+        return {"train": self._book.config_of(trial), "sweep": self._book.sweep, "depot": self._depot}
+
+    def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
+        self._book.report(self._given[trial_id], result[REPORT], result[OBJECTIVE], result["agent_steps"])
+
+    def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
+        if error or result is None or "error" in result:
+            self._book.close(self._given[trial_id], error=(result or {}).get("error", "its process died"))
+        else:
+            self.on_trial_result(trial_id, result)
+            self._book.close(self._given[trial_id], confirmed=result.get("confirmed"))
+
+    def save(self, checkpoint_path: str) -> None:
+        """The book is saved already."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its settings for a resume of its own, which is never used."""
+        return {}
+
+
+class _OnSignal(tune.Stopper):
+    def __init__(self, is_signalled: Callable[[], bool]) -> None:
+        self._is_signalled = is_signalled
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        if self._is_signalled():
+            raise KeyboardInterrupt  # to return true would mark the running trials as complete
+        return False
+
+
+def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
+    """Returns when all trials have ended, or when `signals` has gained one."""
+    os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    needs = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
+    room = _wait_for_room(needs, cluster.patience_seconds)
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    depots: Any = ray.remote(Depot)
+    depot = depots.options(num_cpus=0, scheduling_strategy=here).remote()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.suppress(KeyboardInterrupt):
+        tune.Tuner(
+            tune.with_resources(TrialRun, needs),
+            tune_config=tune.TuneConfig(
+                search_alg=_FromTheBook(book, depot),
+                scheduler=_scheduler(book),
+                num_samples=-1,
+                max_concurrent_trials=book.sweep.side_by_side or room,
+                reuse_actors=True,
+            ),
+            run_config=tune.RunConfig(
+                storage_path=scratch,
+                verbose=0,
+                stop=_OnSignal(lambda: bool(signals)),
+                failure_config=tune.FailureConfig(max_failures=RESTARTS),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()
+
+
+def _scheduler(book: Book) -> ASHAScheduler | None:
+    """It is told the reports of the trials that ended before a resume, so that its bars stand where they stood."""
+    sweep = book.sweep
+    if sweep.asha is None:
+        return None
+    scheduler: Any = ASHAScheduler(
+        time_attr=REPORT,
+        metric=OBJECTIVE,
+        mode=sweep.mode,
+        max_t=sweep.reports,
+        grace_period=sweep.asha.grace,
+        reduction_factor=sweep.asha.reduction,
+    )
+    for trial in book.record.trials:
+        if trial.status != "running":
+            stand_in = types.SimpleNamespace(trial_id=f"earlier {trial.number}")
+            scheduler.on_trial_add(None, stand_in)
+            for report, objective in trial.objectives.items():
+                scheduler.on_trial_result(None, stand_in, {REPORT: report, OBJECTIVE: objective})
+    return scheduler
+
+
+def _wait_for_room(needs: dict[str, int], seconds: float) -> int:
+    """How many trials the cluster holds. Tune itself would wait for ever for a node that cannot exist."""
+    deadline = time.monotonic() + seconds
+    while True:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if room := sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes):
+            return int(room)
+        if time.monotonic() > deadline:
+            raise workers.no_room(f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs", seconds)
+        time.sleep(1)
