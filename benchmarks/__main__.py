@@ -6,13 +6,17 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import games, training
+from benchmarks import games, tournament, training
 
 SUITES = {
     "games": games.compare,
+    "scaling": games.scaling,
     "pacman_model": games.pacman_model,
     "training": training.compare,
     "overheads": training.overheads,
+    "remote_runners": training.remote_runners,
+    "tournament": tournament.measure,
+    "start_up": training.start_up,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

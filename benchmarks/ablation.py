@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from gridarena.evaluation.matches import play, schedule
-from gridarena.evaluation.players import seat_players
+from gridarena.evaluation.roster import seat_players
 from gridarena.evaluation.statistics import mean_interval, summarize
 
 FIGURES = ("win_rate", "score_mean", "return_mean", "violation_rate")

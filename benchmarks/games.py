@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import numpy as np
 import pypzbattlesnake
@@ -32,8 +33,8 @@ class Clock:
         self.seconds += time.perf_counter() - self.started
 
 
-def batched(name, **options):
-    batch, clock, seeds = make_game(name, options).batch(BATCH), Clock(), np.random.default_rng(0)
+def batched(name, games=BATCH, **options):
+    batch, clock, seeds = make_game(name, options).batch(games), Clock(), np.random.default_rng(0)
     observer = batch.observer()
     while True:
         ended = np.flatnonzero(batch.over)
@@ -91,6 +92,48 @@ def textarena_snake(players):
         yield clock
 
 
+def race(sides, scale):
+    """Each side's agent steps a second."""
+    for side in sides.values():  # compile, and forget the time that it took
+        clock = next(side)
+        clock.seconds = clock.steps = 0
+    speeds = {}
+    for lap in range(1, ROUNDS + 1):
+        for name, side in sides.items():
+            clock = next(clock for clock in side if clock.seconds > 0.5 * scale * lap)
+            speeds[name] = clock.steps / clock.seconds
+    return speeds
+
+
+def scaling(scale):
+    """The default training view, with ten times the games, the cells, and then the snakes too."""
+    usual = {**BATTLESNAKE, "view": "egocentric", "hints": True}
+    sizes = {
+        "1,024 games, 9x9, 4 snakes": usual,
+        "10,240 games": usual | {"games": 10 * BATCH},
+        "27x30": usual | {"size": (27, 30)},
+        "27x30, 40 snakes": usual | {"size": (27, 30), "teams_count": 20},
+    }
+    sides, memory = {name: batched("battlesnake", **options) for name, options in sizes.items()}, {}
+    next(batched("battlesnake", 1, **usual))
+    for name, side in sides.items():
+        tracemalloc.start()
+        next(side)
+        memory[name] = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    speeds, first = race(sides, scale), next(iter(sizes))
+    return [
+        {
+            "size": name,
+            "ns an agent step": f"{1e9 / speeds[name]:.0f}",
+            "x the first": f"{speeds[first] / speeds[name]:.2f}",
+            "peak MB": f"{memory[name] / 1e6:.1f}",
+            "x the first's": f"{memory[name] / memory[first]:.1f}",
+        }
+        for name in sizes
+    ]
+
+
 def compare(scale):
     sides = {
         "pypzbattlesnake": (single(pypzbattlesnake.BattleSnake(**BATTLESNAKE, render_mode=None)), "pypzbattlesnake"),
@@ -106,14 +149,7 @@ def compare(scale):
         "textarena": (textarena_snake(4), "textarena"),
         "ffa_snake, batched, egocentric": (batched("ffa_snake", num_players=4, view="egocentric"), "textarena"),
     }
-    for side, _ in sides.values():  # compile, and forget the time that it took
-        clock = next(side)
-        clock.seconds = clock.steps = 0
-    speeds = {}
-    for lap in range(1, ROUNDS + 1):
-        for name, (side, _) in sides.items():
-            clock = next(clock for clock in side if clock.seconds > 0.5 * scale * lap)
-            speeds[name] = clock.steps / clock.seconds
+    speeds = race({name: side for name, (side, _) in sides.items()}, scale)
     return [
         {
             "game": name,

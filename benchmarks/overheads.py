@@ -4,15 +4,10 @@ import json
 import sys
 import time
 
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
-
-from gridarena.cli import CONFIGS, allow_any_key
+from benchmarks.common import plan_for
 from gridarena.envs.registry import make_game
 from gridarena.safety.shielded import shielded
 from gridarena.training import local_ray
-from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
 
 OPTIONS = [
     ("battlesnake", "replay.fraction=0.25"),
@@ -26,16 +21,17 @@ WARM_UP_ITERATIONS = 4
 def algorithm_for(*overrides):
     from gridarena.training.algorithm import ColumnarPPO
 
-    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        config = OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)
-    plan = Plan(TrainConfig.parse(config))
+    plan = plan_for(*overrides)
     algorithm = ColumnarPPO(plan, warn=print)
-    algorithm.begin(plan.first_weights())
+    algorithm.begin(plan.first_weights(), pool={})
     return algorithm
 
 
 def cost(game, option, seconds):
-    sides = [algorithm_for(f"env={game}"), algorithm_for(f"env={game}", option)]
+    sides = [
+        algorithm_for(f"env={game}", "replay.fraction=0"),
+        algorithm_for(f"env={game}", "replay.fraction=0", option),
+    ]
     for side in sides * WARM_UP_ITERATIONS:
         side.iterate()
     first, spent = [side.agent_steps for side in sides], [0.0, 0.0]

@@ -1,117 +1,94 @@
 """End-to-end agent steps a second on the default game, network and PPO settings, each in a process of its own."""
 
-import contextlib
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-import psutil
-import yaml
+import numpy as np
 
-WARM_UP_ITERATIONS = 2
-# Unmodified RLlib's settings to try: (remote runners, envs in each runner). (0, 128) and (2, 128) are slower.
-STOCK_SETTINGS = [(0, 256), (2, 32), (2, 64)]
+from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
 
-
-def watch(command):
-    """Run a command. Returns its output, and the peak memory of it and its children together, in bytes."""
-    with tempfile.TemporaryFile("w+") as output:
-        process, peak = psutil.Popen([sys.executable, *command], stdout=output, stderr=subprocess.STDOUT), 0
-        while process.poll() is None:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))  # shared pages count again
-            time.sleep(0.5)
-        output.seek(0)
-        if process.returncode:
-            raise RuntimeError(output.read())
-        return output.read(), peak
+# What each peer is run as. Those of unmodified RLlib are its remote runners and the envs in each;
+# (0, 128), (0, 256) and (2, 128) are slower. Those of MaskablePPO are its games; 128 and 1,024 are slower.
+PEERS = {
+    "a bare torch loop": ("bare", ""),
+    "a bare torch loop, self-play": ("bare", "opponents=self_play"),
+    "MaskablePPO, 512 games": ("maskable_ppo", 512),
+    "unmodified RLlib, 2 runners x 32 envs": ("rllib", 2, 32),
+    "unmodified RLlib, 2 runners x 64 envs": ("rllib", 2, 64),
+}
+OURS = {
+    "gridarena train": (),
+    "opponents=self_play": ("opponents=self_play",),
+    "runner=pettingzoo": ("runner=pettingzoo",),
+}
 
 
-def ours(run, seconds, *overrides):
-    """Steps a second by the wall clock, so logging counts too, and peak memory."""
-    quiet = ["evaluation.games=0", "evaluation.every_seconds=null"]
-    _, peak = watch(["-m", "gridarena", "train", f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *overrides])
-    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-    first, last = lines[WARM_UP_ITERATIONS - 1], lines[-1]
-    return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"]), peak
+def peer(seconds, name, *arguments):
+    output, readings = watch("-m", f"benchmarks.peers.{name}", seconds, *filter(None, arguments))
+    return next(float(line.split()[1]) for line in output.splitlines() if line.startswith("speed ")), max(
+        readings.values()
+    )
 
 
 def compare(scale):
-    seconds = 20 * scale
     with tempfile.TemporaryDirectory() as folder:
-        default = Path(folder, "batched")
-        results = {
-            "gridarena train": ours(default, seconds),
-            "opponents=self_play": ours(Path(folder, "self_play"), seconds, "opponents=self_play"),
-            "runner=pettingzoo": ours(Path(folder, "pettingzoo"), seconds, "runner=pettingzoo"),
-        }
-        stock = {}
-        for runners, envs in STOCK_SETTINGS:
-            arguments = [default / "config.yaml", runners, envs, seconds]
-            output, peak = watch(["-m", "benchmarks.training", *map(str, arguments)])
-            speed = next(float(line.split()[1]) for line in output.splitlines() if line.startswith("speed "))
-            stock[f"unmodified RLlib, {runners} remote runners x {envs} envs"] = speed, peak
-    best = max(speed for speed, _ in stock.values())
+        results = {name: train(Path(folder, str(i)), 15 * scale, *each) for i, (name, each) in enumerate(OURS.items())}
+    results |= {name: peer(15 * scale, *each) for name, each in PEERS.items()}
+    ours = results["gridarena train"][0]
     return [
         {
             "path": name,
             "agent steps/s": f"{speed:,.0f}",
-            "x best RLlib": f"{speed / best:.1f}",
+            "gridarena train / this": f"{ours / speed:.2f}",
             "peak GB": f"{peak / 1e9:.2f}",
         }
-        for name, (speed, peak) in (results | stock).items()
+        for name, (speed, peak) in results.items()
     ]
+
+
+def remote_runners(scale):
+    """A runner plays `algo.games` games and each process has one thread. The last column is the Learner's alone."""
+    rows = []
+    for runners, overlap in ((0, False), (1, False), (1, True), (2, False), (2, True)):
+        with tempfile.TemporaryDirectory() as folder:
+            settings = ("cluster.cpus=1", f"cluster.runners={runners}", f"cluster.overlap={overlap}")
+            speed, _ = train(Path(folder), 12 * scale, *settings)
+            first, *lines = metrics_of(Path(folder))[WARM_UP_ITERATIONS - 1 :]
+        steps = lines[-1]["agent_steps"] - first["agent_steps"]
+        waiting, learning = (sum(line[f"speed/{part}_seconds"] for line in lines) for part in ("sampling", "learning"))
+        rows.append(
+            {
+                "remote runners": f"{runners}{', overlapping' * overlap}",
+                "agent steps/s": f"{speed:,.0f}",
+                "bytes a step": f"{np.mean([line.get('cluster/bytes_per_step', 0) for line in lines]):.0f}",
+                "µs a step waiting for samples": f"{waiting / steps * 1e6:.1f}",
+                "µs a step learning": f"{learning / steps * 1e6:.1f}",
+            }
+        )
+    return rows
 
 
 def overheads(scale):
     """What failure replay and the shield cost, with iterations of each side taking turns in one process."""
-    output, _ = watch(["-m", "benchmarks.overheads", str(scale)])
+    output, _ = watch("-m", "benchmarks.overheads", scale)
     return json.loads(output.splitlines()[-1])
 
 
-def unmodified_rllib(config, runners, envs, seconds):
-    import torch
+def start_up(scale):
+    """The least of three tries; the first also fills the cache of compiled code."""
 
-    from examples.unmodified_rllib import stock_config
-    from gridarena.training import local_ray
+    def first_iteration():
+        with tempfile.TemporaryDirectory() as folder:
+            started, brief = time.time(), ("stop.steps=1", "evaluation.games=0", "wandb.video_every_seconds=null")
+            seconds_of("train", f"run_dir={folder}", "evaluation.every_seconds=null", *brief)
+            return metrics_of(Path(folder))[0]["time"] - started
 
-    algo, cpus = config["algo"], os.cpu_count()
-    with local_ray(max(cpus, runners)):
-        algorithm = (
-            stock_config(config["env"], config["model"])
-            .env_runners(num_env_runners=runners, num_envs_per_env_runner=envs, rollout_fragment_length="auto")
-            .training(
-                train_batch_size_per_learner=algo["games"] * algo["rollout"],  # RLlib counts a game's turns
-                minibatch_size=algo["minibatch"],
-                num_epochs=algo["epochs"],
-                lr=algo["lr"],
-                gamma=algo["gamma"],
-                lambda_=algo["gae_lambda"],
-                clip_param=algo["clip"],
-                vf_loss_coeff=algo["value_coeff"],
-                entropy_coeff=algo["entropy"],
-                grad_clip=algo["grad_clip"],
-                use_kl_loss=False,
-            )
-            .build_algo()
-        )
-        torch.set_num_threads(min(cpus, 4))
-
-        def train():
-            return sum(algorithm.train()["env_runners"]["num_agent_steps_sampled_lifetime"].values())
-
-        first = steps = [train() for _ in range(WARM_UP_ITERATIONS)][-1]
-        started = time.perf_counter()
-        while time.perf_counter() - started < seconds:
-            steps = train()
-        print("speed", (steps - first) / (time.perf_counter() - started))
-        algorithm.stop()
-
-
-if __name__ == "__main__":
-    unmodified_rllib(yaml.safe_load(Path(sys.argv[1]).read_text()), *map(int, sys.argv[2:4]), float(sys.argv[4]))
+    tries = {
+        "gridarena --help": lambda: seconds_of("--help"),
+        "gridarena train --help": lambda: seconds_of("train", "--help"),
+        "a config error": lambda: seconds_of("train", "env.sise=3", status=2),
+        "the end of the first iteration": first_iteration,
+    }
+    return [{"until": name, "seconds": f"{min(each() for _ in range(3)):.1f}"} for name, each in tries.items()]

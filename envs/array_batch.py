@@ -75,11 +75,15 @@ class ArrayBatch(Batch):
         self.state.status[:] = TERMINATED
         self.allowed = np.zeros((size, seats, game.move_count), np.bool_)
         self._observers: list[ViewObserver] = []
+        self._shared: dict[tuple[int, str], ViewObserver] = {}
         self._stacking: list[ViewObserver] = []
         self._observe_dead, self._everyone = observe_dead, np.ones_like(self.acting)
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> ViewObserver:
-        return self.watch((self.game.with_view(view) if view else self.game).view, frames)
+        game = self.game.with_view(view) if view else self.game
+        if (key := (frames, repr(game.view_config()))) not in self._shared:
+            self._shared[key] = self.watch(game.view, frames)
+        return self._shared[key]
 
     def watch(self, view: View[Any], frames: int = 1) -> ViewObserver:
         self._observers.append(ViewObserver(view, frames, *self.acting.shape))
@@ -101,6 +105,9 @@ class ArrayBatch(Batch):
 
     def figures(self, games: Array) -> dict[str, Array]:
         return self.game.figures(self.state, games)
+
+    def fates(self, games: Array) -> Array:
+        return self.game.fates(self.state, games)
 
     def may_replay(self, games: Array) -> Array:
         return self.game.may_replay(self.state, games)

@@ -69,6 +69,8 @@ class Batch(ABC):
         self.acting = np.zeros((size, seats), np.bool_)
         """The seats that have a move to make."""
         self.over = np.ones(size, np.bool_)
+        self.labels = np.arange(size)
+        """A number for each game, which is its user's to change."""
 
     def noise(self) -> Array:
         """This turn's random number for each seat's player. With it, a game's seed fixes its play too."""
@@ -107,6 +109,10 @@ class Batch(ABC):
         """See `Game.figures`."""
         return {}
 
+    def fates(self, games: Array) -> Array:
+        """See `Game.fates`."""
+        return np.zeros(self.acting[games].shape, np.int8)
+
     def may_replay(self, games: Array) -> Array:
         return np.ones(len(games), np.bool_)
 
@@ -136,6 +142,8 @@ class Source(ABC):
     has_costs: bool = False
     has_score: bool = True
     has_snapshots: bool = True
+    fate_names: Sequence[str] = ("alive",)
+    """After the first, the causes of death that the game tells apart."""
 
     @property
     def team_count(self) -> int:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -16,7 +17,7 @@ DIM: Color = (110, 120, 140)
 WHITE: Color = (255, 255, 255)
 
 _OVERSAMPLE = 2  # drawn this much larger, then shrunk, to smooth the edges
-_MARGIN, _PANEL, _LINE = 12, 190, 24  # pixels
+_MARGIN, _PANEL, _LINE, _FONT_SIZE = 12, 190, 24, 13  # pixels
 
 
 def blend(first: Color, second: Color, share: float) -> Color:
@@ -44,53 +45,69 @@ def _palette_index(color: Color) -> int:
 
 
 @functools.cache
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(13 * _OVERSAMPLE)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
 
 
 class Canvas:
-    """A board, with a panel of `lines` lines of text at its right. (0, 0) is the first cell's middle."""
+    """A board, with a panel of `lines` lines of text at its right. (0, 0) is the first cell's middle.
+
+    It collects `shapes`, each a kind, a colour, a flat list of pixel coordinates, and what else the kind needs.
+    `finish` paints them, and so does the report's viewer.
+    """
 
     def __init__(self, width: int, height: int, lines: int) -> None:
         cell = max(5, min(40, 560 // max(width, height)))
         size = (width * cell + 2 * _MARGIN + _PANEL, max(height * cell, lines * _LINE) + 2 * _MARGIN)
+        self.size = size[0] * _OVERSAMPLE, size[1] * _OVERSAMPLE
+        self.shapes: list[tuple[Any, ...]] = [("block", BACKGROUND, [0, 0, *self.size], 0)]
         self._cell = cell * _OVERSAMPLE
         self._panel_left = (width * cell + 2 * _MARGIN + 4) * _OVERSAMPLE
-        self._image = Image.new("RGB", (size[0] * _OVERSAMPLE, size[1] * _OVERSAMPLE), BACKGROUND)
-        self._draw = ImageDraw.Draw(self._image)
 
-    def _at(self, x: float, y: float) -> Point:
-        return _MARGIN * _OVERSAMPLE + (x + 0.5) * self._cell, _MARGIN * _OVERSAMPLE + (y + 0.5) * self._cell
+    def _pixels(self, *coordinates: float) -> list[int]:
+        return [round(_MARGIN * _OVERSAMPLE + (each + 0.5) * self._cell) for each in coordinates]
 
-    def _box(self, first: Point, second: Point, radius: float) -> list[Point]:
-        (left, right), (top, bottom) = (sorted(pair) for pair in zip(first, second, strict=True))
-        return [self._at(left - radius, top - radius), self._at(right + radius, bottom + radius)]
+    def _box(self, first: Point, second: Point, radius: float) -> list[int]:
+        (left, right), (top, bottom) = sorted((first[0], second[0])), sorted((first[1], second[1]))
+        return self._pixels(left - radius, top - radius, right + radius, bottom + radius)
 
     def block(self, first: Point, second: Point, radius: float, color: Color, rounding: float = 0) -> None:
         """A rectangle that reaches `radius` beyond two points."""
-        self._draw.rounded_rectangle(self._box(first, second, radius), int(rounding * self._cell), color)
+        self.shapes.append(("block", color, self._box(first, second, radius), int(rounding * self._cell)))
 
     def disc(self, middle: Point, radius: float, color: Color) -> None:
-        self._draw.ellipse(self._box(middle, middle, radius), color)
+        self.wedge(middle, radius, 0, 360, color)
 
     def wedge(self, middle: Point, radius: float, start: float, end: float, color: Color) -> None:
         """A sector of a disc, in degrees clockwise from the right."""
-        self._draw.pieslice(self._box(middle, middle, radius), start, end, color)
+        self.shapes.append(("wedge", color, self._box(middle, middle, radius), start, end))
 
     def polygon(self, corners: Sequence[Point], color: Color) -> None:
-        self._draw.polygon([self._at(*corner) for corner in corners], color)
+        self.shapes.append(("polygon", color, self._pixels(*itertools.chain(*corners))))
 
     def line(self, index: int, label: str, value: str, color: Color = INK, bar: float | None = None) -> None:
         """A line of the panel, with a bar filled to `bar`, from 0 to 1, under it."""
         left, top = self._panel_left, (_MARGIN + index * _LINE) * _OVERSAMPLE
-        span = (_PANEL - _MARGIN - 6) * _OVERSAMPLE
-        self._draw.text((left, top), label, color, _font())
-        self._draw.text((left + span, top), value, color, _font(), anchor="ra")
+        span, size = (_PANEL - _MARGIN - 6) * _OVERSAMPLE, _FONT_SIZE * _OVERSAMPLE
+        self.shapes.append(("text", color, [left, top], label, size, "left"))
+        self.shapes.append(("text", color, [left + span, top], value, size, "right"))
         if bar is not None:
             upper, lower = top + 17 * _OVERSAMPLE, top + 19 * _OVERSAMPLE
-            self._draw.rectangle([left, upper, left + span, lower], TILES[1])
+            self.shapes.append(("block", TILES[1], [left, upper, left + span, lower], 0))
             if bar > 0:
-                self._draw.rectangle([left, upper, left + span * bar, lower], color)
+                self.shapes.append(("block", color, [left, upper, round(left + span * bar), lower], 0))
 
     def finish(self) -> Image.Image:
-        return self._image.reduce(_OVERSAMPLE)
+        image = Image.new("RGB", self.size)
+        draw = ImageDraw.Draw(image)
+        for shape in self.shapes:
+            match shape:
+                case "block", color, box, rounding:
+                    draw.rounded_rectangle(box, rounding, color)
+                case "wedge", color, box, start, end:
+                    draw.pieslice(box, start, end, color)
+                case "polygon", color, corners:
+                    draw.polygon(corners, color)
+                case "text", color, corner, text, size, side:
+                    draw.text(corner, text, color, _font(size), anchor=f"{side[0]}a")
+        return image.reduce(_OVERSAMPLE)

@@ -10,9 +10,11 @@ from PIL.Image import Image
 
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.batch import Results, Source
+from gridarena.envs.canvas import Canvas
 from gridarena.envs.errors import InputError
 from gridarena.envs.exact import ExactModel
 from gridarena.envs.jit import Array
+from gridarena.envs.narrator import Narrator
 from gridarena.envs.options import Options
 from gridarena.envs.state import State
 from gridarena.envs.view import Inputs, View
@@ -86,12 +88,23 @@ class Game(Source, Generic[OptionsT, StateT]):
         """More to log of finished games: a number each, by the metric's name."""
         return {}
 
+    def fates(self, state: StateT, games: Array) -> Array:
+        """(games, seats): each seat's index into `fate_names`."""
+        return np.zeros(state.alive[games].shape, np.int8)
+
+    def narrator(self) -> Narrator | None:
+        """The game in words, if language models can play it."""
+        return None
+
     def may_replay(self, state: StateT, games: Array) -> Array:
         """Whether each of these games, as it stands, may become the start of a replay."""
         return np.ones(len(games), np.bool_)
 
     def exact_model(self) -> ExactModel | None:
         return None
+
+    def move_name(self, move: int) -> str:
+        return next((name for name, each in self.keys.items() if each == move), "none" if self.keys else str(move))
 
     # Other starts than the usual one
 
@@ -135,6 +148,10 @@ class Game(Source, Generic[OptionsT, StateT]):
     @abstractmethod
     def picture(self, state: StateT, game: int) -> Image:
         """One game as an RGB image, of the same size on every turn."""
+
+    def sketch(self, state: StateT, game: int) -> Canvas | None:
+        """`picture` as shapes, if it is made of them: a report then holds far less for each turn."""
+        return None
 
     # What follows from the above
 

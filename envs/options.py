@@ -24,6 +24,7 @@ Real = Annotated[float, BeforeValidator(_no_truth_value)]
 # Counts stay below 2**31, since compiled code keeps them in 32 bits.
 Count = Annotated[Integer, Field(ge=0, lt=2**31)]
 Positive = Annotated[Integer, Field(ge=1, lt=2**31)]
+Amount = Annotated[Real, Field(gt=0)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 Seed = Annotated[Integer, Field(ge=0)]
 # A path or a label. On a command line, `run_dir=2` arrives as a number.

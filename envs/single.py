@@ -122,14 +122,8 @@ class SingleGame:
         return infos
 
     def snapshot(self) -> dict[str, Any]:
-        return {
-            "format": SNAPSHOT_FORMAT,
-            "game": self.game.name,
-            "layout": self.game.layout(),
-            "rng": f"{int(self.state.rng[0]):016x}",
-            "status": int(self.state.status[0]),
-            "state": self.game.dump(self.state, 0),
-        }
+        self._require_started()
+        return snapshot_of(self.batch)
 
     def unpack(self, given: Any) -> ArrayBatch:
         """A checked snapshot, in a batch of its own."""
@@ -193,6 +187,18 @@ class Face:
         if name != "_single" and name in self._single.game.env_methods:
             return getattr(self._single.game, name)
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+def snapshot_of(batch: ArrayBatch) -> dict[str, Any]:
+    """Of a batch of one."""
+    return {
+        "format": SNAPSHOT_FORMAT,
+        "game": batch.game.name,
+        "layout": batch.game.layout(),
+        "rng": f"{int(batch.state.rng[0]):016x}",
+        "status": int(batch.state.status[0]),
+        "state": batch.game.dump(batch.state, 0),
+    }
 
 
 def checked_action(action: Any, count: int, who: str) -> int:

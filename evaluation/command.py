@@ -1,63 +1,70 @@
 """`gridarena evaluate`."""
 
 import datetime
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+import numpy as np
 from rich.console import Console
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.game import Game
-from gridarena.envs.options import Integer, Name, Options, Seed
 from gridarena.evaluation import report
-from gridarena.evaluation.matches import play, schedule
-from gridarena.evaluation.players import Trained, seat_players
-from gridarena.evaluation.statistics import summarize
-from gridarena.evaluation.terminal_tables import print_figures
-from gridarena.files import write_atomically
+from gridarena.evaluation.config import EvaluateConfig
+from gridarena.evaluation.film import gif
+from gridarena.evaluation.matches import Records
+from gridarena.evaluation.page.build import write_page
+from gridarena.evaluation.result_files import write_results
+from gridarena.evaluation.roster import seat_players
+from gridarena.evaluation.tables import print_table
+from gridarena.evaluation.tournament import Tournament
+from gridarena.files import locked, write_atomically
 
-MOST_GAMES = 1_000_000
-Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]
-
-
-class EvaluateConfig(Options):
-    players: Annotated[list[Name], Field(min_length=1, max_length=15)]
-    env: dict[str, Any]
-    games: Games
-    seed: Seed
-    sample: bool
-    shield: bool
-    gif: bool
-    out: Name | None
+UNFINISHED_STATUS = 3
 
 
 def evaluate(given: Mapping[str, Any]) -> None:
     config = EvaluateConfig.parse(given)
-    source, players = seat_players(config.players, config.env, config.sample, config.shield)
-    source.require_an_end()
+    tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
     out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser()
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"out: cannot make the folder {out}: {error.strerror}") from None
-
-    plan = schedule(source, len(players), config.games, config.seed)
-    records = play(source, players, plan)
-    rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
-    if source.has_costs:
-        for row, player in zip(rows, players, strict=True):
-            row["shield"] = player.policy.description.shield if isinstance(player, Trained) and config.shield else None
-    written = [out / "results.json"]
-    report.write_results(written[0], env=source.config(), seed=config.seed, sample=config.sample, players=rows)
-    console = Console(highlight=False, markup=False)
-    print_figures(console, rows, f"{source.name}, with 95% intervals")
-    if config.gif and isinstance(shown := players[0].equip(source), Game):
-        written.append(out / "game.gif")
-        write_atomically(written[1], report.gif(shown, players[: source.team_count], plan))
-        cast = (
-            f"{agent} is {players[index].name}" for agent, index in zip(source.agents, plan.lineups[0], strict=True)
+    console = Console(highlight=False, markup=False, soft_wrap=True)
+    with locked(out, "out", "evaluating"):
+        try:
+            records = tournament.play(out)
+        except KeyboardInterrupt:
+            console.print(f"Stopped. To go on, give the same command with out={out}")
+            raise
+        findings = report.findings_of(tournament, records)
+        write_results(out / "results.json", **findings)
+        report.write_tables(out, tournament, findings, records)
+        for table in report.tables_of(findings).values():
+            print_table(Console(), table)
+        _write_games(out, tournament, findings, records, console)
+    console.print(
+        f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"
+        + " beside it" * config.html
+    )
+    if unfinished := findings["unfinished"]:
+        troubles = "; ".join(f"{each.name}: {each.trouble}" for each in tournament.speakers if each.trouble)
+        print(
+            f"warning: {len(unfinished)} games are unfinished and count for nobody ({troubles}). They tend to be the "
+            f"longer ones. To finish them, give the same command with out={out}",
+            file=sys.stderr,
         )
-        console.print(f"In the GIF, {', '.join(cast)}.", soft_wrap=True)
-    console.print(f"Wrote {' and '.join(map(str, written))}", soft_wrap=True)
+        sys.exit(UNFINISHED_STATUS)
+
+
+def _write_games(
+    out: Path, tournament: Tournament, findings: report.Findings, records: Records, console: Console
+) -> None:
+    replays = {number: tournament.replay(records, number) for number in tournament.games_to_keep(records)}
+    for number, replay in replays.items():
+        replay.save(out / "replays" / f"{number}.json")
+    if tournament.config.html:
+        write_page(out / "report.html", tournament, findings, records, replays)
+    recorded = np.flatnonzero(tournament.plan.is_recorded & records.finished)
+    if tournament.config.gif and len(recorded):
+        first = tournament.replay(records, int(recorded[0]))
+        write_atomically(out / "game.gif", gif(first))
+        cast = (f"{agent} is {name}" for agent, name in zip(first.game.agents, first.players, strict=True))
+        console.print(f"In game.gif, {', '.join(cast)}.")

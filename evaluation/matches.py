@@ -2,25 +2,32 @@
 
 import contextlib
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gridarena.envs.batch import Batch, Source
 from gridarena.envs.jit import Array
-from gridarena.evaluation.players import Mover, Player
+from gridarena.evaluation.players import NO_MOVE, Mover, Player
 
-GAMES_AT_ONCE = 512
+GAMES_AT_ONCE = 2048
+MOST_OBSERVED_BYTES = 2**26
 
 
 class Schedule(NamedTuple):
+    numbers: Array  # (games,): each game's place in the whole tournament
     seeds: Array  # (games,)
     lineups: Array  # (games, seats): the index of each seat's player
+    is_recorded: Array  # (games,): whether to keep its moves
+
+    def part(self, games: Array | slice) -> Self:
+        return self._make(column[games] for column in self)
 
 
 class Records(NamedTuple):
-    """Finished games. Each array is (games, seats), except `turns` and `truncated`, which are (games,)."""
+    """Games that have been played. The arrays are (games, seats) up to `fates`, and then (games,)."""
 
     lineups: Array
     place: Array
@@ -28,11 +35,24 @@ class Records(NamedTuple):
     score: Array
     returns: Array
     costs: Array
+    fates: Array
+    numbers: Array
+    seeds: Array
     turns: Array
     truncated: Array
+    finished: Array
+    moves: Array  # of objects: (turns, seats) for a recorded game, otherwise None
+
+    def part(self, games: Array | slice) -> Self:
+        return self._make(column[games] for column in self)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        joined = cls._make(map(np.concatenate, zip(*parts, strict=True)))
+        return joined.part(np.argsort(joined.numbers))
 
 
-def schedule(source: Source, players: int, games: int, seed: int | Sequence[int]) -> Schedule:
+def schedule(source: Source, players: int, games: int, seed: int | Sequence[int], record: bool = False) -> Schedule:
     """Each player takes whole teams.
 
     With more teams than players, the players share them out in turn. With more players than teams, each
@@ -47,12 +67,13 @@ def schedule(source: Source, players: int, games: int, seed: int | Sequence[int]
     rotations = (orders[blocks, (np.arange(teams) + game) % teams] + blocks) % min(players, teams)
     groups = [np.array(group) for group in itertools.combinations(range(players), min(players, teams))]
     lineups = np.concatenate([group[rotations] for group in groups])
-    return Schedule(np.tile(seeds, len(groups)), lineups[:, source.teams])
+    total = len(lineups)
+    return Schedule(np.arange(total), np.tile(seeds, len(groups)), lineups[:, source.teams], np.full(total, record))
 
 
-def choose_moves(batch: Batch, lineups: Array, movers: Sequence[Mover]) -> Array:
+def choose_moves(batch: Batch, lineups: Array, movers: Mapping[int, Mover]) -> Array:
     moves = np.zeros(lineups.shape, np.int64)
-    for index, mover in enumerate(movers):
+    for index, mover in movers.items():
         games, seats = np.nonzero(batch.acting & (lineups == index))
         if len(games):
             moves[games, seats] = mover(games, seats)
@@ -61,46 +82,80 @@ def choose_moves(batch: Batch, lineups: Array, movers: Sequence[Mover]) -> Array
 
 def play(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
     if source.team_count > 1:
-        return _play_together(source, players, plan)
-    each = []
-    for index, player in enumerate(players):  # alone, each may bring a shield of its own
-        theirs = plan.lineups[:, 0] == index
-        alone = _play_together(player.equip(source), [player], Schedule(plan.seeds[theirs], plan.lineups[theirs] * 0))
-        each.append(alone._replace(lineups=plan.lineups[theirs]))
-    return Records(*map(np.concatenate, zip(*each, strict=True)))
+        return _play_together(source, dict(enumerate(players)), plan)
+    alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
+    # Each may bring a shield of its own.
+    return Records.join([_play_together(players[i].equip(source), {i: players[i]}, theirs) for i, theirs in alone])
 
 
-def _play_together(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
+def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule) -> Records:
+    total, records = len(plan.seeds), _blank_records(plan)
+    players = {index: players[index] for index in np.unique(plan.lineups).tolist()}
+    frames = max(player.frames for player in players.values())
+    observed = len(source.agents) * frames * math.prod(source.inputs.shape)
+    started = min(total, GAMES_AT_ONCE, max(1, MOST_OBSERVED_BYTES // observed))
+    playing = np.arange(started)  # the game that each place of the batch holds
+    with contextlib.closing(source.batch(started, frames)) as batch:
+        movers = {index: player.join(source, batch) for index, player in players.items()}
+        tape = _Tape(batch, source) if plan.is_recorded.any() else None
+        free = playing.copy()
+        while len(free) or not batch.over.all():
+            if len(free):
+                batch.labels[free] = plan.numbers[playing[free]]
+                batch.reset(free, plan.seeds[playing[free]])
+            running = ~batch.over
+            # A game that cannot be finished is played out with no one asked, only to free its place.
+            moves = choose_moves(batch, np.where(records.finished[playing, None], plan.lineups[playing], -1), movers)
+            records.finished[playing[(moves == NO_MOVE).any(axis=1)]] = False
+            if tape:
+                tape.note(moves)
+            outcome = batch.step(np.maximum(moves, 0))
+            records.returns[playing] += outcome.rewards
+            records.costs[playing] += outcome.costs
+            ended = np.flatnonzero(running & batch.over)
+            if len(done := playing[ended]):
+                records.place[done], records.won[done], records.score[done] = batch.results(ended)
+                records.fates[done], records.turns[done] = batch.fates(ended), batch.turns[ended]
+                records.truncated[done] = outcome.truncated[ended].any(axis=1)
+                if tape:
+                    for place in ended[plan.is_recorded[done]]:
+                        records.moves[playing[place]] = tape.cut(place)
+            free = ended[: total - started]
+            playing[free] = np.arange(started, started + len(free))
+            started += len(free)
+    return records
+
+
+def _blank_records(plan: Schedule) -> Records:
     total, shape = len(plan.seeds), plan.lineups.shape
-    records = Records(
+    return Records(
         plan.lineups,
         place=np.zeros(shape, np.int64),
         won=np.zeros(shape, np.bool_),
         score=np.zeros(shape),
         returns=np.zeros(shape),
         costs=np.zeros(shape),
+        fates=np.zeros(shape, np.int8),
+        numbers=plan.numbers,
+        seeds=plan.seeds,
         turns=np.zeros(total, np.int64),
         truncated=np.zeros(total, np.bool_),
+        finished=np.ones(total, np.bool_),
+        moves=np.full(total, None),
     )
-    playing = np.arange(min(total, GAMES_AT_ONCE))  # the game that each place of the batch holds
-    started = len(playing)
-    with contextlib.closing(source.batch(len(playing), max(player.frames for player in players))) as batch:
-        movers = [player.join(source, batch) for player in players]
-        batch.reset(playing.copy(), plan.seeds[playing])
-        while not batch.over.all():
-            running = ~batch.over
-            outcome = batch.step(choose_moves(batch, plan.lineups[playing], movers))
-            records.returns[playing] += outcome.rewards
-            records.costs[playing] += outcome.costs
-            if len(ended := np.flatnonzero(running & batch.over)):
-                done = playing[ended]
-                records.place[done], records.won[done], records.score[done] = batch.results(ended)
-                records.turns[done], records.truncated[done] = (
-                    batch.turns[ended],
-                    outcome.truncated[ended].any(1),
-                )
-                if len(free := ended[: total - started]):
-                    playing[free] = np.arange(started, started + len(free))
-                    started += len(free)
-                    batch.reset(free, plan.seeds[playing[free]])
-    return records
+
+
+class _Tape:
+    """The moves of the games that a batch holds."""
+
+    def __init__(self, batch: Batch, source: Source) -> None:
+        self._batch, (games, seats) = batch, batch.acting.shape
+        self._moves = np.zeros((64, games, seats), np.min_scalar_type(-source.inputs.actions))
+
+    def note(self, moves: Array) -> None:
+        if self._batch.turns.max() >= len(self._moves):
+            self._moves = np.concatenate([self._moves, np.zeros_like(self._moves)])
+        self._moves[self._batch.turns, np.arange(len(moves))] = moves
+
+    def cut(self, game: int) -> Array:
+        return self._moves[: self._batch.turns[game], game].copy()

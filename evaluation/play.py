@@ -14,7 +14,8 @@ from gridarena.envs.game import Game
 from gridarena.envs.options import Name, Options, Real, Seed
 from gridarena.envs.single import ONLY
 from gridarena.evaluation.matches import choose_moves
-from gridarena.evaluation.players import Mover, Player, Scripted, seat_players
+from gridarena.evaluation.players import Mover, Player, Scripted
+from gridarena.evaluation.roster import seat_players
 from gridarena.evaluation.terminal import Terminal
 
 HUMAN = "human"
@@ -88,7 +89,7 @@ class Session:
             self._lineup = np.where(teams == human_team, len(rivals), (teams - (teams > human_team)) % len(rivals))
             self._lineup[self._seat] = len(rivals) + 1
         self._batch = game.batch(1)
-        self._movers = [player.join(game, self._batch) for player in self._players]
+        self._movers = {index: player.join(game, self._batch) for index, player in enumerate(self._players)}
         self._seeds = np.random.default_rng(config.seed)
         self._restart()
 

@@ -1,42 +1,93 @@
-"""Results as a terminal table, as `results.json`, and as a GIF of a game."""
+"""A tournament's results: as a dict, as tables to show, and as CSV files."""
 
-import io
-import json
-from collections import deque
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+import numpy as np
 
-from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.game import Game
-from gridarena.envs.single import ONLY
-from gridarena.evaluation.matches import Schedule, choose_moves
-from gridarena.evaluation.players import Player
-from gridarena.files import write_atomically
+from gridarena.evaluation.language.player import LanguagePlayer
+from gridarena.evaluation.matches import Records
+from gridarena.evaluation.players import Trained
+from gridarena.evaluation.ratings import standings
+from gridarena.evaluation.result_files import write_csv, write_csv_lines
+from gridarena.evaluation.runs import across_seeds
+from gridarena.evaluation.statistics import causes_of_death, summarize
+from gridarena.evaluation.tables import Table, figures_table
+from gridarena.evaluation.tournament import Tournament
 
-RESULTS_FORMAT = 1
-MOST_GIF_FRAMES = 400
-
-
-def write_results(path: Path, **content: Any) -> None:
-    write_atomically(path, json.dumps({"format": RESULTS_FORMAT, **content}, indent=2).encode() + b"\n")
+Findings = dict[str, Any]
 
 
-def gif(game: Game[Any, Any], players: Sequence[Player], plan: Schedule) -> bytes:
-    """The first game of the plan; of a long game, its last turns."""
-    batch = ArrayBatch(game, 1)
-    movers = [player.join(game, batch) for player in players]
-    batch.reset(ONLY, plan.seeds[:1])
-    turns = deque([batch.snapshot(ONLY)], MOST_GIF_FRAMES)
-    while not batch.over[0]:
-        batch.step(choose_moves(batch, plan.lineups[:1], movers))
-        turns.append(batch.snapshot(ONLY))
-    frames = []
-    for turn in turns:
-        batch.restore(ONLY, turn)
-        frames.append(game.picture(batch.state, 0).quantize(128, Image.Quantize.FASTOCTREE))
-    content, durations = io.BytesIO(), [110] * (len(frames) - 1) + [2000]
-    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    return content.getvalue()
+def findings_of(tournament: Tournament, records: Records) -> Findings:
+    """The content of `results.json`."""
+    source, players, config = tournament.source, tournament.players, tournament.config
+    rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
+    findings: Findings = {"env": source.config(), "seed": config.seed, "sample": bool(config.sample), "players": rows}
+    if source.team_count > 1 and len(players) > 1 and records.finished.any():
+        table = standings(records.part(records.finished), source.teams, len(players))
+        findings["matrix"] = table.matrix()
+        for row, rating, interval in zip(rows, table.ratings.tolist(), table.rating_intervals.tolist(), strict=True):
+            row |= {"rating": rating, "rating_ci": interval} if row["games"] else {}
+    for index, (row, player) in enumerate(zip(rows, players, strict=True)):
+        row["deaths"] = causes_of_death(source, records, index)
+        if isinstance(player, Trained):
+            row["sample"] = player.sample
+        if source.has_costs:
+            row["shield"] = player.policy.description.shield if isinstance(player, Trained) and config.shield else None
+        if isinstance(player, LanguagePlayer):
+            row["replies"] = player.journal.figures(player.name)
+    unfinished = records.numbers[~records.finished].tolist()
+    return findings | {"across_seeds": across_seeds(source, players, records), "unfinished": unfinished}
+
+
+def tables_of(findings: Findings) -> dict[str, Table]:
+    """What the terminal and the page both show, best player first."""
+    rows = findings["players"]
+    order = sorted(range(len(rows)), key=lambda index: -rows[index].get("rating", -np.inf))
+    ranked = [rows[index] for index in order]
+    tables = {"leaderboard": figures_table(ranked, f"{findings['env'].get('name', 'Results')}, with 95% intervals")}
+    if matrix := findings.get("matrix"):
+        scores = [[matrix["score"][ours][theirs] for theirs in order] for ours in order]
+        tables["matrix"] = Table(
+            "How often the row finished ahead of the column, ties half",
+            ["player", *(str(place + 1) for place in range(len(rows)))],
+            [
+                [f"{place}. {row['name']}", *("" if score is None else f"{score:.1%}" for score in line)]
+                for place, (row, line) in enumerate(zip(ranked, scores, strict=True), start=1)
+            ],
+        )
+    for key, title in (("deaths", "Deaths by cause"), ("replies", "Replies of language models")):
+        if counted := [row for row in ranked if row.get(key)]:
+            headings = [name.replace("_", " ") for name in counted[0][key]]
+            cells = [[row["name"], *(f"{count:,}" for count in row[key].values())] for row in counted]
+            tables[key] = Table(title, ["player", *headings], cells)
+    if sets := findings["across_seeds"]:
+        tables["seeds"] = figures_table(sets, "Interquartile means across training seeds", "runs", count="seeds")
+    return tables
+
+
+def write_tables(out: Path, tournament: Tournament, findings: Findings, records: Records) -> None:
+    names, agents = [player.name for player in tournament.players], tournament.source.agents
+    write_csv(out / "players.csv", findings["players"])
+    if matrix := findings.get("matrix"):
+        pairs = [
+            {
+                "player": names[ours],
+                "opponent": names[theirs],
+                "score": score,
+                "score_ci": matrix["score_ci"][ours][theirs],
+            }
+            for ours, line in enumerate(matrix["score"])
+            for theirs, score in enumerate(line)
+            if score is not None
+        ]
+        write_csv(out / "matrix.csv", pairs)
+    if sets := findings["across_seeds"]:
+        write_csv(out / "seeds.csv", [{key: value for key, value in row.items() if key != "players"} for row in sets])
+    done = records.part(records.finished)
+    columns = {"game": done.numbers, "turns": done.turns, "truncated": done.truncated}
+    for seat, agent in enumerate(agents):
+        columns[f"{agent}.player"] = np.array(names, object)[done.lineups[:, seat]]
+        columns |= {f"{agent}.rank": done.place[:, seat] + 1, f"{agent}.score": done.score[:, seat]}
+        columns[f"{agent}.fate"] = np.array(tournament.source.fate_names, object)[done.fates[:, seat]]
+    write_csv_lines(out / "games.csv", list(columns), zip(*(each.tolist() for each in columns.values()), strict=True))

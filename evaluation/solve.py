@@ -16,9 +16,10 @@ from gridarena.envs.errors import InputError
 from gridarena.envs.exact import ExactModel
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Name, Options, Share
-from gridarena.evaluation import report
 from gridarena.evaluation.optimal import Optimal
-from gridarena.evaluation.players import Player, Trained, seat_players
+from gridarena.evaluation.players import Player, Trained
+from gridarena.evaluation.result_files import write_results
+from gridarena.evaluation.roster import seat_players
 from gridarena.safety.chain import outlook_of
 from gridarena.safety.optimal import Outlook, solve
 from gridarena.safety.risk import least_risk
@@ -36,7 +37,7 @@ class SolveConfig(Options):
     env: dict[str, Any]
     safety: _Safety
     players: list[Name]
-    sample: bool
+    sample: bool | None
     shield: bool
     out: Name | None
 
@@ -84,9 +85,7 @@ def solve_command(given: Mapping[str, Any]) -> None:
         console.print("", table, sep="\n")
     if config.out:
         rows = [{"name": name, "return": each.mean_return, "risk": each.risk} for name, each in outlooks.items()]
-        report.write_results(
-            Path(config.out).expanduser() / "solution.json", env=source.config(), **safety, players=rows
-        )
+        write_results(Path(config.out).expanduser() / "solution.json", env=source.config(), **safety, players=rows)
 
 
 def exact_outlook(source: Source, model: ExactModel, player: Player) -> Outlook:

@@ -29,10 +29,11 @@ def mean_interval(samples: Array) -> tuple[float, float] | None:
 
 def summarize(source: Source, records: Records, player: int) -> dict[str, Any]:
     """Each figure that the game has, with its interval under the figure's name plus `_ci`."""
-    played = (records.lineups == player).any(axis=1)
-    games = Records(*(column[played] for column in records))
+    games = records.part((records.lineups == player).any(axis=1) & records.finished)
     own = games.lineups == player
     figures: dict[str, Any] = {"games": len(own)}
+    if not len(own):
+        return figures
 
     def rate(name: str, hits: Array) -> None:
         figures[name], figures[f"{name}_ci"] = float(hits.mean()), rate_interval(int(hits.sum()), len(hits))
@@ -55,3 +56,22 @@ def summarize(source: Source, records: Records, player: int) -> dict[str, Any]:
     rate("truncation_rate", games.truncated)
     mean("turns_mean", games.turns[:, None])
     return figures
+
+
+def causes_of_death(source: Source, records: Records, player: int) -> dict[str, int]:
+    """How many of the player's seats died of each cause that anyone died of."""
+    fates, lineups = records.fates[records.finished], records.lineups[records.finished]
+    counts = np.bincount(fates[lineups == player], minlength=len(source.fate_names))
+    return {source.fate_names[fate]: int(counts[fate]) for fate in np.unique(fates) if fate}
+
+
+def interquartile_mean(samples: Array) -> Array:
+    """Along the last axis. A sample that straddles a quartile counts in part, so any number of them will do."""
+    edges = np.clip(np.linspace(0, 1, samples.shape[-1] + 1), 0.25, 0.75)
+    mean: Array = np.sort(samples) @ (2 * np.diff(edges))
+    return mean
+
+
+def percentile_interval(replicates: Array) -> Array:
+    """From a bootstrap's replicates, along the first axis; the two ends come last."""
+    return np.moveaxis(np.quantile(replicates, [TAIL, 1 - TAIL], axis=0), 0, -1)

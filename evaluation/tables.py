@@ -1,40 +1,61 @@
-"""Rows of figures as flat columns, and as CSV."""
+"""Figures as tables of text, for a terminal or a page."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gridarena.files import write_atomically
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
 
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[Any]]]:
-    """The headings and the cells. An interval `x_ci` becomes `x_low` and `x_high`, and a dict a column a key."""
-    flat_rows = []
-    for row in rows:
-        flat: dict[str, Any] = {}
-        for key, value in row.items():
-            if key.endswith("_ci"):
-                flat[f"{key[:-3]}_low"], flat[f"{key[:-3]}_high"] = value or (None, None)
-            elif isinstance(value, Mapping):
-                flat |= {f"{key}.{inner}": each for inner, each in value.items()}
-            else:
-                flat[key] = value
-        flat_rows.append(flat)
-    headings = list(dict.fromkeys(key for flat in flat_rows for key in flat))
-    return headings, [[flat.get(key) for key in headings] for flat in flat_rows]
+_HEADINGS = {
+    "rating": "rating",
+    "win_rate": "wins",
+    "draw_rate": "draws",
+    "rank_mean": "rank",
+    "score_mean": "score",
+    "return_mean": "return",
+    "violation_rate": "violations",
+    "truncation_rate": "cut off",
+}
 
 
-def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    headings, cells = as_columns(rows)
-    text = io.StringIO()
-    csv.writer(text).writerows([[_as_text(cell) for cell in line] for line in [headings, *cells]])
-    write_atomically(path, text.getvalue().encode())
+class Table(NamedTuple):
+    """The first column holds names. In the others, a second line is the interval of the first."""
+
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
 
 
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a name such as `=cmd()`, unless an apostrophe stands before it."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_STARTS_A_FORMULA) else cell
+def figures_table(
+    rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player", count: str = "games"
+) -> Table:
+    """From rows of `summarize`'s figures, each with a `name`."""
+    shown = [key for key in _HEADINGS if any(row.get(key) if key == "truncation_rate" else key in row for row in rows)]
+    cells = [[row["name"], f"{row[count]:,}", *(_cell(row, key) for key in shown)] for row in rows]
+    return Table(title, [heading, count, *(_HEADINGS[key] for key in shown)], cells)
+
+
+def _cell(row: Mapping[str, Any], key: str) -> str:
+    if key not in row:
+        return ""
+    scale, digits, unit = (100, 1, "%") if key.endswith("_rate") else (1, 1 if abs(row[key]) >= 100 else 2, "")
+    digits *= key != "rating"
+    interval = "..".join(f"{end * scale:z.{digits}f}" for end in row[f"{key}_ci"] or ())
+    return f"{row[key] * scale:z.{digits}f}{unit}\n{interval}".rstrip()
+
+
+def print_table(console: Console, table: Table) -> None:
+    """No text is read as markup."""
+    drawn = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, heading in enumerate(table.headings):
+        drawn.add_column(Text(heading), justify="right" if index else "left", overflow="fold", no_wrap=index > 0)
+    for name, *cells in table.rows:
+        lines = (cell.partition("\n") for cell in cells)
+        drawn.add_row(
+            Text(name), *(Text.assemble((figure, "bold"), (gap + ends, "dim")) for figure, gap, ends in lines)
+        )
+    if not console.is_terminal:  # a log has no width to keep to
+        console = Console(file=console.file, width=1000, quiet=console.quiet)
+    console.print(Text(table.title), drawn, sep="\n")

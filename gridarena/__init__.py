@@ -8,15 +8,17 @@ import gymnasium
 if TYPE_CHECKING:
     from gridarena.envs.errors import InputError
     from gridarena.envs.registry import parallel_env
-    from gridarena.models.policy import load_policy
+    from gridarena.evaluation.replays import load_replay
+    from gridarena.models.storage import load_policy
 
-__all__ = ["InputError", "load_policy", "parallel_env"]
+__all__ = ["InputError", "load_policy", "load_replay", "parallel_env"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a game does not load torch and `--help` loads neither.
 _HOMES = {
     "InputError": "gridarena.envs.errors",
-    "load_policy": "gridarena.models.policy",
+    "load_policy": "gridarena.models.storage",
+    "load_replay": "gridarena.evaluation.replays",
     "parallel_env": "gridarena.envs.registry",
 }
 

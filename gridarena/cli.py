@@ -15,10 +15,16 @@ COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
+    "replay": (
+        "gridarena.evaluation.film:replay_command",
+        "turn a replay into a GIF, or one of its turns into a start",
+    ),
+    "export": ("gridarena.models.export:export", "write a policy as ONNX"),
     "dashboard": ("gridarena.training.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
-_PATHS = ("run_dir", "out", "init_from", "mirror")
+_PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "file")
+_LISTS_OF_PATHS = ("players", "replay.files", "cluster.code")
 
 
 def main() -> None:
@@ -78,7 +84,7 @@ def allow_any_key(arguments: Sequence[str]) -> list[str]:
         is_path = key in _PATHS or "/" in value or not value.isascii()
         if is_path and value != "null" and not re.search(r"^[\[{]|['\"$,]|\\$", value):
             value = f"'{value}'"  # Hydra would read 1.10 as a number, and refuse brackets and accents
-        elif key == "players" and re.fullmatch(r"\[[^'\"$\[\]]+\]", value):
+        elif key in _LISTS_OF_PATHS and re.fullmatch(r"\[[^'\"$\[\]]+\]", value):
             value = "[" + ",".join(f"'{name.strip()}'" for name in value[1:-1].split(",")) + "]"
         return f"++{key}={value}"
 

@@ -3,8 +3,9 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -69,10 +70,7 @@ class Network(nn.Module):
         return self
 
     def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Judgement:
-        if self._precision == torch.float32:
-            embeddings = self.encoder(self._as_floats(planes), features)
-        else:
-            embeddings = self._encode_roughly(planes, features)
+        embeddings = self.encode(planes, features)
         logits = self.actor(embeddings).masked_fill(mask == 0, MASKED_LOGIT)
         return Judgement(logits.log_softmax(dim=1), embeddings)
 
@@ -97,7 +95,9 @@ class Network(nn.Module):
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
-    def _encode_roughly(self, planes: Tensor, features: Tensor) -> Tensor:
+    def encode(self, planes: Tensor, features: Tensor) -> Tensor:
+        if self._precision == torch.float32:
+            return cast(Tensor, self.encoder(self._as_floats(planes), features))
         count = len(planes)
         if spare := -count % ROW_BLOCK:
             planes, features = (
@@ -112,6 +112,13 @@ class Network(nn.Module):
         if inputs.categories:
             return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
         return planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+
+
+def mean_of_others(rows: Tensor, labels: Array) -> Tensor:
+    """For each row, the mean of the other rows with its label; zeros if it is alone."""
+    _, groups, sizes = map(torch.from_numpy, np.unique(labels, return_inverse=True, return_counts=True))
+    sums = rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, groups, rows)
+    return (sums[groups] - rows) / (sizes[groups, None] - 1).clamp(min=1)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

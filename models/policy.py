@@ -1,31 +1,26 @@
-"""The portable policy: safetensors weights and JSON. Opening one runs no pickle and imports no Ray."""
+"""Trained networks, with all that is needed to play them. It imports no Ray."""
 
 import dataclasses
 import functools
-import json
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
+from gridarena.envs import rng
 from gridarena.envs.batch import Observation, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
+from gridarena.envs.gym_env import GymEnv
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Options, Positive, Share
 from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import game_class, game_names, is_game_class, locate, make_source
 from gridarena.envs.view import Frame
-from gridarena.files import write_atomically
-from gridarena.models.network import Blueprint, Network, Precision, Weights, frozen
+from gridarena.models.network import Blueprint, Judgement, Network, Precision, Weights, frozen, mean_of_others
 from gridarena.safety.shielded import shielded
 
 POLICY_FORMAT = 1
-DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 
 
 class Description(Options):
@@ -38,6 +33,8 @@ class Description(Options):
     """1 if all teams share a network, otherwise one a team."""
     shield: Share | None = None
     """The bound of the shield that it plays inside."""
+    sample: bool = False
+    """Whether it is meant to be played by drawing its actions, and not by taking the likeliest."""
 
 
 class Policy:
@@ -47,6 +44,7 @@ class Policy:
         self.description, self.weights = description, weights
         self._networks: list[Network] = [frozen(description.network, each).compute_in(precision) for each in weights]
         self._stacks: dict[str, Array] = {}
+        self._generator = np.random.default_rng(0)
 
     @property
     def env(self) -> dict[str, Any]:
@@ -59,17 +57,29 @@ class Policy:
 
     def make_env(self, render_mode: str | None = None) -> GameEnv:
         """The policy's game as a PettingZoo env, with its view and inside its shield, if it has one."""
-        if not isinstance(self._source, Game):
-            raise InputError(f"the policy was trained on {self._source.name}; make that env yourself")
-        return GameEnv(self._source, render_mode)
+        return GameEnv(self._game(), render_mode)
 
-    def reset(self) -> None:
-        """Forget the frames that `act` has seen. Call it whenever the env is reset."""
+    def make_gymnasium_env(self, render_mode: str | None = None) -> GymEnv:
+        """`make_env` for a single-player game, as a Gymnasium env."""
+        return GymEnv(self._game(), render_mode)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Forget the frames that `act` has seen. Call it whenever the env is reset. `seed` is for drawn actions."""
         self._stacks.clear()
+        if seed is not None:
+            self._generator = np.random.default_rng(seed)
 
     def act(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, int]:
-        """Each agent's likeliest action, given what a gridarena env returned. Call it once a step."""
-        return {agent: int(p.argmax()) for agent, p in self.probabilities(observations, infos).items()}
+        """Each agent's action, given what a gridarena env returned. Call it once a step."""
+        return {
+            agent: int(rng.choose(chances, self._generator.random(())) if self.description.sample else chances.argmax())
+            for agent, chances in self.probabilities(observations, infos).items()
+        }
+
+    def predict(self, observation: Any, info: Mapping[str, Any]) -> int:
+        """`act`, given what a Gymnasium env returned."""
+        agent = self._source.agents[0]
+        return self.act({agent: observation}, {agent: info})[agent]
 
     def probabilities(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Array]:
         """Each agent's action probabilities. Call this or `act`, once a step."""
@@ -97,12 +107,29 @@ class Policy:
     def judge(self, seen: Observation, teams: Array) -> Array:
         """Action probabilities, (rows, actions), for rows of stacked observations and each row's team."""
         out = np.empty(seen.mask.shape, np.float32)
+        for _, rows, judgement in self._consult(seen, teams):
+            out[rows] = judgement.log_probabilities.exp().numpy()
+        return out
+
+    def values(self, seen: Observation, teams: Array) -> Array:
+        """The critic's expected return, (rows,), for rows of one game: a central critic takes them as teammates."""
+        out = np.empty(len(teams), np.float32)
+        for network, rows, judgement in self._consult(seen, teams):
+            teammates = mean_of_others(judgement.embeddings, teams[rows])
+            out[rows] = network.values(judgement.embeddings, teammates)[:, 0].numpy()
+        return out
+
+    def _consult(self, seen: Observation, teams: Array) -> Iterator[tuple[Network, Array, Judgement]]:
         for index, network in enumerate(self._networks):
             rows = np.flatnonzero(teams % len(self._networks) == index)
             theirs = seen if len(rows) == len(teams) else Observation(*(part[rows] for part in seen))
             if len(rows):
-                out[rows] = network.judge(theirs).log_probabilities.exp().numpy()
-        return out
+                yield network, rows, network.judge(theirs)
+
+    def _game(self) -> Game[Any, Any]:
+        if not isinstance(self._source, Game):
+            raise InputError(f"the policy was trained on {self._source.name}; make that env yourself")
+        return self._source
 
     @functools.cached_property
     def _source(self) -> Source:
@@ -139,33 +166,3 @@ def check_fit(policy: Policy, source: Source, name: str) -> None:
             f"{name} does not fit this game: through its view, {description.view}, it needs {needs}, and this "
             f"board gives {gets.stacked(description.frame_stack)}. An egocentric view fits boards of any size"
         )
-
-
-def save_policy(policy: Policy, folder: Path) -> None:
-    """The description stays the same through a run, so the folder is whole at every moment of a new save."""
-    tensors = {f"{i}.{name}": value for i, each in enumerate(policy.weights) for name, value in each.items()}
-    write_atomically(folder / WEIGHTS_FILE, safetensors.numpy.save(tensors))
-    write_atomically(folder / DESCRIPTION_FILE, json.dumps(policy.description.plain(), indent=2).encode() + b"\n")
-
-
-def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """Open a policy folder, or the policy of a run folder."""
-    folder = Path(path).expanduser()
-    if not (folder / DESCRIPTION_FILE).is_file():
-        folder /= "policy"
-    if not (folder / DESCRIPTION_FILE).is_file():
-        raise InputError(f"{path} holds no policy: it has neither {DESCRIPTION_FILE} nor policy/{DESCRIPTION_FILE}")
-    try:
-        stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-        if isinstance(stored, dict) and stored.get("format") != POLICY_FORMAT:
-            raise InputError(f"it has format {stored.get('format')!r}, and this gridarena reads {POLICY_FORMAT}")
-        description = Description.parse(stored, DESCRIPTION_FILE)
-        weights: dict[str, Weights] = {}
-        for key, value in safetensors.numpy.load_file(folder / WEIGHTS_FILE).items():
-            if not np.isfinite(value).all():
-                raise InputError(f"its weights {key} are not finite")
-            index, _, name = key.partition(".")
-            weights.setdefault(index, {})[name] = value
-        return Policy(description, [weights[str(index)] for index in range(description.networks)])
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"the policy in {folder} cannot be opened: {error}") from None

@@ -8,6 +8,7 @@ import numpy as np
 from PIL.Image import Image
 
 from gridarena.envs.batch import Results, Source
+from gridarena.envs.canvas import Canvas
 from gridarena.envs.game import Game, Player
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options, Share
@@ -150,6 +151,15 @@ class Shielded(Game[Any, Guarded]):
 
     def picture(self, state: Guarded, game: int) -> Image:
         return self.inner.picture(state.inner, game)
+
+    def sketch(self, state: Guarded, game: int) -> Canvas | None:
+        return self.inner.sketch(state.inner, game)
+
+    def fates(self, state: Guarded, games: Array) -> Array:
+        return self.inner.fates(state.inner, games)
+
+    def move_name(self, move: int) -> str:
+        return self.inner.move_name(move)
 
 
 def shielded(source: Source, bound: float | None, enforced: bool = True) -> Source:

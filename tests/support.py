@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import csv
 import json
 import os
 import subprocess
@@ -12,7 +13,9 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from gridarena.cli import CONFIGS, allow_any_key
-from gridarena.models.policy import Policy, save_policy
+from gridarena.evaluation.command import evaluate
+from gridarena.models.policy import Policy
+from gridarena.models.storage import save_policy
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 
@@ -46,6 +49,17 @@ def untrained_policy(folder, *overrides):
     plan = make_plan(*overrides)
     save_policy(Policy(plan.description, plan.first_weights()), folder)
     return str(folder)
+
+
+def results_of(folder, *overrides):
+    """Evaluate in this process, into `folder`/out."""
+    evaluate(config("evaluate", "games=20", "gif=false", "html=false", f"out={folder}/out", *overrides))
+    return json.loads((folder / "out/results.json").read_text())
+
+
+def read_csv(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def metrics_of(run):

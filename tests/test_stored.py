@@ -39,3 +39,6 @@ def test_a_run_resumes(commands):
     assert "Resuming" in printed
     assert metrics_of(run)[: len(before)] == before
     assert metrics_of(run)[len(before)]["replay/pool_size"] > 0
+    changed = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
+    commands.run("train", "--config-dir", "run", "--config-name", "config", *changed)
+    assert metrics_of(run)[-1]["replay/step_share"] > metrics_of(run)[len(before)]["replay/step_share"]

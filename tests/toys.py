@@ -67,3 +67,26 @@ class SavableEcho(Echo):
 class UnsavableEcho(SavableEcho):
     def snapshot(self):
         return self.generator
+
+
+class Hugger:
+    """A user's player. It takes the first allowed action, and checks that it is given one seat of one game."""
+
+    view = {"view": "planes"}  # noqa: RUF012
+
+    def __init__(self):
+        self.agents, self.healths = set(), []
+
+    def act(self, observation, info):
+        self.agents.add(info["agent"])
+        snakes = info["position"]["snakes"]
+        assert self.healths or all(len(snake["body"]) == 1 for snake in snakes)
+        assert not self.healths or snakes[0].get("health", 0) < 100 or len(snakes[0]["body"]) > 1
+        assert (len(self.agents), observation.shape) == (1, (6, 7, 7))
+        self.healths.append(snakes[0].get("health"))
+        return int(np.argmax(info["action_mask"]))
+
+
+def go_up(observation):
+    """A TextArena-style agent."""
+    return "<script>alert(1)</script> I go [up]" if "Tries left" in observation else "<img src=x onerror=alert(1)>"

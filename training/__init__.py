@@ -1,5 +1,5 @@
 """Training on RLlib. Importing this package imports no Ray."""
 
-from gridarena.training.embedded_ray import local_ray
+from gridarena.cluster.embedded import local_ray
 
 __all__ = ["local_ray"]

@@ -66,9 +66,10 @@ class ColumnarPPO(PPO):
     def _setup_logdir(self) -> None:
         """RLlib would leave an empty folder in the user's home for every run."""
 
-    def begin(self, weights: Sequence[Weights]) -> None:
+    def begin(self, weights: Sequence[Weights], pool: dict[str, Any]) -> None:
+        """`pool` is the state that every sampler starts from."""
         self._learner.load_weights(weights)
-        self._start([])
+        self._start([pool] * max(1, self._plan.config.cluster.runners))
 
     def resume(self, state: Mapping[str, Any]) -> None:
         """`begin`, from a `plain_state`."""

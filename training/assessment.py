@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gridarena.envs.game import Game
-from gridarena.evaluation import report
+from gridarena.evaluation.film import gif
 from gridarena.evaluation.matches import play, schedule
 from gridarena.evaluation.players import Player, Scripted, Trained
+from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics import summarize
 from gridarena.models.policy import Policy
 from gridarena.training.plan import VIDEOS, Plan
@@ -39,7 +40,8 @@ def film(plan: Plan, policy: Policy, iteration: int) -> bytes | None:
     if not isinstance(shown := learner.equip(source), Game):
         return None
     players: list[Player] = [learner, *map(Scripted, plan.yardsticks[-1:])][: source.team_count]
-    return report.gif(shown, players, schedule(source, len(players), 1, plan.seed(VIDEOS, iteration)))
+    game = play(source, players, schedule(source, len(players), 1, plan.seed(VIDEOS, iteration), record=True))
+    return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
 
 
 def as_metrics(plan: Plan, rows: Sequence[Row], prefix: str) -> dict[str, float]:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import psutil
 
+from gridarena import archive
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.single import ONLY
-from gridarena.training import archive
 
 if TYPE_CHECKING:
     from gridarena.training.plan import Plan
@@ -51,7 +51,7 @@ def _check_processors(plan: "Plan") -> None:
 
         if needed > torch.cuda.device_count():
             raise InputError(
-                f"cluster.gpus: this needs {needed}, and this machine has {torch.cuda.device_count()} that torch can use"
+                f"cluster.gpus: this needs {needed}, and torch finds {torch.cuda.device_count()} on this machine"
             )
 
 

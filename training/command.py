@@ -1,5 +1,6 @@
 """`gridarena train`: one run, a job of a multirun, or a sweep."""
 
+import contextlib
 import datetime
 import functools
 import secrets
@@ -10,8 +11,10 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 
+from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.joining import joined
 from gridarena.envs.errors import InputError
-from gridarena.training.cluster import ray_for
+from gridarena.training.checks import rollout_bytes
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
@@ -39,12 +42,21 @@ def train(given: Mapping[str, Any]) -> None:
 
 
 def _train(plan: Plan, progress: Progress) -> int | None:
-    with opened(plan, progress, ray_for(plan)) as trainer:
+    with opened(plan, progress, _ray_for(plan)) as trainer:
         if signal := trainer.train():
             return signal
         progress.say(f"The policy is in {trainer.folder.policy}")
         trainer.conclude()
     return None
+
+
+def _ray_for(plan: Plan) -> contextlib.AbstractContextManager[None]:
+    cluster = plan.config.cluster
+    if cluster.address:
+        return joined(cluster, plan.config.targets)
+    cpus = plan.threads + cluster.runners + cluster.learners * (cluster.cpus or 1)
+    is_sending = bool(cluster.runners or cluster.learners)
+    return local_ray(cpus, cluster.gpus * max(1, cluster.learners), 4 * rollout_bytes(plan) * is_sending)
 
 
 def _placed(config: TrainConfig) -> TrainConfig:

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_serializer, model_validator
 
-from gridarena.envs.options import Count, Integer, Name, Options, Positive, Real, Seed, Share
-from gridarena.evaluation.command import MOST_GAMES, Games
+from gridarena.cluster.joining import Connection
+from gridarena.envs.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
+from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.training.mirror import below
 
-Amount = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
 
@@ -70,9 +70,12 @@ class Replay(Options):
     pool_size: Annotated[Integer, Field(ge=1, le=1_000_000)]
     retire_survived: Positive
     retire_lost: Positive
+    files: list[Name] = Field(default=[])
 
     @model_validator(mode="after")
     def _distances_fit(self) -> Self:
+        if self.files and not self.fraction:
+            raise ValueError("files would never be played with fraction=0; set replay.fraction, to 0.25 say")
         if self.max_distance - self.min_distance + 1 < self.snapshot_every:
             raise ValueError(
                 f"min_distance={self.min_distance} to max_distance={self.max_distance} should span at least "
@@ -121,23 +124,12 @@ _SAFETY_KEYS = {
 }
 
 
-class Cluster(Options):
+class Cluster(Connection):
     cpus: Positive | None
     gpus: Count
-    address: Name | None = None
     runners: Annotated[Integer, Field(ge=0, le=4096)] = 0
     learners: Annotated[Integer, Field(ge=0, le=256)] = 0
     overlap: bool = False
-    code: list[Name] = Field(default=[])
-    connect_seconds: Amount = 20
-    patience_seconds: Amount = 300
-
-    @field_validator("address")
-    @classmethod
-    def _is_an_address(cls, address: str | None) -> str | None:
-        if address not in (None, "auto") and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", address):
-            raise ValueError("it should be the head's host:port, such as 10.0.0.1:6379, or auto")
-        return address
 
     @model_validator(mode="after")
     def _has_someone_to_overlap_with(self) -> Self:
@@ -215,6 +207,11 @@ class TrainConfig(Options):
     wandb: Wandb
     curriculum: list[Stage] = Field(default=[], max_length=64)
     mirror: Name | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        """The dotted paths that a worker has to be able to import."""
+        return [section["_target_"] for section in (self.env, self.model) if "_target_" in section]
 
     def as_part(self, whole: Path, name: str) -> Self:
         """As one of several runs that share a folder, a mirror and a W&B group."""

@@ -62,7 +62,7 @@ class ColumnarLearner(TorchLearner):
         return ppo_loss(fwd_out[Columns.ACTION_DIST_INPUTS], values, batch, config)
 
     def learn(self, batches: Batches, lesson: Lesson) -> dict[str, float]:
-        """In place of the stock `update`, whose bookkeeping for each minibatch costs as much as a small network does."""
+        """In place of the stock `update`, whose bookkeeping for a minibatch costs as much as a small network."""
         torch.manual_seed(lesson.seed)  # so there is no generator to save, with dropout in the model too
         return Tally.of(self._train(module_id, columns, lesson) for module_id, columns in batches.items()).means()
 

@@ -12,11 +12,11 @@ import torch
 import torch.distributed as dist
 from ray.exceptions import RayTaskError
 
-from gridarena.training import workers
+from gridarena.cluster import workers
+from gridarena.cluster.workers import WorkerLostError
 from gridarena.training.config import Cluster
 from gridarena.training.learner import Batches, ColumnarLearner, Lesson
 from gridarena.training.tally import Tally
-from gridarena.training.workers import WorkerLostError
 
 
 class _Member:

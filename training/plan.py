@@ -63,8 +63,8 @@ class Plan:
     def seed(self, use: int, *more: int) -> list[int]:
         return [self.config.seed, use, *more]
 
-    def make_batch(self) -> Batch:
-        games, frames = self.config.algo.games, self.config.frame_stack
+    def make_batch(self, size: int | None = None) -> Batch:
+        games, frames = size or self.config.algo.games, self.config.frame_stack
         if self.config.runner == "pettingzoo" and isinstance(self.source, Game):
             from gridarena.envs.pettingzoo_batch import GameEnvBatch
 
@@ -100,6 +100,7 @@ class Plan:
             ),
             networks=self.networks,
             shield=config.safety.shield,
+            sample=config.evaluation.sample,
         )
 
     def first_weights(self) -> "list[Weights]":
@@ -114,7 +115,8 @@ class Plan:
         return self._inherited(fresh, self.config.init_from) if self.config.init_from else fresh
 
     def _inherited(self, fresh: "list[Weights]", path: str) -> "list[Weights]":
-        from gridarena.models.policy import check_fit, load_policy
+        from gridarena.models.policy import check_fit
+        from gridarena.models.storage import load_policy
 
         try:
             policy = load_policy(path)

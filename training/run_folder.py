@@ -15,9 +15,9 @@ from typing import Any
 import yaml
 
 import gridarena
+from gridarena import archive
 from gridarena.envs.errors import InputError
 from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
-from gridarena.training import archive
 from gridarena.training.config import TrainConfig
 
 RUN_FORMAT = 1

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import ray
 
+from gridarena.cluster import workers
+from gridarena.cluster.workers import WorkerLostError
 from gridarena.envs.errors import InputError
-from gridarena.training import workers
 from gridarena.training.config import Cluster
 from gridarena.training.runner import ColumnarRunner, Orders, Outset
 from gridarena.training.sampler import Sample, salvage
-from gridarena.training.workers import WorkerLostError
 
 State = dict[str, Any]
 

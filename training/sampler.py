@@ -11,7 +11,7 @@ import torch
 from gridarena.envs import rng
 from gridarena.envs.batch import Observation, Outcome
 from gridarena.envs.jit import Array
-from gridarena.models.network import Network, Weights
+from gridarena.models.network import Network, Weights, mean_of_others
 from gridarena.training.plan import GAMES, Plan
 from gridarena.training.replay import FailureReplay
 from gridarena.training.rollout import Columns, Rollout
@@ -42,7 +42,7 @@ class _Appraisal(NamedTuple):
 
 class Sampler:
     def __init__(self, plan: Plan, index: int = 0, birth: int = 0) -> None:
-        """Samplers that differ in their runner's `index`, or in the iteration of their `birth`, play different games."""
+        """Samplers that differ in `index`, or in the iteration of their `birth`, play different games."""
         self._source, self._algo = plan.source, plan.config.algo
         self._generator = np.random.default_rng(plan.seed(GAMES, index, birth))
         self._networks = [
@@ -150,8 +150,8 @@ class Sampler:
                 log_probabilities, embeddings = network.judge(seen)
                 critic = {}
                 if network.blueprint.central_critic:
-                    _, squads = np.unique((games * self._source.team_count + teams)[chosen], return_inverse=True)
-                    critic["teammates"] = _mean_of_others(embeddings, torch.from_numpy(squads))
+                    squads = (games * self._source.team_count + teams)[chosen]
+                    critic["teammates"] = mean_of_others(embeddings, squads)
                 critic["values"] = network.values(embeddings, critic.get("teammates"))
             columns = {name: tensor.numpy() for name, tensor in critic.items()}
             yield _Appraisal(index, chosen, seen, log_probabilities.numpy(), columns)
@@ -241,10 +241,3 @@ def rehearse(plan: Plan) -> None:
     sampler = Sampler(small)
     with contextlib.closing(sampler.batch):
         sampler.sample([network.weights() for network in sampler._networks])
-
-
-def _mean_of_others(rows: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
-    """For each row, the mean of the other rows of its group; zeros if it is alone."""
-    sizes = torch.bincount(groups)
-    sums = rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, groups, rows)
-    return (sums[groups] - rows) / (sizes[groups, None] - 1).clamp(min=1)

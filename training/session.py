@@ -1,12 +1,14 @@
 """Opening a run for training, new or resumed: everything that can be refused is, before Ray starts."""
 
 import contextlib
+import functools
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridarena.files import write_files
+from gridarena.training.first_pool import first_pool
 from gridarena.training.mirror import Mirror, Stamp
 from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
@@ -26,8 +28,9 @@ def opened(
     config = plan.config
     folder = RunFolder(place or Path(str(config.run_dir)).expanduser())
     mirror = Mirror(config.mirror, progress.warn) if config.mirror else None
-    # A new run's model is checked before its folder is made.
-    first_weights = None if folder.has_checkpoints or mirror else plan.first_weights()
+    beginning = functools.cache(lambda: (plan.first_weights(), first_pool(plan)))
+    if not (folder.has_checkpoints or mirror):
+        beginning()  # a new run's model and files are checked before its folder is made
 
     with folder.locked(), contextlib.ExitStack() as stack:
         checkpoint = folder.newest_checkpoint(progress.warn)
@@ -47,7 +50,7 @@ def opened(
         algorithm = ColumnarPPO(plan, progress.warn)
         stack.callback(algorithm.stop)
         if checkpoint is None:
-            algorithm.begin(first_weights or plan.first_weights())
+            algorithm.begin(*beginning())
             ledger = Ledger(run_id=secrets.token_hex(6))
         else:
             algorithm.resume(_algorithm_state(checkpoint, plan))

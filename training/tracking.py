@@ -1,15 +1,18 @@
 """Logging to Weights & Biases: offline unless asked otherwise, never prompting, and never in training's way."""
 
 import contextlib
+import io
 import netrc
 import os
-import tempfile
+import sys
+import threading
+import time
 import urllib.parse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gridarena.evaluation.tables import as_columns
+from gridarena.evaluation.result_files import as_columns
 from gridarena.training.config import TrainConfig
 
 AXIS = "agent_steps"
@@ -18,10 +21,14 @@ FINISH_SECONDS = 30
 
 
 class Tracker:
-    """W&B's own process does the sending, from a file that `wandb sync` can send again."""
+    """W&B's own process sends the metrics, from a file that `wandb sync` can send again.
+
+    For a table or an artifact, an online run first asks the server a question, so those wait in a thread.
+    """
 
     def __init__(self, run: Any = None, warn: Callable[[str], None] = print) -> None:
-        self._run, self._warn = run, warn
+        self._run, self._warn, self._has_warned = run, warn, False
+        self._threads: list[threading.Thread] = []
 
     @property
     def is_on(self) -> bool:
@@ -32,13 +39,12 @@ class Tracker:
 
     def table(self, name: str, rows: Sequence[Mapping[str, Any]], agent_steps: int) -> None:
         if rows:
-            columns, data = as_columns(rows)
-            self._attempt(lambda wandb: self._run.log({name: wandb.Table(columns, data), AXIS: agent_steps}))
+            self._aside(lambda wandb: self._run.log({name: wandb.Table(*as_columns(rows)), AXIS: agent_steps}))
 
     def video(self, name: str, gif: bytes, agent_steps: int) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "game.gif")).write_bytes(gif)
-            self._attempt(lambda wandb: self._run.log({name: wandb.Video(str(path), format="gif"), AXIS: agent_steps}))
+        self._attempt(
+            lambda wandb: self._run.log({name: wandb.Video(io.BytesIO(gif), format="gif"), AXIS: agent_steps})
+        )
 
     def policy(self, folder: Path, agent_steps: int) -> None:
         def publish(wandb: Any) -> None:
@@ -46,24 +52,33 @@ class Tracker:
             artifact.add_dir(str(folder))
             self._run.log_artifact(artifact)
 
-        self._attempt(publish)
+        self._aside(publish)
 
     def finish(self) -> None:
+        deadline = time.monotonic() + FINISH_SECONDS
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
         self._attempt(lambda wandb: self._run.finish())
 
-    def _attempt(self, action: Callable[[Any], object]) -> None:
-        if self._run is None:
+    def _aside(self, action: Callable[[Any], object]) -> None:
+        if self._run is None or self._run.offline:
+            self._attempt(action)
             return
-        import wandb
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        self._threads.append(threading.Thread(target=self._attempt, args=[action], daemon=True))
+        self._threads[-1].start()
 
+    def _attempt(self, action: Callable[[Any], object]) -> None:
         try:
-            action(wandb)
+            if self._run is not None:
+                action(sys.modules["wandb"])
         except Exception as error:  # whatever becomes of W&B, the run is worth more
-            self._warn(
-                f"W&B has failed ({error}). metrics.jsonl has every figure, and "
-                f"'wandb sync {Path(self._run.settings.sync_dir)}' uploads what W&B had been given"
-            )
-            self._run = None
+            if not self._has_warned:
+                self._warn(
+                    f"W&B has failed ({error}). The run folder has every figure, and "
+                    f"'wandb sync {self._run.settings.sync_dir}' uploads what W&B was given"
+                )
+            self._has_warned = True
 
 
 @contextlib.contextmanager

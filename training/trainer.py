@@ -10,9 +10,10 @@ from typing import Any
 
 import psutil
 
-from gridarena.evaluation import report
-from gridarena.evaluation.terminal_tables import print_figures
-from gridarena.models.policy import Policy, save_policy
+from gridarena.evaluation.result_files import write_results
+from gridarena.evaluation.tables import figures_table, print_table
+from gridarena.models.policy import Policy
+from gridarena.models.storage import save_policy
 from gridarena.signals import deferred_signals
 from gridarena.training.algorithm import ColumnarPPO
 from gridarena.training.assessment import as_metrics, assess, film
@@ -95,13 +96,13 @@ class Trainer:
             return {}
         is_contest, metrics = plan.judged_on.team_count > 1, as_metrics(plan, rows, "final")
         content: dict[str, Any] = {"against" if is_contest else "players": rows}
-        report.write_results(self.folder.path / "evaluation.json", agent_steps=agent_steps, **content)
+        write_results(self.folder.path / "evaluation.json", agent_steps=agent_steps, **content)
         self._send_to_mirror()
         self.tracker.table("final/table", rows, agent_steps)
         self.tracker.log({"agent_steps": agent_steps, **metrics})
         self.progress.say("")
         title = "The trained policy, with 95% intervals"
-        print_figures(self.progress.console, rows, title, "against" if is_contest else "player")
+        print_table(self.progress.console, figures_table(rows, title, "against" if is_contest else "player"))
         return metrics
 
     def _send_to_mirror(self) -> None:
@@ -160,7 +161,7 @@ class Trainer:
             if mark["yardstick"] == yardstick and mark["strength"] > strength:
                 return
         save_policy(policy, self.folder.best)
-        report.write_results(path, strength=strength, agent_steps=self.algorithm.agent_steps, yardstick=yardstick)
+        write_results(path, strength=strength, agent_steps=self.algorithm.agent_steps, yardstick=yardstick)
 
     def _policy(self) -> Policy:
         return Policy(self.plan.description, self.algorithm.weights())

@@ -6,3 +6,4 @@ max_steps: 14 # a replay that lasts this long has survived
 pool_size: 2000
 retire_survived: 2 # a failure leaves the pool after this many survivals in a row,
 retire_lost: 4 # or after this many losses without any survival
+files: [] # replays, or folders of them, whose failures the pool starts with; path:turn starts from that turn

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gridarena.envs.batch import Results
-from gridarena.envs.ffa_snake import rules
+from gridarena.envs.ffa_snake import messages, rules
 from gridarena.envs.ffa_snake.views import PlanesView
 from gridarena.envs.jit import Array
+from gridarena.envs.narrator import Narrator
 from gridarena.envs.options import Count, Integer, Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
 from gridarena.envs.snakes import board
@@ -100,6 +101,15 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
         merits = np.empty((len(games), len(self.agents)), np.int64)
         rules.merits(state, games, merits)
         return Results.ranked(merits, state.score[games], self.teams)
+
+    def narrator(self) -> Narrator:
+        settings = self.options.plain()
+
+        def prompt(state: Snakes, game: int, seat: int) -> str:
+            drawn = messages.board(self.position(state, game), *self.grid)
+            return "\n".join([messages.introduction(seat, settings), drawn, messages.request(state.turn[game] + 1)])
+
+        return Narrator(prompt, messages.read_move, messages.retry, rules.FORFEIT)
 
     def make_view(self) -> View[Snakes]:
         options = self.options

@@ -61,6 +61,10 @@ def board(position: Mapping[str, Any], width: int, height: int) -> str:
     return "\n".join([edge, *(f"| {' '.join(row)} |" for row in rows), edge, f"Scores: {scores}"])
 
 
+def request(turn: int) -> str:
+    return f"[GAME] This is turn {turn}. Give your move in square brackets."
+
+
 def retry(tries_left: int) -> str:
     return f"[GAME] Your message holds no valid move. Answer with {VALID_MOVES}. Tries left: {tries_left}."
 

@@ -1,7 +1,5 @@
 """Pacman as a picture and as terminal text."""
 
-from PIL.Image import Image
-
 from gridarena.envs.canvas import BACKGROUND, WHITE, Canvas, Color, ansi, beside
 from gridarena.envs.pacman.rules import COLUMN_STEP, ROW_STEP, Maze, Pacmen
 
@@ -13,7 +11,7 @@ _TERMINAL: Color = (60, 170, 110)
 _MOUTH_DEGREES = (180, 0, 90, 270)
 
 
-def picture(s: Pacmen, g: int, maze: Maze) -> Image:
+def sketch(s: Pacmen, g: int, maze: Maze) -> Canvas:
     def at(cell: int) -> tuple[int, int]:
         return int(cell % maze.columns), int(cell // maze.columns)
 
@@ -38,7 +36,7 @@ def picture(s: Pacmen, g: int, maze: Maze) -> Image:
     canvas.line(1, "score", str(s.score[g]), _AGENT)
     if _is_caught(s, g, maze):
         canvas.line(2, "collision", "", _GHOST)
-    return canvas.finish()
+    return canvas
 
 
 def _draw_ghost(canvas: Canvas, x: int, y: int, direction: int) -> None:

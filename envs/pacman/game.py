@@ -8,6 +8,7 @@ from PIL.Image import Image
 from pydantic import Field
 
 from gridarena.envs.batch import Results
+from gridarena.envs.canvas import Canvas
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
@@ -118,7 +119,10 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         return drawing.text(state, game, self.maze)
 
     def picture(self, state: Pacmen, game: int) -> Image:
-        return drawing.picture(state, game, self.maze)
+        return self.sketch(state, game).finish()
+
+    def sketch(self, state: Pacmen, game: int) -> Canvas:
+        return drawing.sketch(state, game, self.maze)
 
     # The methods of MASA's envs
 

@@ -5,8 +5,6 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PIL.Image import Image
-
 from gridarena.envs.canvas import BACKGROUND, DIM, TILES, WHITE, Canvas, Color, ansi, beside, blend
 from gridarena.envs.snakes.board import DX, DY, NOWHERE, UP, Grid
 
@@ -44,7 +42,7 @@ def seat_colors(teams: Sequence[int]) -> list[Color]:
     return colors
 
 
-def picture(scene: Scene) -> Image:
+def sketch(scene: Scene) -> Canvas:
     listed = scene.snakes[:_MOST_LISTED]
     canvas = Canvas(*scene.grid, lines=len(listed) + 1)
     for x, y in itertools.product(range(scene.grid.width), range(scene.grid.height)):
@@ -58,7 +56,7 @@ def picture(scene: Scene) -> Image:
     canvas.line(0, "turn", scene.turn)
     for index, snake in enumerate(listed, start=1):
         canvas.line(index, snake.name, snake.caption, snake.color if snake.alive else DIM, snake.bar)
-    return canvas.finish()
+    return canvas
 
 
 def _draw_snake(canvas: Canvas, snake: Portrait) -> None:

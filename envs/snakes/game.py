@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL.Image import Image
 
+from gridarena.envs.canvas import Canvas
 from gridarena.envs.game import Game, OptionsT, Player
 from gridarena.envs.jit import Array
 from gridarena.envs.snakes import board, drawing, players, positions
@@ -28,6 +29,8 @@ class SnakeGame(Game[OptionsT, Snakes]):
     start_options: ClassVar[Sequence[str]] = ("position",)
     has_health: ClassVar[bool] = False
     """Whether positions and pictures give a snake's health; otherwise they give its score."""
+
+    fate_names = board.FATES
 
     grid: Grid
     habits: Habits
@@ -68,7 +71,13 @@ class SnakeGame(Game[OptionsT, Snakes]):
         return drawing.text(self._scene(state, game))
 
     def picture(self, state: Snakes, game: int) -> Image:
-        return drawing.picture(self._scene(state, game))
+        return self.sketch(state, game).finish()
+
+    def sketch(self, state: Snakes, game: int) -> Canvas:
+        return drawing.sketch(self._scene(state, game))
+
+    def fates(self, state: Snakes, games: Array) -> Array:
+        return state.fate[games]
 
     def _scene(self, s: Snakes, g: int) -> drawing.Scene:
         snakes = []

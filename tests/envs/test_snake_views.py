@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -103,3 +105,55 @@ def test_hints_give_each_directions_room():
     np.testing.assert_allclose(
         hints[4:].reshape(4, 2), [[0, 0], [1, 1], [1 / 15, 1], [1, 1]]
     )  # the tail cell comes free
+
+
+STEPS = ((0, -1), (0, 1), (-1, 0), (1, 0))
+
+
+def plain_hints(position, size, seat, step):
+    """A flood from the cell that a step leads to, written the slow way."""
+    clears = {
+        tuple(cell): len(snake["body"]) - i for snake in position["snakes"] for i, cell in enumerate(snake["body"])
+    }
+    free = set(itertools.product(*map(range, size))) - clears.keys()
+    start = tuple(np.add(position["snakes"][seat]["body"][0], step))
+    if start not in free and clears.get(start) != 1:
+        return [0, 0]
+    region, edge = set(), {start}
+    while reached := edge & (free | {start}) - region:
+        region |= reached
+        edge |= {(x + dx, y + dy) for x, y in reached for dx, dy in STEPS}
+    borders = {(x + dx, y + dy) for x, y in region for dx, dy in STEPS} & clears.keys()
+    return [min(1, len(region) / len(free)), min(clears[cell] for cell in borders) <= len(region) + 1]
+
+
+@pytest.mark.parametrize("size", [(5, 9), (8, 6)])
+def test_hints_agree_with_a_plain_flood(size):
+    env, generator, cramped = (
+        BattleSnake(3, 1, size, min_food_count=14, view="planes", hints=True),
+        np.random.default_rng(0),
+        0,
+    )
+    for seed in range(30):
+        _, infos = env.reset(seed=seed)
+        while env.agents:
+            for agent in env.agents:
+                expected = [plain_hints(env.position(), size, env.possible_agents.index(agent), step) for step in STEPS]
+                np.testing.assert_allclose(infos[agent]["features"][14:].reshape(4, 2), expected, atol=1e-6)
+                cramped += any(share and not has_exit for share, has_exit in expected)
+            infos = env.step(allowed_actions(infos, env.agents, generator))[-1]
+    assert cramped > 10
+
+
+def test_territory_counts_the_cells_that_a_snake_reaches_first():
+    size, position = draw("""
+        0 * . . . 1
+        . . . . . .
+        . . . . . .""")
+    env = BattleSnake(2, 1, size, view="planes", territory=True)
+    up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-16:].reshape(4, 4)
+    assert not up.any()
+    assert not left.any()
+    np.testing.assert_allclose(right, [np.tanh(9 / 32), 9 / 10, 1, 0], atol=1e-6)
+    assert down[0] < right[0]
+    assert down[2] == pytest.approx(4 / 6)

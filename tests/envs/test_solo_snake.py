@@ -215,3 +215,17 @@ def test_cycle_always_wins_where_the_board_has_one():
 @pytest.mark.parametrize("size", [(20, 15), (26, 24)])
 def test_cycle_wins_on_boards_where_one_round_would_starve_it(size):
     assert wins(*size, games=16).won.all()
+
+
+def test_bearings_turn_with_the_snake():
+    size, position = draw("""
+        . . . . . *
+        > > 0 . . .
+        . . . . . .
+        . . . . . .""")
+    env = SnakeEnv(width=size[0], height=size[1], view="egocentric", bearings=True)
+    heading, nearness, parity, tail = np.split(env.reset(options={"position": position})[1]["features"], [4, 8, 12])
+    rooms = np.array([3, 2, 1, 2])  # ahead, behind, to its left and to its right
+    assert heading.tolist() == [0, 0, 0, 1]
+    np.testing.assert_allclose([nearness, parity], [2 / (2 + rooms), [1, -1, 1, -1]], atol=1e-6)
+    assert tail.tolist() == [0, -0.5]

@@ -10,15 +10,9 @@ from scipy import stats
 from gridarena import InputError
 from gridarena.envs.registry import make_game
 from gridarena.evaluation import matches
-from gridarena.evaluation.command import evaluate
 from gridarena.evaluation.players import Scripted
 from gridarena.evaluation.statistics import mean_interval, rate_interval, summarize
-from tests.support import ROOT, assert_same, config, untrained_policy
-
-
-def results(tmp_path, *overrides):
-    evaluate(config("evaluate", "games=20", "gif=false", f"out={tmp_path}/out", *overrides))
-    return json.loads((tmp_path / "out/results.json").read_text())
+from tests.support import ROOT, assert_same, results_of, untrained_policy
 
 
 def test_the_script_writes_results_and_a_gif_without_ray(commands, trained_run):
@@ -40,17 +34,17 @@ def test_the_script_writes_results_and_a_gif_without_ray(commands, trained_run):
 def test_policies_with_different_views_and_stacks_meet(tmp_path):
     first = untrained_policy(tmp_path / "a", "frame_stack=2", "env.head_color=false", "env.food_reward=0.5")
     second = untrained_policy(tmp_path / "b", "env.view=planes", "model=cnn")
-    found = results(tmp_path, f"players=[{first},{second}]")
+    found = results_of(tmp_path, f"players=[{first},{second}]")
     assert found["env"]["food_reward"] == 0.5  # the first policy's game
     assert all(player["turns_mean"] > 3 for player in found["players"])
 
 
 def test_only_an_egocentric_policy_moves_to_another_board(tmp_path):
     ego, planes = untrained_policy(tmp_path / "ego"), untrained_policy(tmp_path / "planes", "env.view=planes")
-    found = results(tmp_path, f"players=[{ego},greedy]", "env.size=[11,11]", "env.teams_count=3")
+    found = results_of(tmp_path, f"players=[{ego},greedy]", "env.size=[11,11]", "env.teams_count=3")
     assert (found["env"]["size"], found["players"][0]["games"]) == ([11, 11], 20)
     with pytest.raises(InputError, match="planes does not fit this game"):
-        results(tmp_path, f"players=[{planes},greedy]", "env.size=[11,11]")
+        results_of(tmp_path, f"players=[{planes},greedy]", "env.size=[11,11]")
 
 
 @pytest.mark.parametrize(
@@ -61,12 +55,19 @@ def test_only_an_egocentric_policy_moves_to_another_board(tmp_path):
         (["players=[greedy,random]"], "name the game with env="),
         (["env=pacman", "players=[random]", "env.max_steps=null"], "env.max_steps: with no limit"),
         (["env=battlesnake", "players=[greedy]", "games=0"], "games: got 0"),
-        (["env=battlesnake", "players=[greedy]", "out=/dev/null/x"], "out: cannot make"),
+        (["env=battlesnake", "players=[greedy]", "out=/dev/null/x"], "out: cannot write"),
+        (["env=battlesnake", "players=[greedy,runs/none/*]"], r"runs/none/\* matches no run"),
+        (["env=battlesnake", "players=[python:tests.toys.Encoder]"], "should be a class with a method act"),
+        (["env=battlesnake", "players=[python:nowhere.Player]"], "cannot import 'nowhere.Player'"),
+        (["env=battlesnake", "players=[llm:any]"], "battlesnake cannot be told in words"),
+        (["env=battlesnake", "players=[champion:chess]"], "there is no champion:chess"),
+        (["env=battlesnake", "players=[greedy]", "keep_games=[20]"], "numbered 0 to 19"),
+        (["env=ffa_snake", "env.num_players=15", f"players=[{','.join(['greedy'] * 40)}]"], "at most 20,000,000"),
     ],
 )
 def test_bad_input(tmp_path, overrides, message):
     with pytest.raises(InputError, match=message):
-        results(tmp_path, *overrides)
+        results_of(tmp_path, *overrides)
 
 
 def test_a_policys_view_cannot_change_the_board(tmp_path):
@@ -74,14 +75,14 @@ def test_a_policys_view_cannot_change_the_board(tmp_path):
     path = tmp_path / "policy/policy.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), "view": {"size": [128, 128]}}))
     with pytest.raises(InputError, match="size does not belong in a view"):
-        results(tmp_path, f"players=[{folder}]")
+        results_of(tmp_path, f"players=[{folder}]")
 
 
 def test_a_pacman_policy_plays_another_maze_that_its_view_fits(tmp_path):
     folder = untrained_policy(tmp_path / "policy", "env=mini_pacman_with_coins")
-    assert results(tmp_path, f"players=[{folder}]", "env=pacman_with_coins")["players"][0]["score_mean"] > 0
+    assert results_of(tmp_path, f"players=[{folder}]", "env=pacman_with_coins")["players"][0]["score_mean"] > 0
     with pytest.raises(InputError, match="is a policy for mini_pacman_with_coins"):
-        results(tmp_path, f"players=[{folder}]", "env=solo_snake")
+        results_of(tmp_path, f"players=[{folder}]", "env=solo_snake")
 
 
 def test_a_policy_file_cannot_choose_a_function_to_call(tmp_path):
@@ -90,7 +91,7 @@ def test_a_policy_file_cannot_choose_a_function_to_call(tmp_path):
     env = {"_target_": "os.mkdir", "path": str(tmp_path / "made")}
     path.write_text(json.dumps({**json.loads(path.read_text()), "env": env}))
     with pytest.raises(InputError, match="to allow that call"):
-        results(tmp_path, f"players=[{folder}]")
+        results_of(tmp_path, f"players=[{folder}]")
     assert not (tmp_path / "made").exists()
 
 

@@ -4,7 +4,8 @@ import torch
 
 from gridarena import InputError
 from gridarena.envs import rng
-from gridarena.models.network import Network
+from gridarena.envs.batch import Observation
+from gridarena.models.network import Network, frozen
 from gridarena.training.learner import Lesson, ppo_loss
 from gridarena.training.sampler import Sampler
 from tests.support import make_plan
@@ -60,3 +61,16 @@ def test_sampling_follows_the_weights_and_never_takes_a_zero():
 def test_bad_models(overrides, message):
     with pytest.raises(InputError, match=message):
         make_plan(*overrides).first_weights()
+
+
+@pytest.mark.parametrize("model", ["mlp", "cnn"])
+def test_bfloat16_is_close_to_float32_for_any_number_of_rows(model):
+    plan = make_plan(f"model={model}")
+    weights = plan.first_weights()
+    rows = Sampler(plan).sample(weights).columns
+    seen = Observation(*(rows[name][:45] for name in Observation._fields))
+    exact, rough = (
+        frozen(plan.description.network, weights[0]).compute_in(each).judge(seen) for each in ("float32", "bfloat16")
+    )
+    assert 0 < (exact.embeddings - rough.embeddings).abs().max() < 0.02 * exact.embeddings.max()
+    assert not rough.log_probabilities.exp()[~seen.mask].any()

@@ -17,6 +17,7 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
     (commands.folder / "s3/bucket").mkdir(parents=True)
     commands.env |= keys | dict(zip(("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"), keys.values(), strict=True))
     commands.env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+    commands.env |= {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "1"}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     server = commands.start("server", "s3", "--address", f"127.0.0.1:{port}", program=[program("minio")], **quiet)
     wait_until(lambda: is_listening(port), server)

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import gridarena
-from gridarena import InputError
-from gridarena.training import archive
+from gridarena import InputError, archive
 from gridarena.training.resume import check_resumable
 from gridarena.training.run_folder import RunFolder
 from gridarena.training.sampler import Sampler
@@ -27,6 +26,7 @@ EVERYTHING = (
     "algo.critic=central",
     "algo.policies=per_team",
     "algo.anneal_steps=30000",
+    "curriculum=[{until_steps:9000,env:{size:[7,7]}}]",
     "evaluation.every_seconds=null",
     "checkpoint.every_seconds=0",
     "stop.steps=40000",

@@ -1,6 +1,5 @@
 """Sweeps under a real Ray Tune, and the parts that need none."""
 
-import csv
 import json
 import math
 import signal
@@ -14,7 +13,7 @@ from gridarena.training.progress import Progress
 from gridarena.training.sweeps.book import Book
 from gridarena.training.sweeps.space import Sweep
 from tests.offline_wandb import read_run
-from tests.support import TINY, config, make_plan, metrics_of, wait_until
+from tests.support import TINY, config, make_plan, metrics_of, read_csv, wait_until
 
 # The first trial learns and the second cannot start. The others cannot learn, and ASHA should stop them.
 SPACE = """
@@ -45,8 +44,7 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     assert "of which 2 have ended" in printed
     assert "trial 0" not in printed
     assert {path: path.read_bytes() for path in first} == first
-    with (run / "trials.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = read_csv(run / "trials.csv")
     assert [row["status"] for row in rows] == ["finished", "stopped", "stopped", "failed"]
     assert "algo.lr: got -1" in rows[-1]["error"]
     assert float(rows[0]["confirmed"]) == json.loads((run / "0/evaluation.json").read_text())["against"][0]["win_rate"]

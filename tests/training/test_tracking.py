@@ -24,7 +24,7 @@ def multirun(tmp_path_factory):
             *("env=mini_pacman", "safety=lagrangian", "replay.fraction=0.25"),
             "curriculum=[{until_steps:2000,env:{max_steps:10}}]",
         )
-    (whole,) = (commands.folder / "runs").iterdir()
+    (whole,) = commands.folder.glob("runs/multirun-*")
     return whole / "0", whole / "1"
 
 

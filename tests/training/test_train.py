@@ -132,15 +132,16 @@ def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_fa
     installed = {
         path.relative_to(site / "gridarena")
         for path in site.glob("gridarena/*/**/*")
-        if path.suffix in (".py", ".yaml")
+        if path.is_file() and path.suffix != ".pyc"
     }
-    folders = ("configs", "envs", "evaluation", "models", "safety", "training")
-    assert installed == {path.relative_to(source) for folder in folders for path in (source / folder).rglob("*.*")}
+    folders = [folder for folder in (source / "gridarena").iterdir() if folder.is_dir()]
+    assert installed == {path.relative_to(source / "gridarena") for folder in folders for path in folder.rglob("*.*")}
 
     commands.env["PYTHONPATH"] = os.pathsep.join([str(ROOT / "tests/offline"), str(site)])
     where = commands.run("import gridarena.envs as e; print(e.__file__)", program=[sys.executable, "-c"])
     assert where.stdout.startswith(str(site))
     commands.run("train", *TINY, "stop.steps=500", "run_dir=run", program=[site / "bin/gridarena"])
     assert (
-        "greedy" in commands.run("evaluate", "players=[run,greedy]", "games=4", program=[site / "bin/gridarena"]).stdout
+        "greedy"
+        in commands.run("evaluate", "players=[run,greedy,champion]", "games=4", program=[site / "bin/gridarena"]).stdout
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from gridarena.evaluation.tables import write_csv
+from gridarena.evaluation.result_files import write_csv
 from gridarena.files import read_files, write_atomically, write_files
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed

@@ -4,14 +4,14 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.joining import joined
 from gridarena.envs.errors import InputError
-from gridarena.evaluation.terminal_tables import print_rows
+from gridarena.evaluation.tables import Table, print_table
 from gridarena.files import locked
 from gridarena.signals import deferred_signals
 from gridarena.training.checks import available_cpus
-from gridarena.training.cluster import joined
 from gridarena.training.config import TrainConfig
-from gridarena.training.embedded_ray import local_ray
 from gridarena.training.keys import changed
 from gridarena.training.plan import INTERIM_EVALUATION, SEARCH, Plan
 from gridarena.training.progress import Progress
@@ -37,7 +37,9 @@ def sweep(config: TrainConfig, given: Any, progress: Progress) -> int | None:
         ended = sum(trial.status != "running" for trial in book.record.trials)
         progress.say(f"Sweeping {settings.size} trials in {folder}" + f", of which {ended} have ended" * bool(ended))
         if ended < max(settings.size, len(book.record.trials)):
-            stack.enter_context(joined(config) if cluster.address else local_ray(available_cpus(), _gpus(config)))
+            stack.enter_context(
+                joined(cluster, config.targets) if cluster.address else local_ray(available_cpus(), _gpus(config))
+            )
             from gridarena.training.sweeps.tuning import run_trials  # after Ray's settings are made
 
             with deferred_signals() as signals:
@@ -87,7 +89,7 @@ def _conclude(book: Book, progress: Progress) -> None:
         for trial in book.ranked()
     ]
     title = f"\nBy {book.sweep.objective}. 'confirmed' is the same figure on games that chose nothing."
-    print_rows(progress.console, title, ["trial", "status", "steps", "objective", "confirmed", *keys], rows)
+    print_table(progress.console, Table(title, ["trial", "status", "steps", "objective", "confirmed", *keys], rows))
     if best is None:
         raise InputError(f"no trial has finished; {book.folder / TABLE_FILE} gives each one's error")
     progress.say(f"Wrote {book.folder / TABLE_FILE} and {book.folder / BEST_FILE}. To train the best config again:")

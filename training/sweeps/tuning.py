@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import tempfile
-import time
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,7 +14,7 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from gridarena.training import workers
+from gridarena.cluster import workers
 from gridarena.training.config import Cluster
 from gridarena.training.sweeps.book import Book
 from gridarena.training.sweeps.record import Trial
@@ -74,7 +73,9 @@ def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     needs = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
-    room = _wait_for_room(needs, cluster.patience_seconds)
+    room = workers.wait_for_room(
+        needs, f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs", cluster.patience_seconds
+    )
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     depots: Any = ray.remote(Depot)
     depot = depots.options(num_cpus=0, scheduling_strategy=here).remote()
@@ -118,15 +119,3 @@ def _scheduler(book: Book) -> ASHAScheduler | None:
             for report, objective in trial.objectives.items():
                 scheduler.on_trial_result(None, stand_in, {REPORT: report, OBJECTIVE: objective})
     return scheduler
-
-
-def _wait_for_room(needs: dict[str, int], seconds: float) -> int:
-    """How many trials the cluster holds. Tune itself would wait for ever for a node that cannot exist."""
-    deadline = time.monotonic() + seconds
-    while True:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        if room := sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes):
-            return int(room)
-        if time.monotonic() > deadline:
-            raise workers.no_room(f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs", seconds)
-        time.sleep(1)

@@ -1,21 +1,22 @@
-"""Getting a Ray to work on: a private one, or a cluster that is joined and sent the code."""
+"""Joining a Ray cluster, and sending it the code."""
 
 import contextlib
 import importlib.util
 import logging
 import os
+import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pydantic import Field, field_validator
+
 import gridarena
+from gridarena.cluster.embedded import QUIET
 from gridarena.envs.errors import InputError
-from gridarena.training.checks import rollout_bytes
-from gridarena.training.config import Cluster, TrainConfig
-from gridarena.training.embedded_ray import QUIET, local_ray
-from gridarena.training.plan import Plan
+from gridarena.envs.options import Amount, Name, Options
 
 # Ray's own attempt goes on for many minutes and cannot be interrupted, so another process tries first.
 _KNOCK = """
@@ -30,28 +31,33 @@ except Exception as error:
 """
 
 
-def ray_for(plan: Plan) -> contextlib.AbstractContextManager[None]:
-    """For one run. Enter it before anything imports `ray`."""
-    cluster = plan.config.cluster
-    if cluster.address:
-        return joined(plan.config)
-    cpus = plan.threads + cluster.runners + cluster.learners * (cluster.cpus or 1)
-    is_sending = bool(cluster.runners or cluster.learners)
-    return local_ray(cpus, cluster.gpus * max(1, cluster.learners), 4 * rollout_bytes(plan) * is_sending)
+class Connection(Options):
+    address: Name | None = None
+    code: list[Name] = Field(default=[])
+    connect_seconds: Amount = 20
+    patience_seconds: Amount = 300
+
+    @field_validator("address")
+    @classmethod
+    def _is_an_address(cls, address: str | None) -> str | None:
+        if address not in (None, "auto") and not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}", address):
+            raise ValueError("it should be the head's host:port, such as 10.0.0.1:6379, or auto")
+        return address
 
 
 @contextlib.contextmanager
-def joined(config: TrainConfig) -> Iterator[None]:
+def joined(cluster: Connection, targets: Iterable[str]) -> Iterator[None]:
+    """`targets` are dotted paths that the workers will import. Enter this before anything imports `ray`."""
     os.environ.update(QUIET)
-    runtime_env = {"py_modules": [str(path) for path in code_to_send(config)], "excludes": ["__pycache__"]}
-    _knock(config.cluster)
+    runtime_env = {"py_modules": [str(path) for path in code_to_send(cluster, targets)], "excludes": ["__pycache__"]}
+    _knock(cluster)
     import ray
 
     try:
-        ray.init(config.cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)
+        ray.init(cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise InputError(
-            f"cluster.address: cannot join {config.cluster.address} ({error}). "
+            f"cluster.address: cannot join {cluster.address} ({error}). "
             "The command has to run on one of the cluster's nodes, as 'ray job submit' does"
         ) from None
     logging.getLogger("ray.rllib").setLevel(logging.ERROR)
@@ -61,23 +67,23 @@ def joined(config: TrainConfig) -> Iterator[None]:
         ray.shutdown()
 
 
-def code_to_send(config: TrainConfig) -> list[Path]:
-    """This package, `cluster.code`, and the modules behind `_target_`s that are not installed as libraries."""
+def code_to_send(cluster: Connection, targets: Iterable[str]) -> list[Path]:
+    """This package, `cluster.code`, and the modules behind `targets` that are not installed as libraries."""
     paths = [Path(gridarena.__file__).parent]
-    for name in config.cluster.code:
+    for name in cluster.code:
         if not ((path := Path(name).expanduser()).is_dir() or (path.is_file() and path.suffix == ".py")):
             raise InputError(f"cluster.code: {name} should be a package's folder or a .py file")
         paths.append(path)
     libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
-    for target in (config.env.get("_target_"), config.model["_target_"]):
-        if target and (spec := importlib.util.find_spec(target.partition(".")[0])):
+    for target in targets:
+        if spec := importlib.util.find_spec(target.partition(".")[0]):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
             if not any(path.is_relative_to(library) for library in libraries):
                 paths.append(path)
     return list(dict.fromkeys(path.absolute() for path in paths))
 
 
-def _knock(cluster: Cluster) -> None:
+def _knock(cluster: Connection) -> None:
     address, seconds = str(cluster.address), cluster.connect_seconds
     try:
         done = subprocess.run([sys.executable, "-c", _KNOCK, address], capture_output=True, text=True, timeout=seconds)

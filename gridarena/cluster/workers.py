@@ -1,7 +1,7 @@
-"""What remote runners and remote Learners have in common: placing them, and telling when one is lost."""
+"""Placing workers on Ray, and telling when one is lost."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ray
@@ -43,10 +43,10 @@ def answers(calls: Sequence[Any], seconds: float) -> list[Any]:
 def require_placed(actors: Sequence[Any], what: str, seconds: float) -> None:
     """It waits even where there is plainly no room, because a cluster may grow to make some."""
     if not are_done([actor.__ray_ready__.remote() for actor in actors], seconds):
-        raise no_room(what, seconds)
+        raise _no_room(what, seconds)
 
 
-def no_room(what: str, seconds: float) -> InputError:
+def _no_room(what: str, seconds: float) -> InputError:
     return InputError(
         f"cluster: no room for {what} within cluster.patience_seconds={seconds:g}. {describe_room()}. "
         "Ask for less, or add nodes"
@@ -57,3 +57,15 @@ def describe_room() -> str:
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     cpus, gpus = ([node.get(kind, 0) for node in nodes] for kind in ("CPU", "GPU"))
     return f"It has {sum(cpus):g} CPUs (at most {max(cpus):g} on a node) and {sum(gpus):g} GPUs"
+
+
+def wait_for_room(needs: Mapping[str, int], what: str, seconds: float) -> int:
+    """How many workers with these needs the cluster holds, once it holds any. Ray itself would wait for ever."""
+    deadline = time.monotonic() + seconds
+    while True:
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        if room := sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes):
+            return int(room)
+        if time.monotonic() > deadline:
+            raise _no_room(what, seconds)
+        time.sleep(1)

@@ -1,0 +1,61 @@
+"""Running and watching processes, and making configs."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.training.config import TrainConfig
+from gridarena.training.plan import Plan
+
+WARM_UP_ITERATIONS = 2
+
+
+def plan_for(*overrides):
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        return Plan(TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)))
+
+
+def watch(*command):
+    """Run Python. Returns its output, and over time the memory of it and its children together, in bytes."""
+    with tempfile.TemporaryFile("w+") as output:
+        process, readings = psutil.Popen([sys.executable, *map(str, command)], stdout=output, stderr=output), {}
+        while True:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                readings[time.time()] = sum(member.memory_info().rss for member in family)  # shared pages count again
+            with contextlib.suppress(psutil.TimeoutExpired):
+                status = process.wait(0.5)
+                break
+        output.seek(0)
+        if status:
+            raise RuntimeError(output.read())
+        return output.read(), readings
+
+
+def metrics_of(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def train(run, seconds, *overrides):
+    """Steps a second by the wall clock, so logging counts too, and peak memory."""
+    quiet = ["evaluation.games=0", "evaluation.every_seconds=null", "wandb.video_every_seconds=null"]
+    _, readings = watch("-m", "gridarena", "train", f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *overrides)
+    first, *_, last = metrics_of(run)[WARM_UP_ITERATIONS - 1 :]
+    return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"]), max(readings.values())
+
+
+def seconds_of(*arguments, status=0):
+    """The wall time of a `gridarena` command."""
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, "-m", "gridarena", *arguments], capture_output=True, text=True)
+    if done.returncode != status:
+        raise RuntimeError(done.stderr)
+    return time.perf_counter() - started

@@ -1,0 +1,78 @@
+"""The limit: PPO on the batched game in one loop, with no Ray, metrics, league, replay or checkpoints.
+
+Where the config has frozen opponents, it plays that share of its games against one frozen copy that blunders.
+"""
+
+import copy
+import sys
+
+import numpy as np
+import torch
+
+from benchmarks.common import plan_for
+from benchmarks.peers import report_speed
+from gridarena.envs import rng
+from gridarena.models.network import Network
+
+plan, generator = plan_for(*sys.argv[2:]), np.random.default_rng(0)
+algo, opponents = plan.config.algo, plan.config.opponents
+torch.set_num_threads(plan.threads)
+network = Network(plan.description.network).compute_in(algo.precision)
+frozen, optimizer = copy.deepcopy(network), torch.optim.Adam(network.parameters(), algo.lr, eps=1e-5, fused=True)
+batch = plan.source.batch(algo.games)
+observer, shape = batch.observer(), batch.acting.shape
+learning = (np.arange(algo.games)[:, None] < opponents.self_play * algo.games) | (np.array(plan.source.teams) == 0)
+
+
+@torch.inference_mode()
+def judge(network, seats):
+    seen = observer.observation.at(*seats)
+    log_probabilities, embeddings = network.judge(seen)
+    return seen, log_probabilities.numpy(), network.values(embeddings)[:, 0].numpy()
+
+
+def turn():
+    ended, moves = np.flatnonzero(batch.over), np.zeros(shape, np.int64)
+    batch.reset(ended, generator.integers(2**63, size=len(ended)))
+    ours, theirs = np.nonzero(batch.acting & learning), np.nonzero(batch.acting & ~learning)
+    if len(theirs[0]):
+        seen, log_probabilities, _ = judge(frozen, theirs)
+        anything = seen.mask / seen.mask.sum(axis=1, keepdims=True)
+        chances = (1 - opponents.blunders) * np.exp(log_probabilities) + opponents.blunders * anything
+        moves[theirs] = observer.moves(*theirs, rng.choose(chances, generator.random(len(chances))))
+    seen, log_probabilities, values = judge(network, ours)
+    actions = rng.choose(np.exp(log_probabilities), generator.random(len(values)))
+    moves[ours] = observer.moves(*ours, actions)
+    rewards = batch.step(moves).rewards[ours]
+    return ours, values, rewards, batch.acting[ours], (*seen, actions, log_probabilities[range(len(actions)), actions])
+
+
+def iterate():
+    turns, following, ahead, rows = [turn() for _ in range(algo.rollout)], np.zeros(shape), np.zeros(shape), []
+    last = np.nonzero(batch.acting & learning)
+    following[last] = judge(network, last)[2]
+    for seats, values, rewards, goes_on, columns in reversed(turns):
+        future = goes_on * algo.gamma * (following[seats] + algo.gae_lambda * ahead[seats])
+        following[seats], ahead[seats] = values, (advantages := np.float32(rewards + future - values))
+        rows.append((*columns, advantages, advantages + values))
+    *columns, advantages, targets = (torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True))
+    columns += [(advantages - advantages.mean()) / (advantages.std() + 1e-8), targets]
+    for _ in range(algo.epochs):
+        for chosen in torch.randperm(len(targets)).tensor_split(round(len(targets) / algo.minibatch)):
+            learn(*(column.index_select(0, chosen) for column in columns))
+    return len(targets)
+
+
+def learn(planes, features, mask, actions, before, advantages, targets):
+    log_probabilities, embeddings = network(planes, features, mask)
+    ratio = (log_probabilities.gather(1, actions[:, None])[:, 0] - before).exp()
+    gain = torch.minimum(ratio * advantages, ratio.clamp(1 - algo.clip, 1 + algo.clip) * advantages).mean()
+    error = (network.values(embeddings)[:, 0] - targets).square().mean()
+    entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=1).mean()
+    optimizer.zero_grad()
+    (algo.value_coeff * error - gain - algo.entropy * entropy).backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), algo.grad_clip, foreach=True)
+    optimizer.step()
+
+
+report_speed(iterate, float(sys.argv[1]))

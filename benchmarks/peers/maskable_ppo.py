@@ -1,0 +1,95 @@
+"""sb3-contrib's MaskablePPO on the batched game, in plain self-play, with our encoder in the same precision.
+
+Each seat is one of its envs. The steps of dead seats, which it cannot skip, are counted in its favour.
+"""
+
+import sys
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnv
+
+from benchmarks.common import plan_for
+from benchmarks.peers import report_speed
+from gridarena.models.network import Network
+
+seconds, games, plan = float(sys.argv[1]), int(sys.argv[2]), plan_for()
+algo, inputs, seats = plan.config.algo, plan.source.inputs, len(plan.source.agents)
+
+
+class Seats(VecEnv):
+    render_mode = None
+
+    def __init__(self):
+        self.batch, self.generator = plan.source.batch(games), np.random.default_rng(0)
+        self.observer, self.infos = self.batch.observer(), [{}] * (games * seats)
+        planes, features = spaces.Box(0, 255, (np.prod(inputs.shape),), np.uint8), spaces.Box(-1, 1, (inputs.features,))
+        super().__init__(games * seats, spaces.Dict(planes=planes, features=features), spaces.Discrete(inputs.actions))
+
+    def reset(self):
+        ended = np.flatnonzero(self.batch.over)
+        self.batch.reset(ended, self.generator.integers(2**63, size=len(ended)))
+        planes, features, _ = (part.reshape(self.num_envs, -1) for part in self.observer.observation)
+        return {"planes": planes.copy(), "features": features.copy()}
+
+    def step_async(self, actions):
+        moves = np.take_along_axis(self.observer.frame.moves, actions.reshape(games, seats, 1), axis=2)
+        self.outcome = self.batch.step(moves[..., 0])
+
+    def step_wait(self):
+        done = ~self.batch.acting.ravel()
+        return self.reset(), self.outcome.rewards.ravel(), done, self.infos
+
+    def env_method(self, name, *arguments, **options):
+        """It asks only for the masks, as one array for each env, which it stacks."""
+        return self.observer.observation.mask.reshape(1, self.num_envs, -1)
+
+    def get_attr(self, name, indices=None):
+        return [None] * self.num_envs
+
+    def close(self): ...
+    def set_attr(self, *arguments): ...
+    def env_is_wrapped(self, *arguments): ...
+
+
+class Encoder(BaseFeaturesExtractor):
+    def __init__(self, space):
+        network = Network(plan.description.network).compute_in(algo.precision)
+        super().__init__(space, network.width)
+        self.network = network
+
+    def forward(self, seen):
+        return self.network.encode(seen["planes"], seen["features"])
+
+
+def iterate():
+    model.learn(model.n_steps * model.n_envs, reset_num_timesteps=False)
+    return model.n_steps * model.n_envs
+
+
+torch.set_num_threads(plan.threads)
+torch.distributions.Distribution.set_default_validate_args(False)
+model = MaskablePPO(
+    "MultiInputPolicy",
+    Seats(),
+    learning_rate=algo.lr,
+    n_steps=algo.rollout * algo.games // games,
+    batch_size=algo.minibatch,
+    n_epochs=algo.epochs,
+    gamma=algo.gamma,
+    gae_lambda=algo.gae_lambda,
+    clip_range=algo.clip,
+    ent_coef=algo.entropy,
+    vf_coef=algo.value_coeff,
+    max_grad_norm=algo.grad_clip,
+    policy_kwargs={
+        "features_extractor_class": Encoder,
+        "net_arch": [],
+        "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+    },
+    device="cpu",
+)
+report_speed(iterate, seconds)

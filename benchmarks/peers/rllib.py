@@ -1,0 +1,44 @@
+"""Unmodified RLlib, in plain self-play."""
+
+import os
+import sys
+
+import torch
+
+from benchmarks.common import plan_for
+from benchmarks.peers import report_speed
+from examples.unmodified_rllib import stock_config
+from gridarena.training import local_ray
+
+seconds, runners, envs, plan = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), plan_for()
+algo, lifetime = plan.config.algo, 0
+
+
+def iterate():
+    global lifetime
+    before, lifetime = lifetime, sum(algorithm.train()["env_runners"]["num_agent_steps_sampled_lifetime"].values())
+    return lifetime - before
+
+
+with local_ray(max(os.cpu_count(), runners)):
+    algorithm = (
+        stock_config(plan.config.env, plan.config.model)
+        .env_runners(num_env_runners=runners, num_envs_per_env_runner=envs, rollout_fragment_length="auto")
+        .training(
+            train_batch_size_per_learner=algo.games * algo.rollout,  # RLlib counts a game's turns
+            minibatch_size=algo.minibatch,
+            num_epochs=algo.epochs,
+            lr=algo.lr,
+            gamma=algo.gamma,
+            lambda_=algo.gae_lambda,
+            clip_param=algo.clip,
+            vf_loss_coeff=algo.value_coeff,
+            entropy_coeff=algo.entropy,
+            grad_clip=algo.grad_clip,
+            use_kl_loss=False,
+        )
+        .build_algo()
+    )
+    torch.set_num_threads(plan.threads)
+    report_speed(iterate, seconds)
+    algorithm.stop()

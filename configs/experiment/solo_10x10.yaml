@@ -1,0 +1,34 @@
+# @package _global_
+# Filling a 10x10 board. A small board is filled within seconds, and what that teaches carries over.
+defaults:
+  - override /env: solo_snake
+
+env:
+  width: 10
+  height: 10
+  view_radius: 3
+  bearings: true
+  crash_reward: -800.0 # at the usual -50, a short cut is worth its risk
+curriculum:
+  - {until_steps: 1_000_000, env: {width: 6, height: 6}}
+  - {until_steps: 2_500_000, env: {width: 8, height: 8}}
+algo:
+  games: 512
+  rollout: 32
+  epochs: 1
+  gamma: 0.999
+  reward_scale: 0.015
+  lr_final: 2.0e-5
+  anneal_steps: 8_000_000
+replay:
+  fraction: 0.25
+cluster:
+  cpus: 1
+stop:
+  steps: 8_000_000
+evaluation:
+  env: {crash_reward: -50.0}
+  opponents: []
+  games: 1000
+  every_seconds: null
+  sample: true # always taking the likeliest action can circle for ever

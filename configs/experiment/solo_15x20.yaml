@@ -1,0 +1,16 @@
+# @package _global_
+# Hatchling's board. Each stage has an even width and an odd height, as the last one has.
+defaults: [solo_10x10, _self_]
+
+env:
+  width: 20
+  height: 15
+curriculum:
+  - {until_steps: 1_000_000, env: {width: 6, height: 5}}
+  - {until_steps: 3_000_000, env: {width: 10, height: 7}}
+  - {until_steps: 8_000_000, env: {width: 14, height: 11}}
+algo:
+  entropy_final: 0.0003
+  anneal_steps: 28_000_000
+stop:
+  steps: 28_000_000

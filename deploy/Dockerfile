@@ -1,0 +1,14 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t gridarena .
+# It has PyPI's torch, which works with and without a GPU.
+FROM python:3.11-slim
+
+# KubeRay's health checks use wget.
+RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src 'ray[default]' && rm -r /src
+
+RUN useradd --create-home arena
+USER arena
+WORKDIR /home/arena
+ENV RAY_USAGE_STATS_ENABLED=0
+CMD ["gridarena", "--help"]

@@ -1,0 +1,39 @@
+# Build and push deploy/Dockerfile, put its name and your bucket below, and then:
+#   kubectl create secret generic gridarena --from-env-file=keys.env    # AWS_ACCESS_KEY_ID, WANDB_API_KEY, ...
+#   kubectl apply -f deploy/kuberay-job.yaml
+# A job that is started again resumes from its mirror.
+apiVersion: ray.io/v1
+kind: RayJob
+metadata:
+  name: gridarena
+spec:
+  entrypoint: >-
+    gridarena train cluster=ray cluster.runners=8 cluster.cpus=4 stop.seconds=3600 algo.anneal_steps=400000000
+    run_dir=runs/kuberay mirror=s3://my-bucket/runs/kuberay wandb.mode=online
+  backoffLimit: 2
+  shutdownAfterJobFinishes: true
+  rayClusterSpec:
+    headGroupSpec:
+      rayStartParams:
+        num-cpus: "0" # the head's cores are for the Learner, in the command's own process
+      template:
+        spec:
+          containers:
+            - name: head
+              image: &image gridarena:latest
+              envFrom: [{secretRef: {name: gridarena}}]
+              resources:
+                limits: {cpu: 5, memory: 8Gi}
+    workerGroupSpecs:
+      - groupName: runners
+        replicas: 4
+        minReplicas: 4
+        maxReplicas: 4
+        rayStartParams: {}
+        template:
+          spec:
+            containers:
+              - name: worker
+                image: *image
+                resources:
+                  limits: {cpu: 2, memory: 4Gi}

@@ -1,0 +1,32 @@
+"""The schema of `gridarena evaluate`. The values, with a comment each, are in configs/evaluate.yaml."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from gridarena.cluster.joining import Connection
+from gridarena.envs.options import Count, Integer, Name, Options, Seed
+from gridarena.evaluation.language.settings import LanguageSettings
+
+MOST_GAMES = 1_000_000
+Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]
+
+
+class Spread(Connection):
+    workers: Annotated[Integer, Field(ge=0, le=4096)]
+
+
+class EvaluateConfig(Options):
+    players: Annotated[list[Name], Field(min_length=1)]
+    env: dict[str, Any]
+    games: Games
+    seed: Seed
+    sample: bool | None
+    shield: bool
+    gif: bool
+    out: Name | None
+    replays: Annotated[Integer, Field(ge=0, le=200)]
+    keep_games: Annotated[list[Count], Field(max_length=200)]
+    html: bool
+    llm: LanguageSettings
+    cluster: Spread

@@ -1,0 +1,29 @@
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function tint(text) {
+  const lead = parseFloat(text) - 50;
+  return text ? `background: color-mix(in srgb, var(${lead > 0 ? "--good" : "--bad"}) ${Math.abs(lead)}%, transparent)` : "";
+}
+
+function tableSection([id, { title, headings, rows }]) {
+  const cell = (text) => {
+    const [figure, interval = ""] = text.split("\n");
+    return element("td", { style: id === "matrix" ? tint(text) : "" }, figure, element("small", {}, interval.replace("..", " to ")));
+  };
+  const row = ([name, ...cells]) => element("tr", {}, element("th", { scope: "row" }, name), ...cells.map(cell));
+  const head = element("tr", {}, ...headings.map((heading) => element("th", { scope: "col" }, heading)));
+  const table = element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows.map(row)));
+  return element("section", { id }, element("h2", {}, title), table);
+}
+
+const data = await unpack(byId("data").textContent);
+const unfinished = data.unfinished ? ` ${data.unfinished} more are unfinished, and count for nobody.` : "";
+document.title = byId("title").textContent = `${data.game} report`;
+byId("summary").textContent = `${data.games.toLocaleString("en")} games, with seats rotated and seeds shared.${unfinished}`;
+byId("settings").textContent = JSON.stringify(data.settings, null, 2);
+byId("tables").replaceChildren(...Object.entries(data.tables).map(tableSection));
+showViewer(data.reels, data.players);
+showCurves(data.curves);

@@ -1,0 +1,150 @@
+"""A game as a small file: its options, its seed and its moves, from which it plays back exactly."""
+
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from gridarena.envs.array_batch import ArrayBatch
+from gridarena.envs.batch import Outcome
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.jit import Array
+from gridarena.envs.options import Count, Options, Share
+from gridarena.envs.pettingzoo_env import GameEnv
+from gridarena.envs.registry import is_game_class, locate, make_source
+from gridarena.envs.single import ONLY, snapshot_of
+from gridarena.evaluation.language.journal import Exchange
+from gridarena.files import write_atomically
+from gridarena.safety.shielded import Shielded, shielded
+
+REPLAY_FORMAT = 1
+MOST_REPLAY_BYTES = 2**26
+
+
+class _Stored(Options):
+    format: int = REPLAY_FORMAT
+    env: dict[str, Any]
+    shield: Share | None = None
+    is_shield_enforced: bool = True
+    seed: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+    players: list[str]
+    moves: list[list[Count]]  # a list for each seat
+    ending: str = ""  # a digest of the last snapshot
+    transcript: list[Exchange] = Field(default=[])
+
+
+class Replay:
+    """Turn 0 is the start, and turn `turns` the end. A negative turn counts back from the end."""
+
+    def __init__(self, stored: _Stored, game: Game[Any, Any]) -> None:
+        self._stored, self.game = stored, game
+        self.moves = np.array(stored.moves, np.int64).T.copy()
+
+    @classmethod
+    def of(
+        cls, game: Game[Any, Any], seed: int, moves: Array, players: list[str], transcript: Sequence[Exchange] = ()
+    ) -> Self:
+        shield = (
+            {"shield": game.shield.bound, "is_shield_enforced": game.enforced} if isinstance(game, Shielded) else {}
+        )
+        given = {"env": game.config(), "seed": f"{seed:016x}", "players": players, "moves": moves.T.tolist()}
+        return cls(_Stored.parse({**given, **shield, "transcript": transcript}), game)
+
+    @property
+    def env(self) -> dict[str, Any]:
+        """The game's name and options."""
+        return dict(self._stored.env)
+
+    @property
+    def players(self) -> list[str]:
+        """Who had each seat."""
+        return list(self._stored.players)
+
+    @property
+    def turns(self) -> int:
+        return len(self.moves)
+
+    @property
+    def transcript(self) -> list[Exchange]:
+        return list(self._stored.transcript)
+
+    def make_env(self, render_mode: str | None = None) -> GameEnv:
+        return GameEnv(self.game, render_mode)
+
+    def position(self, turn: int) -> dict[str, Any]:
+        """For `env.reset(options={"position": ...})`, in a game that has positions."""
+        return self.game.position(self._at(turn).state, 0)
+
+    def snapshot(self, turn: int) -> dict[str, Any]:
+        """For `env.restore`."""
+        return snapshot_of(self._at(turn))
+
+    def save(self, path: Path) -> None:
+        content = {**self._stored.plain(), "ending": self._ending}
+        write_atomically(path, json.dumps(content, separators=(",", ":")).encode() + b"\n")
+
+    def play_back(self, batch: ArrayBatch) -> Iterator[Outcome | None]:
+        """Play it in a batch of one. Yields at the start, and after each turn what that turn gave."""
+        batch.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64))
+        yield None
+        for moves in self.moves:
+            yield batch.step(moves[None])
+
+    def turn(self, turn: int) -> int:
+        if not -self.turns <= turn <= self.turns:
+            raise InputError(f"turn: got {turn}, but this game has turns 0 to {self.turns}")
+        return turn + self.turns * (turn < 0)
+
+    def _at(self, turn: int) -> ArrayBatch:
+        batch = ArrayBatch(self.game, 1)
+        for _ in zip(range(self.turn(turn) + 1), self.play_back(batch), strict=False):
+            pass
+        return batch
+
+    @functools.cached_property
+    def _ending(self) -> str:
+        batch = self._at(self.turns)
+        ending = [snapshot_of(batch), int(batch.turns[0])]
+        return hashlib.sha256(json.dumps(ending, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def load_replay(path: str | os.PathLike[str]) -> Replay:
+    """Open a replay, and play it through to check that it ends as it did."""
+    try:
+        file = Path(path).expanduser()
+        if file.stat().st_size > MOST_REPLAY_BYTES:
+            raise InputError(f"it is larger than {MOST_REPLAY_BYTES // 2**20} MB")
+        content = json.loads(file.read_bytes())
+        if isinstance(content, dict) and content.get("format") != REPLAY_FORMAT:
+            raise InputError(f"it has format {content.get('format')!r}, and this gridarena reads {REPLAY_FORMAT}")
+        stored = _Stored.parse(content)
+        replay = Replay(stored, _game_of(stored))
+        if replay._ending != stored.ending:
+            raise InputError("its moves do not lead to the ending that it records")
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"the replay {path} cannot be opened: {error}") from None
+    return replay
+
+
+def _game_of(stored: _Stored) -> Game[Any, Any]:
+    """Compiled rules trust their moves, so those are checked first."""
+    if "_target_" in stored.env and not is_game_class(locate(stored.env["_target_"], "its env")):
+        raise InputError("its env is not a gridarena game")
+    game = shielded(make_source(stored.env), stored.shield, stored.is_shield_enforced)
+    assert isinstance(game, Game)
+    if not len(stored.moves) == len(stored.players) == len(game.agents) or len(set(map(len, stored.moves))) > 1:
+        raise InputError(f"it should have a player, and as many moves, for each of {len(game.agents)} seats")
+    narrator = game.narrator()
+    if not {move for moves in stored.moves for move in moves} <= {
+        *range(game.move_count),
+        narrator and narrator.forfeit,
+    }:
+        raise InputError(f"it holds a move that {game.name} does not have")
+    return game

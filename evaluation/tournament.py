@@ -1,0 +1,151 @@
+"""Playing a whole schedule, in parts that are saved as they end and that can be spread over Ray."""
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gridarena import archive
+from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.joining import joined
+from gridarena.envs.batch import Source
+from gridarena.envs.errors import InputError
+from gridarena.envs.game import Game
+from gridarena.envs.registry import make_source
+from gridarena.evaluation.config import EvaluateConfig
+from gridarena.evaluation.language.journal import Journal
+from gridarena.evaluation.language.player import LanguagePlayer
+from gridarena.evaluation.matches import Records, Schedule, play, schedule
+from gridarena.evaluation.players import Player, Trained
+from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.roster import targets_of
+from gridarena.files import write_atomically
+
+MOST_GAMES_IN_ALL = 20_000_000
+MOST_RECORDED = 20_000
+PART_FORMAT = 1
+GAMES_IN_A_PART = 10_000
+GAMES_IN_A_SPREAD_PART = 1000
+
+
+@dataclasses.dataclass
+class Tournament:
+    source: Source
+    players: list[Player]
+    config: EvaluateConfig
+
+    def __post_init__(self) -> None:
+        config, count = self.config, len(self.players)
+        self.source.require_an_end()
+        self.speakers = [player for player in self.players if isinstance(player, LanguagePlayer)]
+        self.journal: Journal | None = None
+        self._is_spread = bool(config.cluster.workers or config.cluster.address)
+        total = config.games * math.comb(count, min(count, self.source.team_count))
+        if total > MOST_GAMES_IN_ALL:
+            raise InputError(
+                f"games: these players would play {total:,} in all, and at most {MOST_GAMES_IN_ALL:,} are allowed"
+            )
+        if max(config.keep_games, default=0) >= total:
+            raise InputError(f"keep_games: got {max(config.keep_games)}, but the games are numbered 0 to {total - 1}")
+        if self._is_spread and self.speakers:
+            raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
+        self.plan = schedule(self.source, count, config.games, config.seed)
+        if isinstance(self.source, Game):
+            self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
+            self.plan.is_recorded[config.keep_games] = True
+
+    def play(self, out: Path) -> Records:
+        digest, size = self._digest(), GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART
+        if self.speakers:
+            self.journal = Journal(out / "transcripts.jsonl", digest)
+            for speaker in self.speakers:
+                speaker.journal = self.journal
+        parts = {
+            out / ".parts" / f"{digest}-{first}-{size}": self.plan.part(slice(first, first + size))
+            for first in range(0, len(self.plan.numbers), size)
+        }
+        played = {path: records for path in parts if (records := _load_part(path))}
+        waiting = {path: part for path, part in parts.items() if path not in played}
+        for path, records in self._play_on_ray(waiting) if self._is_spread and waiting else self._play_here(waiting):
+            played[path] = records
+            if len(parts) > 1 and records.finished.all():
+                write_atomically(path, archive.pack({"format": PART_FORMAT, "records": records._asdict()}))
+        shutil.rmtree(out / ".parts", ignore_errors=True)
+        return Records.join(list(played.values()))
+
+    def replay(self, records: Records, number: int) -> Replay:
+        seated = [self.players[index] for index in records.lineups[number]]
+        game = seated[0].equip(self.source) if self.source.team_count == 1 else self.source
+        assert isinstance(game, Game)
+        transcript = self.journal.of_game(number) if self.journal else []
+        return Replay.of(game, records.seeds[number], records.moves[number], [each.name for each in seated], transcript)
+
+    def games_to_keep(self, records: Records) -> list[int]:
+        """The first game, and then the first player's losses spread over the tournament, as far as there are any."""
+        recorded = np.flatnonzero(self.plan.is_recorded & records.finished)
+        losses = recorded[has_lost(self.source, records.part(recorded), player=0)]
+        count = self.config.replays
+        spread = losses[np.linspace(0, len(losses) - 1, min(len(losses), max(0, count - 1))).astype(int)]
+        others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]
+        chosen = list(dict.fromkeys(np.concatenate([recorded[:1], spread, others]).tolist()))[:count]
+        return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
+
+    def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
+        return ((path, play(self.source, self.players, part)) for path, part in parts.items())
+
+    def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
+        cluster, env = self.config.cluster, self.source.config()
+        targets = [*targets_of(self.players), *filter(None, [env.get("_target_")])]
+        with joined(cluster, targets) if cluster.address else local_ray(cluster.workers):
+            import ray
+
+            from gridarena.cluster import workers
+
+            room = workers.wait_for_room({"CPU": 1}, "a task of 1 CPU", cluster.patience_seconds)
+            task, players = ray.remote(_play_part), ray.put(self.players)
+            queue, running = list(parts), dict[Any, Path]()
+            while queue or running:
+                while queue and len(running) < (cluster.workers or room):
+                    path = queue.pop(0)
+                    running[task.remote(env, players, parts[path])] = path
+                (done,), _ = ray.wait(list(running))
+                yield running.pop(done), workers.answers([done], cluster.patience_seconds)[0]
+
+    def _digest(self) -> str:
+        """Of all that decides the games, but for the patience and the caps that a resume may want to raise."""
+        settings = self.config.model_dump(include={"games", "seed", "sample", "shield"})
+        settings |= self.config.llm.model_dump(include={"temperature", "move_retries"})
+        digest = hashlib.sha256(json.dumps([self.source.config(), settings], sort_keys=True).encode())
+        for player in self.players:
+            digest.update(f"{player.name}\n".encode())
+            for weights in player.policy.weights if isinstance(player, Trained) else ():
+                digest.update(b"".join(weights[name].tobytes() for name in sorted(weights)))
+        return digest.hexdigest()[:16]
+
+
+def has_lost(source: Source, records: Records, player: int) -> np.typing.NDArray[np.bool_]:
+    """For each game: the player took part, and did not win it; or, where nobody wins, it had a cost."""
+    own = records.lineups == player
+    if source.has_winner:
+        return np.asarray(own.any(axis=1) & ~(records.won & own).any(axis=1))
+    return np.asarray(((records.costs > 0) & own).any(axis=1))
+
+
+def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -> Records:
+    return play(make_source(env), players, part)
+
+
+def _load_part(path: Path) -> Records | None:
+    """None if it has to be played."""
+    with contextlib.suppress(OSError, archive.DamagedError):
+        stored = archive.unpack(path.read_bytes())
+        if stored["format"] == PART_FORMAT:
+            return Records(**stored["records"])
+    return None

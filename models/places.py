@@ -1,0 +1,49 @@
+"""Where the policy lies that a name stands for. Finding out needs no torch."""
+
+import json
+import os
+from pathlib import Path
+
+import gridarena
+from gridarena.envs.batch import Source
+from gridarena.envs.errors import InputError
+
+DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
+CHAMPION = "champion"
+CHAMPIONS = Path(gridarena.__file__).parent / "champions"
+
+StrPath = str | os.PathLike[str]
+
+
+def is_checkpoint(path: StrPath) -> bool:
+    return Path(path).suffix == ".safetensors" and Path(path).expanduser().absolute().parent.name == "checkpoints"
+
+
+def policy_folder(path: StrPath) -> Path:
+    """For a checkpoint it is that of its run, whose description fits all of the run's weights."""
+    prefix, colon, name = os.fspath(path).partition(":")
+    if prefix == CHAMPION and colon:
+        if name not in (names := champion_names()):
+            raise InputError(f"there is no {path}; the champions are {', '.join(names)}")
+        return CHAMPIONS / name
+    start = Path(path).expanduser().absolute().parents[1] if is_checkpoint(path) else Path(path).expanduser()
+    for folder in (start, start / "policy"):
+        if (folder / DESCRIPTION_FILE).is_file():
+            return folder
+    raise InputError(f"{path} holds no policy: it has neither {DESCRIPTION_FILE} nor policy/{DESCRIPTION_FILE}")
+
+
+def champion_names() -> list[str]:
+    return sorted(path.parent.name for path in CHAMPIONS.glob(f"*/{DESCRIPTION_FILE}"))
+
+
+def champion_of(source: Source) -> str | None:
+    """The name of the shipped policy for this game; of several, the one whose options are most like the game's."""
+    envs = {name: json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())["env"] for name in champion_names()}
+    ours = source.config()
+    likeness = {
+        name: sum(ours.get(key) == value for key, value in env.items())
+        for name, env in envs.items()
+        if env["name"] == ours.get("name")
+    }
+    return f"{CHAMPION}:{max(likeness, key=likeness.__getitem__)}" if likeness else None

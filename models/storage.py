@@ -1,0 +1,51 @@
+"""A policy on disk: safetensors weights and JSON. Opening one runs no pickle."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from gridarena import archive
+from gridarena.envs.errors import InputError
+from gridarena.files import write_atomically
+from gridarena.models.network import Weights
+from gridarena.models.places import DESCRIPTION_FILE, WEIGHTS_FILE, is_checkpoint, policy_folder
+from gridarena.models.policy import POLICY_FORMAT, Description, Policy
+
+
+def save_policy(policy: Policy, folder: Path) -> None:
+    """The description stays the same through a run, so the folder is whole at every moment of a new save."""
+    tensors = {f"{i}.{name}": value for i, each in enumerate(policy.weights) for name, value in each.items()}
+    write_atomically(folder / WEIGHTS_FILE, safetensors.numpy.save(tensors))
+    write_atomically(folder / DESCRIPTION_FILE, json.dumps(policy.description.plain(), indent=2).encode() + b"\n")
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """Open a policy folder, the policy of a run folder or of one of its checkpoints, or "champion:<name>"."""
+    folder = policy_folder(path)
+    checkpoint = Path(path).expanduser() if is_checkpoint(path) else None
+    try:
+        stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
+        if isinstance(stored, dict) and stored.get("format") != POLICY_FORMAT:
+            raise InputError(f"it has format {stored.get('format')!r}, and this gridarena reads {POLICY_FORMAT}")
+        description = Description.parse(stored, DESCRIPTION_FILE)
+        if checkpoint:
+            weights = archive.unpack(checkpoint.read_bytes())["algorithm"]["weights"]
+        else:
+            weights = _read_weights(folder / WEIGHTS_FILE, description.networks)
+        if broken := [name for each in weights for name, value in each.items() if not np.isfinite(value).all()]:
+            raise InputError(f"its weights {broken[0]} are not finite")
+        return Policy(description, weights)
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError, archive.DamagedError) as error:
+        raise InputError(f"the policy in {checkpoint or folder} cannot be opened: {error}") from None
+
+
+def _read_weights(path: Path, networks: int) -> list[Weights]:
+    weights: dict[str, Weights] = {}
+    for key, value in safetensors.numpy.load_file(path).items():
+        index, _, name = key.partition(".")
+        weights.setdefault(index, {})[name] = value
+    return [weights[str(index)] for index in range(networks)]

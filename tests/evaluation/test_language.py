@@ -1,0 +1,147 @@
+"""Language models as players, against a local server that misbehaves."""
+
+import collections
+import json
+import threading
+import time
+
+import pytest
+
+import gridarena
+from gridarena import InputError
+from tests.servers import json_server
+from tests.support import results_of
+
+GAME = ("env=ffa_snake", "env.num_players=2", "env.preset=small", "games=6", "replays=6", "llm.backoff_seconds=0.001")
+KEY = "sk-a-secret-of-this-test"
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
+def completion(text, finish_reason="stop"):
+    return 200, {
+        "choices": [{"message": {"content": text}, "finish_reason": finish_reason}],
+        "usage": {"total_tokens": 10},
+    }
+
+
+def prompt_of(request):
+    return json.loads(request.content)["messages"][-1]["content"]
+
+
+def steady(request):
+    """It goes round in a square, wherever it is."""
+    turn = int(prompt_of(request).split("This is turn ")[1].split(".")[0])
+    return completion(f"I go [{('up', 'right', 'down', 'left')[turn % 4]}]")
+
+
+def play(folder, answer, *more):
+    with json_server(answer) as url:
+        try:
+            results_of(folder, *GAME, "players=[llm:model,greedy]", f"llm.url={url}/v1", *more)
+        except SystemExit as stop:
+            status = stop.code
+        else:
+            status = 0
+    found = json.loads((folder / "out/results.json").read_text())
+    assert status == 3 * bool(found["unfinished"])
+    return found, found["players"][0].pop("replies")
+
+
+def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
+    calm, calm_replies = play(tmp_path / "calm", steady)
+    asked, lock = collections.Counter(), threading.Lock()
+
+    def troubled(request):
+        assert (request.path, request.headers["Authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
+        assert json.loads(request.content)["max_tokens"] == 50
+        prompt = prompt_of(request)
+        with lock:
+            asked[prompt.split("Give your move")[0]] += 1
+            count = asked[prompt.split("Give your move")[0]]
+        if count == 2 and "turn 1." in prompt:
+            time.sleep(1.5)
+        troubles = [
+            (429, {}, {"Retry-After": "0"}),
+            (503, b"<html>"),
+            (200, b"nonsense"),
+            (200, {"choices": []}),
+            completion("Not [left], and not [down], but", "length"),
+            completion(f"Hello, {KEY}"),
+        ]
+        return troubles[count - 1] if count <= len(troubles) else steady(request)
+
+    found, replies = play(tmp_path, troubled, "llm.timeout_seconds=1", "llm.max_tokens=50")
+    assert found == calm
+    moves = calm_replies["valid_moves"]
+    assert moves > 6
+    assert replies == {
+        "valid_moves": moves,
+        "invalid_moves": moves,
+        "cut_off_replies": moves,
+        "outages": 4 * moves,
+        "tokens": 30 * moves,
+    }
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*.*") if path.is_file())
+    assert b"ReadTimeout" in stored
+    assert KEY.encode() not in stored
+
+
+def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, capsys):
+    calm, calm_replies = play(tmp_path / "calm", steady)
+    found, _ = play(tmp_path, lambda request: steady(request) if "turn 1." in prompt_of(request) else (500, {}))
+    assert found["players"][0]["games"] == found["players"][1]["games"] == 6 - len(found["unfinished"]) < 6
+    assert "could not be reached (status 500)" in capsys.readouterr().err
+    with (tmp_path / "out/transcripts.jsonl").open("a") as file:
+        file.write('{"player": "llm:mo')  # as a kill would leave it
+
+    prompts = []
+    found, replies = play(tmp_path, lambda request: prompts.append(prompt_of(request)) or steady(request))
+    assert found == calm
+    assert len(prompts) == calm_replies["valid_moves"] - 6
+    assert replies["valid_moves"] == calm_replies["valid_moves"]
+    with pytest.raises(InputError, match="transcripts of another tournament"):
+        play(tmp_path, steady, "seed=1")
+
+
+def test_nonsense_forfeits_but_a_cut_off_reply_or_a_spent_budget_does_not(tmp_path, capsys):
+    found, replies = play(tmp_path / "a", lambda request: completion(None))
+    assert (found["players"][0]["deaths"], replies["invalid_moves"]) == ({"forfeit": 6}, 6 * 4)
+    assert gridarena.load_replay(tmp_path / "a/out/replays/0.json").transcript[-1].prompt.endswith("Tries left: 1.")
+    found, replies = play(tmp_path / "b", lambda request: completion("[up] or", "length"))
+    assert (len(found["unfinished"]), replies["invalid_moves"], replies["cut_off_replies"]) == (6, 0, 6 * 4)
+    found, replies = play(tmp_path / "c", steady, "llm.token_budget=25", "llm.concurrency=1")
+    assert (replies["tokens"], bool(found["unfinished"])) == (30, True)
+    assert "llm.token_budget=25" in capsys.readouterr().err
+
+
+def test_requests_are_under_way_together(tmp_path):
+    meeting = threading.Barrier(6, timeout=60)
+
+    def answer(request):
+        if "turn 1." in prompt_of(request):
+            meeting.wait()
+        return steady(request)
+
+    assert play(tmp_path, answer)[1]["outages"] == 0
+
+
+def test_a_callable_stands_on_the_same_leaderboard(tmp_path):
+    found = results_of(tmp_path, *GAME, "players=[text:tests.toys.go_up,flood_fill,random]")
+    speaker, strong, _ = found["players"]
+    assert speaker["replies"]["invalid_moves"] == speaker["replies"]["valid_moves"] > 0
+    assert speaker["deaths"]["wall"] > 6
+    assert speaker["rating"] < strong["rating"]
+
+
+def test_bad_settings_are_errors_and_show_no_key(tmp_path):
+    with pytest.raises(InputError, match=r"status 401: .*\[the key\].*OPENAI_API_KEY"):
+        play(tmp_path, lambda request: (401, {"error": f"{KEY} is wrong"}))
+    for url, message in (("null", "name a model and its endpoint"), (f"http://me:{KEY}@localhost", "a key in the URL")):
+        with pytest.raises(InputError, match=message) as refusal:
+            results_of(tmp_path, *GAME, "players=[llm:model]", f"llm.url={url}")
+        assert KEY not in str(refusal.value)

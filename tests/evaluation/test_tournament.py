@@ -1,0 +1,126 @@
+"""Ratings, training seeds, resuming and spreading."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from scipy import stats
+
+import gridarena
+from gridarena.envs.registry import make_game
+from gridarena.evaluation import matches, tournament
+from gridarena.evaluation.ratings import ELO_PER_LOGIT, standings
+from gridarena.evaluation.statistics import interquartile_mean
+from tests.support import assert_same, read_csv, results_of, untrained_policy
+
+SMALL = ("env=battlesnake", "env.size=[7,7]")
+
+
+def simulated(teams, strengths, games, seed):
+    """Each team's showing is its player's strength plus Gumbel noise, which is Bradley and Terry's model."""
+    game = make_game("battlesnake", {"teams_count": teams})
+    records = matches._blank_records(matches.schedule(game, len(strengths), games, seed))
+    players = records.lineups[:, ::2]
+    showing = strengths[players] / ELO_PER_LOGIT + np.random.default_rng(seed).gumbel(size=players.shape)
+    records.place[:] = (-showing).argsort().argsort().repeat(2, axis=1)
+    return standings(records, game.teams, len(strengths))
+
+
+@pytest.mark.parametrize("teams", [2, 3, 6])
+def test_ratings_recover_known_strengths_and_their_intervals_cover_them(teams):
+    strengths = np.array([-250.0, -50, 0, 300])
+    tables = [simulated(teams, strengths, games=150, seed=seed) for seed in range(60)]
+    np.testing.assert_allclose(np.mean([table.ratings for table in tables], axis=0), strengths, atol=8)
+    low, high = np.moveaxis([table.rating_intervals for table in tables], -1, 0)
+    assert 0.9 < ((low < strengths) & (strengths < high)).mean() < 0.99
+
+
+def test_one_who_never_loses_has_a_finite_rating():
+    table = simulated(2, np.array([-9000.0, 0, 9000]), games=50, seed=0)
+    assert table.scores[2, 1] == table.scores[1, 0] == 1
+    assert table.ratings[0] < table.ratings[1] < table.ratings[2] < 2000
+
+
+@pytest.mark.parametrize("game", [SMALL, ("env=ffa_snake", "env.num_players=3")])
+def test_a_player_against_itself_is_even_within_its_intervals(tmp_path, game):
+    found = results_of(tmp_path, *game, "players=[greedy,greedy]", "games=600")
+    low, high = found["matrix"]["score_ci"][0][1]
+    assert 0.4 < low < 0.5 < high < 0.6
+    assert all(player["rating_ci"][0] < 0 < player["rating_ci"][1] for player in found["players"])
+
+
+def test_the_files_agree_and_names_stay_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    untrained_policy(tmp_path / "=cmd()")
+    found = results_of(tmp_path, *SMALL, "players=[flood_fill,=cmd(),python:tests.toys.Hugger]")
+    games, pairs, players = (read_csv(tmp_path / f"out/{name}.csv") for name in ("games", "matrix", "players"))
+    assert [row["name"] for row in players] == ["flood_fill", "'=cmd()", "python:tests.toys.Hugger"]
+    assert (len(games), len(pairs)) == (60, 6)
+    assert float(pairs[0]["score"]) == found["matrix"]["score"][0][1] > 0.7
+    assert float(players[0]["rating"]) == max(player["rating"] for player in found["players"])
+    seats = [key.removesuffix(".player") for key in games[0] if key.endswith(".player")]
+    fates = [game[f"{seat}.fate"] for game in games for seat in seats if game[f"{seat}.player"] == "'=cmd()"]
+    assert found["players"][1]["deaths"] == {cause: fates.count(cause) for cause in found["players"][1]["deaths"]}
+    assert sum(found["players"][1]["deaths"].values()) == len(fates) - fates.count("alive") > 20
+
+
+def test_a_runs_checkpoints_play_each_other(tmp_path, trained_run):
+    run = trained_run[0]
+    first, *_, last = results_of(tmp_path, f"players=[{run}/checkpoints]", "games=60")["players"]
+    assert last["rating_ci"][0] > first["rating_ci"][1]
+    assert_same(gridarena.load_policy(last["name"]).weights, gridarena.load_policy(run).weights)
+    damaged = shutil.copytree(run, tmp_path / "run") / "checkpoints/000000000.safetensors"
+    damaged.write_bytes(b"x")
+    with pytest.raises(gridarena.InputError, match=r"000000000\.safetensors cannot be opened"):
+        results_of(tmp_path, f"players=[{damaged.parent}]")
+
+
+def test_runs_that_differ_only_in_their_seed_get_an_interquartile_mean(tmp_path):
+    for seed, rate in ((0, 1), (1, 1), (2, 1), (3, 1), (4, 2)):
+        untrained_policy(tmp_path / f"runs/{seed}/policy", f"seed={seed}")
+        (tmp_path / f"runs/{seed}/config.yaml").write_text(yaml.safe_dump({"seed": seed, "algo": {"lr": rate}}))
+    found = results_of(tmp_path, *SMALL, f"players=[{tmp_path}/runs/*,random]")
+    (row,) = found["across_seeds"]
+    assert row["players"] == [f"{tmp_path}/runs/{seed}" for seed in range(4)]
+    turns = [
+        [
+            int(game["turns"])
+            for game in read_csv(tmp_path / "out/games.csv")
+            if {name} == set(game.values()) & set(row["players"])
+        ]
+        for name in row["players"]
+    ]
+    assert row["turns_mean"] == pytest.approx(stats.trim_mean(np.mean(turns, axis=1), 0.25))
+    assert row["turns_mean_ci"][0] < row["turns_mean"] < row["turns_mean_ci"][1]
+
+
+def test_the_interquartile_mean_of_five_counts_the_second_and_fourth_in_part():
+    assert interquartile_mean(np.array([100.0, 0, 1, 2, 7])) == pytest.approx(0.3 * 1 + 0.4 * 2 + 0.3 * 7)
+
+
+def test_an_interrupted_tournament_plays_only_what_is_left(tmp_path, monkeypatch):
+    arguments, parts = (*SMALL, "players=[greedy,random]", "games=50"), []
+    unbroken = results_of(tmp_path / "unbroken", *arguments)
+
+    def play(source, players, part):
+        parts.append(int(part.numbers[0]))
+        if len(parts) == 3:
+            raise KeyboardInterrupt
+        return matches.play(source, players, part)
+
+    monkeypatch.setattr(tournament, "GAMES_IN_A_PART", 15)
+    monkeypatch.setattr(tournament, "play", play)
+    with pytest.raises(KeyboardInterrupt):
+        results_of(tmp_path, *arguments)
+    assert results_of(tmp_path, *arguments) == unbroken
+    assert parts == [0, 15, 30, 30, 45]
+    assert (tmp_path / "out/replays/0.json").read_bytes() == (tmp_path / "unbroken/out/replays/0.json").read_bytes()
+
+
+def test_spread_over_ray_it_gives_the_same_results(commands):
+    policy = untrained_policy(commands.folder / "policy")
+    arguments = (*SMALL, f"players=[{policy},random]", "games=2100", "gif=false", "html=false")
+    commands.run("evaluate", *arguments, "cluster.workers=2", "out=spread")
+    assert json.loads((commands.folder / "spread/results.json").read_text()) == results_of(commands.folder, *arguments)
