@@ -18,7 +18,9 @@ from gridarena.evaluation.statistics import percentile_interval
 ELO_PER_LOGIT = 400 / np.log(10)
 REPLICATES = 500
 MOST_BUNDLES = 1000  # of seeds, drawn as one
-IMAGINED_TIES = 0.5  # between each two players, so that one who never loses has a finite rating
+# Each player is imagined to have led each other this often, give or take (Jeffreys' prior). So one who never loses
+# has a finite rating, and a few games that all went one way do not give an interval of no width.
+IMAGINED_LEADS = 0.5
 _NEWTON_STEPS = 100
 
 
@@ -37,13 +39,21 @@ class Standings(NamedTuple):
 
 def standings(records: Records, teams: Sequence[int], players: int) -> Standings:
     """From finished games."""
-    leads = _leads(records, teams, players)
-    draws = np.random.default_rng(0).multinomial(len(leads), np.full(len(leads), 1 / len(leads)), REPLICATES)
-    totals = np.concatenate([leads.sum(axis=0, keepdims=True), np.tensordot(draws, leads, axes=1)])
+    leads, generator = _leads(records, teams, players), np.random.default_rng(0)
+    draws = generator.multinomial(len(leads), np.full(len(leads), 1 / len(leads)), REPLICATES)
+    total, others = leads.sum(axis=0), 1 - np.eye(players)
+    replicates = (
+        np.tensordot(draws, leads, axes=1) + generator.gamma(IMAGINED_LEADS, size=(REPLICATES, *total.shape)) * others
+    )
     with np.errstate(invalid="ignore"):
-        scores = totals / (totals + totals.swapaxes(1, 2))
-    ratings = _fit(totals) * ELO_PER_LOGIT
-    return Standings(scores[0], percentile_interval(scores[1:]), ratings[0], percentile_interval(ratings[1:]))
+        scores = total / (total + total.T)
+        low, high = percentile_interval(replicates / (replicates + replicates.swapaxes(1, 2))).transpose(2, 0, 1)
+    return Standings(
+        scores,
+        np.stack([np.minimum(low, scores), np.maximum(high, scores)], axis=-1),
+        _fit(total[None] + IMAGINED_LEADS * others)[0] * ELO_PER_LOGIT,
+        percentile_interval(_fit(replicates) * ELO_PER_LOGIT),
+    )
 
 
 def _leads(records: Records, teams: Sequence[int], players: int) -> Array:
@@ -60,7 +70,6 @@ def _leads(records: Records, teams: Sequence[int], players: int) -> Array:
 def _fit(leads: Array) -> Array:
     """The likeliest strengths, in logits, for each of a stack of (players, players) tables."""
     players = leads.shape[1]
-    leads = leads + IMAGINED_TIES / 2 * (1 - np.eye(players))
     meetings, strengths = leads + leads.swapaxes(1, 2), np.zeros(leads.shape[:2])
     for _ in range(_NEWTON_STEPS):
         expected = special.expit(strengths[:, :, None] - strengths[:, None, :])

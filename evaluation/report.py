@@ -22,7 +22,13 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
     """The content of `results.json`."""
     source, players, config = tournament.source, tournament.players, tournament.config
     rows = [{"name": player.name, **summarize(source, records, index)} for index, player in enumerate(players)]
-    findings: Findings = {"env": source.config(), "seed": config.seed, "sample": bool(config.sample), "players": rows}
+    findings: Findings = {
+        "game": source.name,
+        "env": source.config(),
+        "seed": config.seed,
+        "sample": bool(config.sample),
+        "players": rows,
+    }
     if source.team_count > 1 and len(players) > 1 and records.finished.any():
         table = standings(records.part(records.finished), source.teams, len(players))
         findings["matrix"] = table.matrix()
@@ -45,7 +51,7 @@ def tables_of(findings: Findings) -> dict[str, Table]:
     rows = findings["players"]
     order = sorted(range(len(rows)), key=lambda index: -rows[index].get("rating", -np.inf))
     ranked = [rows[index] for index in order]
-    tables = {"leaderboard": figures_table(ranked, f"{findings['env'].get('name', 'Results')}, with 95% intervals")}
+    tables = {"leaderboard": figures_table(ranked, f"{findings['game']}, with 95% intervals")}
     if matrix := findings.get("matrix"):
         scores = [[matrix["score"][ours][theirs] for theirs in order] for ours in order]
         tables["matrix"] = Table(

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,7 @@ def learning_curves(players: Sequence[Player]) -> dict[str, dict[str, list[list[
         for name in CURVES:
             if points := [(line["agent_steps"], line[name]) for line in lines if name in line]:
                 parts = np.array_split(np.array(points), min(len(points), MOST_POINTS))
-                curves[name][os.path.relpath(run)] = [part.mean(axis=0).tolist() for part in parts]
+                curves[name][str(run)] = [part.mean(axis=0).tolist() for part in parts]
     return {name: runs for name, runs in curves.items() if runs}
 
 
@@ -75,4 +74,4 @@ def _seed_sets(players: Sequence[Player]) -> list[list[int]]:
 
 def _folder(player: Player) -> Path | None:
     is_stored = isinstance(player, Trained) and Path(player.name).expanduser().exists()
-    return policy_folder(player.name).absolute() if is_stored else None
+    return policy_folder(player.name) if is_stored else None

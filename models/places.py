@@ -16,7 +16,7 @@ StrPath = str | os.PathLike[str]
 
 
 def is_checkpoint(path: StrPath) -> bool:
-    return Path(path).suffix == ".safetensors" and Path(path).expanduser().absolute().parent.name == "checkpoints"
+    return Path(path).suffix == ".safetensors" and Path(path).parent.name == "checkpoints"
 
 
 def policy_folder(path: StrPath) -> Path:
@@ -26,7 +26,7 @@ def policy_folder(path: StrPath) -> Path:
         if name not in (names := champion_names()):
             raise InputError(f"there is no {path}; the champions are {', '.join(names)}")
         return CHAMPIONS / name
-    start = Path(path).expanduser().absolute().parents[1] if is_checkpoint(path) else Path(path).expanduser()
+    start = Path(path).expanduser().parent.parent if is_checkpoint(path) else Path(path).expanduser()
     for folder in (start, start / "policy"):
         if (folder / DESCRIPTION_FILE).is_file():
             return folder

@@ -9,9 +9,9 @@ env:
   view_radius: 3
   bearings: true
   crash_reward: -800.0 # at the usual -50, a short cut is worth its risk
-curriculum:
-  - {until_steps: 1_000_000, env: {width: 6, height: 6}}
-  - {until_steps: 2_500_000, env: {width: 8, height: 8}}
+curriculum: # with the full penalty from the start, the snake can settle for never eating
+  - {until_steps: 1_000_000, env: {width: 6, height: 6, crash_reward: -100.0}}
+  - {until_steps: 2_500_000, env: {width: 8, height: 8, crash_reward: -400.0}}
 algo:
   games: 512
   rollout: 32

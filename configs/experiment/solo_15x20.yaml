@@ -6,8 +6,8 @@ env:
   width: 20
   height: 15
 curriculum:
-  - {until_steps: 1_000_000, env: {width: 6, height: 5}}
-  - {until_steps: 3_000_000, env: {width: 10, height: 7}}
+  - {until_steps: 1_000_000, env: {width: 6, height: 5, crash_reward: -100.0}}
+  - {until_steps: 3_000_000, env: {width: 10, height: 7, crash_reward: -400.0}}
   - {until_steps: 8_000_000, env: {width: 14, height: 11}}
 algo:
   entropy_final: 0.0003

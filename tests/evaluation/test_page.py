@@ -109,7 +109,7 @@ def test_every_game_is_drawn(report, tmp_path, game):
     start = board(page)
     page.locator("#scrub").fill(str(int(page.locator("#scrub").get_attribute("max")) - 1))
     page.wait_for_function("start => document.getElementById('board').toDataURL() !== start", arg=start)
-    expect(page.locator(".move.taken").first).to_contain_text("%")
+    expect(page.locator(".move.taken").filter(has_text="%")).to_have_count(1)
 
 
 def test_names_and_transcripts_stay_text(report, tmp_path, monkeypatch):

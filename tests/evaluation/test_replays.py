@@ -15,7 +15,7 @@ from tests.support import assert_same, config, make_plan, read_csv, results_of, 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
-    results_of(folder, "env=battlesnake", "players=[greedy,flood_fill]", "replays=1")
+    results_of(folder, "env=battlesnake", "players=[flood_fill,flood_fill]", "replays=1")
     return folder / "out/replays/0.json"
 
 

@@ -41,14 +41,19 @@ def test_one_who_never_loses_has_a_finite_rating():
     table = simulated(2, np.array([-9000.0, 0, 9000]), games=50, seed=0)
     assert table.scores[2, 1] == table.scores[1, 0] == 1
     assert table.ratings[0] < table.ratings[1] < table.ratings[2] < 2000
+    assert 0.9 < table.score_intervals[2, 1, 0] < 0.98
+    assert np.ptp(table.rating_intervals[2]) > 200
 
 
 @pytest.mark.parametrize("game", [SMALL, ("env=ffa_snake", "env.num_players=3")])
 def test_a_player_against_itself_is_even_within_its_intervals(tmp_path, game):
-    found = results_of(tmp_path, *game, "players=[greedy,greedy]", "games=600")
-    low, high = found["matrix"]["score_ci"][0][1]
-    assert 0.4 < low < 0.5 < high < 0.6
-    assert all(player["rating_ci"][0] < 0 < player["rating_ci"][1] for player in found["players"])
+    found = [
+        results_of(tmp_path, *game, "players=[greedy,greedy]", "games=300", "replays=0", f"seed={seed}")
+        for seed in range(20)
+    ]
+    assert sum(low < 0.5 < high for low, high in (each["matrix"]["score_ci"][0][1] for each in found)) >= 17
+    assert sum(low < 0 < high for low, high in (each["players"][0]["rating_ci"] for each in found)) >= 17
+    assert np.mean([each["matrix"]["score"][0][1] for each in found]) == pytest.approx(0.5, abs=0.015)
 
 
 def test_the_files_agree_and_names_stay_text(tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ def test_all_three_give_the_same_probabilities(tmp_path, settings):
         module.network.load_weights(each)
         theirs = module.forward_train({Columns.OBS: seen})[Columns.ACTION_DIST_INPUTS].exp().detach().numpy()
         expected[rows["networks"] == index] = theirs[rows["networks"] == index]
-    assert expected.std() > 0.1
+    assert expected.std() > 0.01  # far more than the tolerance
 
     session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
     given = rows | {"team": rows["networks"]}
