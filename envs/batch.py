@@ -22,7 +22,10 @@ class Observation(NamedTuple):
     mask: Array
 
     def at(self, games: Array, seats: Array) -> "Observation":
-        return Observation(self.planes[games, seats], self.features[games, seats], self.mask[games, seats])
+        rows = games * self.mask.shape[1] + seats  # `take` copies whole rows, and is far quicker than indexing
+        return Observation(
+            *(part.reshape(len(part) * part.shape[1], *part.shape[2:]).take(rows, axis=0) for part in self)
+        )
 
 
 class Outcome(NamedTuple):

@@ -33,7 +33,7 @@ def _cached(function: F, **options: Any) -> F:
     settings: Any = numba.config
     before, settings.CACHE_DIR = settings.CACHE_DIR, _cache_folder()
     try:
-        return cast(F, numba.njit(cache=True, error_model="numpy", **options)(function))
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
     finally:
         settings.CACHE_DIR = before
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -80,15 +81,20 @@ def choose_moves(batch: Batch, lineups: Array, movers: Mapping[int, Mover]) -> A
     return moves
 
 
-def play(source: Source, players: Sequence[Player], plan: Schedule) -> Records:
+def play(source: Source, players: Sequence[Player], plan: Schedule, stop: threading.Event | None = None) -> Records:
+    """With `stop`, another thread can interrupt it."""
     if source.team_count > 1:
-        return _play_together(source, dict(enumerate(players)), plan)
+        return _play_together(source, dict(enumerate(players)), plan, stop)
     alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
     # Each may bring a shield of its own.
-    return Records.join([_play_together(players[i].equip(source), {i: players[i]}, theirs) for i, theirs in alone])
+    return Records.join(
+        [_play_together(players[i].equip(source), {i: players[i]}, theirs, stop) for i, theirs in alone]
+    )
 
 
-def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule) -> Records:
+def _play_together(
+    source: Source, players: Mapping[int, Player], plan: Schedule, stop: threading.Event | None
+) -> Records:
     total, records = len(plan.seeds), _blank_records(plan)
     players = {index: players[index] for index in np.unique(plan.lineups).tolist()}
     frames = max(player.frames for player in players.values())
@@ -100,6 +106,8 @@ def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule
         tape = _Tape(batch, source) if plan.is_recorded.any() else None
         free = playing.copy()
         while len(free) or not batch.over.all():
+            if stop and stop.is_set():
+                raise KeyboardInterrupt
             if len(free):
                 batch.labels[free] = plan.numbers[playing[free]]
                 batch.reset(free, plan.seeds[playing[free]])

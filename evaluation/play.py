@@ -17,6 +17,7 @@ from gridarena.evaluation.matches import choose_moves
 from gridarena.evaluation.players import Mover, Player, Scripted
 from gridarena.evaluation.roster import seat_players
 from gridarena.evaluation.terminal import Terminal
+from gridarena.models.places import CHAMPION, champion_of
 
 HUMAN = "human"
 MOST_KEYS_AHEAD = 2  # enough for a quick double turn
@@ -58,6 +59,8 @@ class Human:
 def play(given: Mapping[str, Any]) -> None:
     config = PlayConfig.parse(given)
     game, others = seat_players([name for name in config.players if name != HUMAN], config.env)
+    if not others and game.team_count > 1 and champion_of(game):
+        game, others = seat_players([CHAMPION], config.env)
     game = others[0].equip(game) if others else game
     if not isinstance(game, Game):
         raise InputError(f"env: {game.name} is a PettingZoo env, and only gridarena's games can be shown")

@@ -1,11 +1,14 @@
 """Playing a whole schedule, in parts that are saved as they end and that can be spread over Ray."""
 
+import concurrent.futures
 import contextlib
 import dataclasses
 import hashlib
 import json
 import math
 import shutil
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,16 +26,18 @@ from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.language.journal import Journal
 from gridarena.evaluation.language.player import LanguagePlayer
 from gridarena.evaluation.matches import Records, Schedule, play, schedule
-from gridarena.evaluation.players import Player, Trained
+from gridarena.evaluation.players import Player, Scripted, Trained
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.roster import targets_of
 from gridarena.files import write_atomically
+from gridarena.machine import available_cpus
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
 PART_FORMAT = 1
 GAMES_IN_A_PART = 10_000
 GAMES_IN_A_SPREAD_PART = 1000
+LEAST_GAMES_IN_A_THREAD = 500
 
 
 @dataclasses.dataclass
@@ -98,7 +103,16 @@ class Tournament:
         return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
 
     def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
-        return ((path, play(self.source, self.players, part)) for path, part in parts.items())
+        """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
+        is_ours = "name" in self.source.config() and all(isinstance(each, Trained | Scripted) for each in self.players)
+        for path, part in parts.items():
+            threads = min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD) if is_ours else 1
+            yield (
+                path,
+                _play_in_threads(self.source, self.players, part, threads)
+                if threads > 1
+                else play(self.source, self.players, part),
+            )
 
     def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         cluster, env = self.config.cluster, self.source.config()
@@ -136,6 +150,18 @@ def has_lost(source: Source, records: Records, player: int) -> np.typing.NDArray
     if source.has_winner:
         return np.asarray(own.any(axis=1) & ~(records.won & own).any(axis=1))
     return np.asarray(((records.costs > 0) & own).any(axis=1))
+
+
+def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule, threads: int) -> Records:
+    torch, stop = sys.modules.get("torch"), threading.Event()  # scripted players have not loaded it
+    with contextlib.ExitStack() as stack:
+        if torch:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
+        stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
+        shares = (part.part(slice(first, None, threads)) for first in range(threads))
+        return Records.join(list(pool.map(lambda share: play(source, players, share, stop), shares)))
 
 
 def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -> Records:

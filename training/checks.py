@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +11,7 @@ from gridarena import archive
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.single import ONLY
+from gridarena.machine import available_cpus
 
 if TYPE_CHECKING:
     from gridarena.training.plan import Plan
@@ -23,15 +22,6 @@ def check(plan: "Plan") -> None:
     _check_processors(plan)
     _check_observations_fit(plan)
     _check_snapshots(plan)
-
-
-def available_cpus() -> int:
-    """Those that this process may use, which in a container can be far fewer than the machine has."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):  # no such file, or "max" for no limit
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        count = min(count, max(1, quota // period))
-    return count
 
 
 def _check_processors(plan: "Plan") -> None:

@@ -11,8 +11,9 @@ from gridarena.envs.batch import Batch, Source
 from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
+from gridarena.machine import available_cpus
 from gridarena.safety.shielded import shielded
-from gridarena.training.checks import available_cpus, check
+from gridarena.training.checks import check
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:

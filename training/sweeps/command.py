@@ -9,8 +9,8 @@ from gridarena.cluster.joining import joined
 from gridarena.envs.errors import InputError
 from gridarena.evaluation.tables import Table, print_table
 from gridarena.files import locked
+from gridarena.machine import available_cpus
 from gridarena.signals import deferred_signals
-from gridarena.training.checks import available_cpus
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
 from gridarena.training.plan import INTERIM_EVALUATION, SEARCH, Plan

@@ -1,0 +1,16 @@
+# @package _global_
+# The large maze's coins, with no risk of a collision.
+defaults:
+  - override /env: pacman_with_coins
+  - override /safety: shield
+
+algo:
+  anneal_steps: 2_500_000
+replay:
+  fraction: 0.0
+cluster:
+  cpus: 1
+stop:
+  steps: 2_500_000
+evaluation:
+  every_seconds: null

@@ -1,0 +1,45 @@
+"""The shipped policies play as the docs say. They are stored policies too, so this guards that format."""
+
+import pytest
+import yaml
+
+import gridarena
+from gridarena.models.places import CHAMPIONS, champion_names
+from gridarena.training.config import TrainConfig
+from gridarena.training.plan import Plan
+from tests.support import results_of
+
+
+@pytest.mark.parametrize(
+    ("arguments", "figure", "least"),
+    [
+        (["env=battlesnake", "players=[champion,flood_fill]", "games=200"], "win_rate", 0.55),
+        (["env=ffa_snake", "players=[champion,flood_fill]", "games=300"], "win_rate", 0.5),
+        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.89),
+        (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
+        (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
+    ],
+)
+def test_a_champion_is_strong(tmp_path, arguments, figure, least):
+    champion = results_of(tmp_path, *arguments, "replays=0")["players"][0]
+    assert champion[figure] > least
+    assert not champion.get("violation_rate")
+
+
+def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
+    assert len(champion_names()) == 5
+    for name in champion_names():
+        plan = Plan(TrainConfig.parse(yaml.safe_load((CHAMPIONS / name / "config.yaml").read_text())))
+        assert plan.description.network == gridarena.load_policy(f"champion:{name}").description.network
+    assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
+
+
+def test_a_champion_plays_in_a_gymnasium_loop():
+    policy = gridarena.load_policy("champion:solo_10x10")
+    env = policy.make_gymnasium_env()
+    (observation, info), is_over = env.reset(seed=0), False
+    policy.reset(seed=0)
+    while not is_over:
+        observation, _, terminated, truncated, info = env.step(policy.predict(observation, info))
+        is_over = terminated or truncated
+    assert info["score"] > 90
