@@ -20,8 +20,12 @@ def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> No
     for game in range(which.shape[0]):
         for seat in range(which.shape[1]):
             if which[game, seat]:
+                has_any = False
                 for action in range(mask.shape[2]):
                     mask[game, seat, action] = allowed[game, seat, np.uint64(moves[game, seat, action])]
+                    has_any |= mask[game, seat, action]
+                if not has_any:  # the view has no action for the move that is left
+                    mask[game, seat] = True
 
 
 @lean_kernel

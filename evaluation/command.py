@@ -21,6 +21,7 @@ from gridarena.evaluation.tournament import Tournament
 from gridarena.files import locked, write_atomically
 
 UNFINISHED_STATUS = 3
+_SOMETIMES_WRITTEN = ("matrix.csv", "seeds.csv", "report.html", "game.gif", "replays/[0-9]*.json")
 
 
 def evaluate(given: Mapping[str, Any]) -> None:
@@ -35,11 +36,14 @@ def evaluate(given: Mapping[str, Any]) -> None:
             console.print(f"Stopped. To go on, give the same command with out={out}")
             raise
         findings = report.findings_of(tournament, records)
+        for stale in (path for pattern in _SOMETIMES_WRITTEN for path in out.glob(pattern)):
+            stale.unlink()
         write_results(out / "results.json", **findings)
         report.write_tables(out, tournament, findings, records)
         for table in report.tables_of(findings).values():
             print_table(Console(), table)
         _write_games(out, tournament, findings, records, console)
+        tournament.forget_parts(out)
     console.print(
         f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"
         + " beside it" * config.html
@@ -47,8 +51,8 @@ def evaluate(given: Mapping[str, Any]) -> None:
     if unfinished := findings["unfinished"]:
         troubles = "; ".join(f"{each.name}: {each.trouble}" for each in tournament.speakers if each.trouble)
         print(
-            f"warning: {len(unfinished)} games are unfinished and count for nobody ({troubles}). They tend to be the "
-            f"longer ones. To finish them, give the same command with out={out}",
+            f"warning: {len(unfinished)} games are unfinished and count for nobody ({troubles}). "
+            f"To finish them, give the same command with out={out}",
             file=sys.stderr,
         )
         sys.exit(UNFINISHED_STATUS)

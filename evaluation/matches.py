@@ -24,7 +24,7 @@ class Schedule(NamedTuple):
     is_recorded: Array  # (games,): whether to keep its moves
 
     def part(self, games: Array | slice) -> Self:
-        return self._make(column[games] for column in self)
+        return type(self)(*(column[games] for column in self))
 
 
 class Records(NamedTuple):
@@ -45,7 +45,7 @@ class Records(NamedTuple):
     moves: Array  # of objects: (turns, seats) for a recorded game, otherwise None
 
     def part(self, games: Array | slice) -> Self:
-        return self._make(column[games] for column in self)
+        return type(self)(*(column[games] for column in self))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

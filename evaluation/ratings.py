@@ -42,17 +42,17 @@ def standings(records: Records, teams: Sequence[int], players: int) -> Standings
     leads, generator = _leads(records, teams, players), np.random.default_rng(0)
     draws = generator.multinomial(len(leads), np.full(len(leads), 1 / len(leads)), REPLICATES)
     total, others = leads.sum(axis=0), 1 - np.eye(players)
-    replicates = (
-        np.tensordot(draws, leads, axes=1) + generator.gamma(IMAGINED_LEADS, size=(REPLICATES, *total.shape)) * others
-    )
+    replicates = np.tensordot(draws, leads, axes=1)
+    imagined = generator.gamma(IMAGINED_LEADS, size=replicates.shape) * others
     with np.errstate(invalid="ignore"):
-        scores = total / (total + total.T)
-        low, high = percentile_interval(replicates / (replicates + replicates.swapaxes(1, 2))).transpose(2, 0, 1)
+        scores, doubted = total / (total + total.T), replicates + imagined
+        low, high = percentile_interval(doubted / (doubted + doubted.swapaxes(1, 2))).transpose(2, 0, 1)
+    share = 1 / (players - 1)  # spread over a player's opponents, or many of them would pull its rating to 0
     return Standings(
         scores,
         np.stack([np.minimum(low, scores), np.maximum(high, scores)], axis=-1),
-        _fit(total[None] + IMAGINED_LEADS * others)[0] * ELO_PER_LOGIT,
-        percentile_interval(_fit(replicates) * ELO_PER_LOGIT),
+        _fit(total[None] + share * IMAGINED_LEADS * others)[0] * ELO_PER_LOGIT,
+        percentile_interval(_fit(replicates + share * imagined) * ELO_PER_LOGIT),
     )
 
 

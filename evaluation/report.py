@@ -26,7 +26,7 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
         "game": source.name,
         "env": source.config(),
         "seed": config.seed,
-        "sample": bool(config.sample),
+        "sample": any(isinstance(player, Trained) and player.sample for player in players) or bool(config.sample),
         "players": rows,
     }
     if source.team_count > 1 and len(players) > 1 and records.finished.any():
@@ -42,6 +42,8 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
             row["shield"] = player.policy.description.shield if isinstance(player, Trained) and config.shield else None
         if isinstance(player, LanguagePlayer):
             row["replies"] = player.journal.figures(player.name)
+    if tournament.speakers:
+        findings["llm"] = config.llm.model_dump(include={"temperature", "max_tokens", "extra", "move_retries"})
     unfinished = records.numbers[~records.finished].tolist()
     return findings | {"across_seeds": across_seeds(source, players, records), "unfinished": unfinished}
 

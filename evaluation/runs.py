@@ -13,11 +13,10 @@ import yaml
 from gridarena.envs.batch import Source
 from gridarena.evaluation.matches import Records
 from gridarena.evaluation.players import Player, Trained
-from gridarena.evaluation.statistics import interquartile_mean, percentile_interval, summarize
+from gridarena.evaluation.statistics import interquartile_interval, interquartile_mean, summarize
 from gridarena.models.places import is_checkpoint, policy_folder
 
 LEAST_SEEDS = 3
-REPLICATES = 2000
 MOST_POINTS = 200
 CURVES = ("eval/strength", "game/return", "game/score", "game/turns", "game/violation_rate", "train/entropy")
 _NOT_OF_THE_METHOD = ("seed", "run_dir", "mirror", "wandb", "checkpoint", "provenance")
@@ -27,7 +26,7 @@ def learning_curves(players: Sequence[Player]) -> dict[str, dict[str, list[list[
     """For each metric and run, points of (agent steps, value). Neighbours are averaged to keep them few."""
     curves: dict[str, dict[str, list[list[float]]]] = {name: {} for name in CURVES}
     for run in dict.fromkeys(folder.parent for folder in map(_folder, players) if folder):
-        lines = []
+        lines: list[dict[str, float]] = []
         with contextlib.suppress(OSError, ValueError), (run / "metrics.jsonl").open() as file:
             lines.extend(map(json.loads, file))  # up to a torn line, if the run is under way
         for name in CURVES:
@@ -40,23 +39,23 @@ def learning_curves(players: Sequence[Player]) -> dict[str, dict[str, list[list[
 def across_seeds(source: Source, players: Sequence[Player], records: Records) -> list[dict[str, Any]]:
     """A row for each set of runs that differ only in their seed: the interquartile mean of each figure.
 
-    Games against each other are left out, since they would pull every set toward even.
+    Games among them alone are left out, since those would pull every set toward even.
     """
     rows = []
     for members in _seed_sets(players):
         theirs = records
         if source.team_count > 1:
-            theirs = records.part(~np.isin(records.lineups, members).all(axis=1))
+            theirs = records.part(np.flatnonzero(~np.isin(records.lineups, members).all(axis=1)))
         each = [summarize(source, theirs, member) for member in members]
         if not all(figures["games"] for figures in each):
             continue
         names = [players[member].name for member in members]
         row: dict[str, Any] = {"name": f"{names[0]} and {len(names) - 1} more", "seeds": len(names), "players": names}
-        draws = np.random.default_rng(0).integers(len(each), size=(REPLICATES, len(each)))
         for key in (key for key in each[0] if key.endswith(("_rate", "_mean"))):
             samples = np.array([figures[key] for figures in each])
             row[key] = float(interquartile_mean(samples))
-            row[f"{key}_ci"] = percentile_interval(interquartile_mean(samples[draws])).tolist()
+            limits = (0, 1) if key.endswith("_rate") else (None, None)
+            row[f"{key}_ci"] = np.clip(interquartile_interval(samples), *limits).tolist()
         rows.append(row)
     return rows
 

@@ -72,6 +72,15 @@ def interquartile_mean(samples: Array) -> Array:
     return mean
 
 
+def interquartile_interval(samples: Array) -> Array:
+    """Student's, with the bootstrap's standard error. Its percentiles would be far too close for a few samples."""
+    count = len(samples)
+    draws = np.random.default_rng(0).integers(count, size=(2000, count))
+    error = interquartile_mean(samples[draws]).std() * np.sqrt(count / (count - 1))
+    interval: Array = interquartile_mean(samples) + np.array([-1, 1]) * special.stdtrit(count - 1, 1 - TAIL) * error
+    return interval
+
+
 def percentile_interval(replicates: Array) -> Array:
     """From a bootstrap's replicates, along the first axis; the two ends come last."""
     return np.moveaxis(np.quantile(replicates, [TAIL, 1 - TAIL], axis=0), 0, -1)

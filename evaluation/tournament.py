@@ -3,15 +3,15 @@
 import concurrent.futures
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import json
 import math
-import shutil
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from gridarena.machine import available_cpus
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
-PART_FORMAT = 1
+PARTS, PART_FORMAT = ".parts", 1
 GAMES_IN_A_PART = 10_000
 GAMES_IN_A_SPREAD_PART = 1000
 LEAST_GAMES_IN_A_THREAD = 500
@@ -50,6 +50,9 @@ class Tournament:
         config, count = self.config, len(self.players)
         self.source.require_an_end()
         self.speakers = [player for player in self.players if isinstance(player, LanguagePlayer)]
+        for index, speaker in enumerate(self.speakers):  # the journal tells them apart by name
+            if speaker.name in (earlier.name for earlier in self.speakers[:index]):
+                speaker.name += f" ({index + 1})"
         self.journal: Journal | None = None
         self._is_spread = bool(config.cluster.workers or config.cluster.address)
         total = config.games * math.comb(count, min(count, self.source.team_count))
@@ -67,23 +70,32 @@ class Tournament:
             self.plan.is_recorded[config.keep_games] = True
 
     def play(self, out: Path) -> Records:
-        digest, size = self._digest(), GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART
-        if self.speakers:
-            self.journal = Journal(out / "transcripts.jsonl", digest)
-            for speaker in self.speakers:
-                speaker.journal = self.journal
+        spoken = np.isin(
+            self.plan.lineups, [i for i, each in enumerate(self.players) if isinstance(each, LanguagePlayer)]
+        ).any(1)
+        silent, size = (
+            self.plan.part(np.flatnonzero(~spoken)),
+            GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART,
+        )
+        played = self._play_in_waves(self.plan.part(np.flatnonzero(spoken)), out) if self.speakers else []
         parts = {
-            out / ".parts" / f"{digest}-{first}-{size}": self.plan.part(slice(first, first + size))
-            for first in range(0, len(self.plan.numbers), size)
+            out / PARTS / f"{self._digest}-{first}-{size}": silent.part(slice(first, first + size))
+            for first in range(0, len(silent.numbers), size)
         }
-        played = {path: records for path in parts if (records := _load_part(path))}
-        waiting = {path: part for path, part in parts.items() if path not in played}
+        saved = {path: records for path, part in parts.items() if (records := _load_part(path, part))}
+        waiting = {path: part for path, part in parts.items() if path not in saved}
         for path, records in self._play_on_ray(waiting) if self._is_spread and waiting else self._play_here(waiting):
-            played[path] = records
-            if len(parts) > 1 and records.finished.all():
+            played.append(records)
+            if len(parts) > 1:
                 write_atomically(path, archive.pack({"format": PART_FORMAT, "records": records._asdict()}))
-        shutil.rmtree(out / ".parts", ignore_errors=True)
-        return Records.join(list(played.values()))
+        return Records.join([*played, *saved.values()])
+
+    def forget_parts(self, out: Path) -> None:
+        """Once the results are safe."""
+        for path in out.glob(f"{PARTS}/{self._digest}-*"):
+            path.unlink()
+        with contextlib.suppress(OSError):  # it holds another tournament's, or was never made
+            (out / PARTS).rmdir()
 
     def replay(self, records: Records, number: int) -> Replay:
         seated = [self.players[index] for index in records.lineups[number]]
@@ -101,6 +113,20 @@ class Tournament:
         others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]
         chosen = list(dict.fromkeys(np.concatenate([recorded[:1], spread, others]).tolist()))[:count]
         return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
+
+    def _play_in_waves(self, plan: Schedule, out: Path) -> list[Records]:
+        """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
+        self.journal = Journal(out / "transcripts.jsonl", self._digest)
+        for speaker in self.speakers:
+            speaker.journal = self.journal
+        by_seed, size = np.argsort(plan.numbers % self.config.games, kind="stable"), 4 * self.config.llm.concurrency
+        waves = [
+            play(self.source, self.players, plan.part(by_seed[first : first + size]))
+            for first in range(0, len(by_seed), size)
+        ]
+        for wave in waves:
+            wave.finished[:] = wave.finished.all()
+        return waves
 
     def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
@@ -122,20 +148,26 @@ class Tournament:
 
             from gridarena.cluster import workers
 
-            room = workers.wait_for_room({"CPU": 1}, "a task of 1 CPU", cluster.patience_seconds)
-            task, players = ray.remote(_play_part), ray.put(self.players)
+            task, players = cast(Any, ray.remote(_play_part)), ray.put(self.players)
             queue, running = list(parts), dict[Any, Path]()
             while queue or running:
+                room = workers.wait_for_room({"CPU": 1}, "a task of 1 CPU", cluster.patience_seconds)
                 while queue and len(running) < (cluster.workers or room):
                     path = queue.pop(0)
                     running[task.remote(env, players, parts[path])] = path
-                (done,), _ = ray.wait(list(running))
-                yield running.pop(done), workers.answers([done], cluster.patience_seconds)[0]
+                for done in ray.wait(list(running), timeout=10)[0]:
+                    try:
+                        yield running.pop(done), workers.answers([done], cluster.patience_seconds)[0]
+                    except workers.WorkerLostError as error:  # Ray has tried it again already
+                        raise InputError(
+                            f"cluster: a worker is lost ({error}); the same command and out go on"
+                        ) from None
 
+    @functools.cached_property
     def _digest(self) -> str:
         """Of all that decides the games, but for the patience and the caps that a resume may want to raise."""
         settings = self.config.model_dump(include={"games", "seed", "sample", "shield"})
-        settings |= self.config.llm.model_dump(include={"temperature", "move_retries"})
+        settings |= self.config.llm.model_dump(include={"temperature", "move_retries", "extra"})
         digest = hashlib.sha256(json.dumps([self.source.config(), settings], sort_keys=True).encode())
         for player in self.players:
             digest.update(f"{player.name}\n".encode())
@@ -168,10 +200,12 @@ def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -
     return play(make_source(env), players, part)
 
 
-def _load_part(path: Path) -> Records | None:
+def _load_part(path: Path, part: Schedule) -> Records | None:
     """None if it has to be played."""
     with contextlib.suppress(OSError, archive.DamagedError):
         stored = archive.unpack(path.read_bytes())
-        if stored["format"] == PART_FORMAT:
+        if stored["format"] == PART_FORMAT and all(
+            each is not None for each in stored["records"]["moves"][part.is_recorded]
+        ):
             return Records(**stored["records"])
     return None

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gridarena.envs.errors import InputError
 from gridarena.envs.options import Name, Options
 from gridarena.envs.view import Frame
 from gridarena.files import write_atomically
@@ -65,5 +66,7 @@ def to_onnx(policy: Policy) -> bytes:
 
 def export(given: Mapping[str, Any]) -> None:
     config = ExportConfig.parse(given)
+    if not config.out.endswith(".onnx"):
+        raise InputError(f"out: got {config.out}, but it should end in .onnx")
     write_atomically(Path(config.out).expanduser(), to_onnx(load_policy(config.policy)))
     print(f"Wrote {config.out}")

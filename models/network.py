@@ -124,7 +124,7 @@ def mean_of_others(rows: Tensor, labels: Array) -> Tensor:
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether the processor has instructions for it. Without them it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 import gridarena
-from tests.support import ROOT, metrics_of
+from gridarena.files import write_files
+from gridarena.training.mirror import Mirror
+from gridarena.training.sweeps.record import Record
+from tests.support import ROOT, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
 PLAYTHROUGHS = json.loads((STORED / "playthroughs.json").read_text())
@@ -42,3 +45,27 @@ def test_a_run_resumes(commands):
     changed = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
     commands.run("train", "--config-dir", "run", "--config-name", "config", *changed)
     assert metrics_of(run)[-1]["replay/step_share"] > metrics_of(run)[len(before)]["replay/step_share"]
+
+
+def test_a_replay_opens_with_its_transcript():
+    replay = gridarena.load_replay(STORED / "tournament/replays/0.json")  # which checks how it ends
+    assert sorted(replay.players) == ["greedy", "text:tests.toys.go_up"]
+    assert replay.transcript[1].reply.endswith("I go [up]")
+
+
+def test_transcripts_resume_their_tournament(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.toys.go_up", lambda observation: None)  # to ask it anything would be an error
+    out = shutil.copytree(STORED / "tournament", tmp_path / "out")
+    stored = json.loads((out / "results.json").read_text())
+    env = [f"env.{key}={json.dumps(value)}" for key, value in stored["env"].items() if key != "name"]
+    found = results_of(tmp_path, "env=ffa_snake", *env, "players=[text:tests.toys.go_up,greedy]", "games=2")
+    assert [player["deaths"] for player in found["players"]] == [player["deaths"] for player in stored["players"]]
+
+
+def test_a_sweep_goes_on_from_its_mirror(tmp_path):
+    files = Mirror(str(shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")), print).fetch(None)
+    write_files(tmp_path, files)
+    record = Record.open(tmp_path, json.loads(files["sweep.json"])["config"])
+    assert [(trial.values, trial.status, trial.objective) for trial in record.trials] == [
+        ({"seed": 5}, "finished", 0.25)
+    ]

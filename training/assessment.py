@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gridarena.envs.errors import InputError
 from gridarena.envs.game import Game
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.matches import play, schedule
@@ -35,11 +36,15 @@ def assess(plan: Plan, policy: Policy, games: int, seed: Sequence[int], baseline
 
 
 def film(plan: Plan, policy: Policy, iteration: int) -> bytes | None:
-    """A GIF of one game, against the strongest yardstick if there are teams. None for a game without pictures."""
+    """A GIF of one game, with the strongest yardstick as any other team. None if it has no pictures or no end."""
     source, learner = plan.judged_on, Trained(LEARNER, policy, plan.config.evaluation.sample)
+    try:
+        source.require_an_end()
+    except InputError:
+        return None
     if not isinstance(shown := learner.equip(source), Game):
         return None
-    players: list[Player] = [learner, *map(Scripted, plan.yardsticks[-1:])][: source.team_count]
+    players: list[Player] = [learner, *map(Scripted, plan.yardsticks[-1:] if source.team_count > 1 else ())]
     game = play(source, players, schedule(source, len(players), 1, plan.seed(VIDEOS, iteration), record=True))
     return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
 

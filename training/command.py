@@ -36,7 +36,7 @@ def train(given: Mapping[str, Any]) -> None:
 
         signal = sweep(config, given["sweep"], progress)
     if signal:
-        addition = "" if asked.run_dir else f" with run_dir={config.run_dir}"
+        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if _job() else config.run_dir}"
         progress.say(f"Stopped and saved. To go on, give the same command{addition}")
         sys.exit(128 + signal)
 
@@ -61,10 +61,14 @@ def _ray_for(plan: Plan) -> contextlib.AbstractContextManager[None]:
 
 def _placed(config: TrainConfig) -> TrainConfig:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
-    job: Any = HydraConfig.get().job if HydraConfig.initialized() else {}
-    if "num" not in job:
+    if not (job := _job()):
         return config.model_copy(update={"run_dir": config.run_dir or _new_folder(config.env.get("name", "custom"))})
-    return config.as_part(Path(config.run_dir or _multirun_folder()), str(job["num"]))
+    return config.as_part(Path(config.run_dir or _multirun_folder()), job)
+
+
+def _job() -> str | None:
+    job: Any = HydraConfig.get().job if HydraConfig.initialized() else {}
+    return str(job["num"]) if "num" in job else None
 
 
 def _new_folder(label: str) -> str:

@@ -17,6 +17,9 @@ from gridarena.evaluation.replays import Replay, load_replay
 from gridarena.training.failure_pool import FailurePool
 from gridarena.training.plan import Plan
 
+Moments = dict[int, list[int] | None]
+"""For some turns, the seats to practise; None for all that have a move."""
+
 
 def first_pool(plan: Plan) -> dict[str, Any]:
     """A sampler's state that holds only the pool; empty with no `replay.files`."""
@@ -29,7 +32,7 @@ def first_pool(plan: Plan) -> dict[str, Any]:
     for path, turn in (each for name in config.files for each in _files(name)):
         replay = load_replay(path)
         try:
-            moments = (
+            moments: Moments = (
                 _failures(replay, (config.min_distance + config.max_distance) // 2)
                 if turn is None
                 else {replay.turn(turn): None}
@@ -48,10 +51,6 @@ def _files(name: str) -> list[tuple[Path, int | None]]:
         return [(Path(found[1]), int(found[2]))]
     path = Path(name).expanduser()
     return [(each, None) for each in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
-
-
-Moments = dict[int, list[int] | None]
-"""For some turns, the seats to practise; None for all that have a move."""
 
 
 def _failures(replay: Replay, distance: int) -> Moments:

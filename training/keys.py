@@ -8,7 +8,7 @@ from gridarena.envs.errors import InputError
 
 
 def flatten(section: Mapping[str, Any], is_leaf: Callable[[Any], bool] = lambda _: False) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in section.items():
         if isinstance(value, Mapping) and not is_leaf(value):
             flat |= {f"{key}.{rest}": leaf for rest, leaf in flatten(value, is_leaf).items()}

@@ -1,9 +1,10 @@
 """Several Learners that share each update, each on a part of the rows, with their gradients averaged."""
 
+import contextlib
 import datetime
 import hashlib
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,21 @@ from ray.exceptions import RayTaskError
 
 from gridarena.cluster import workers
 from gridarena.cluster.workers import WorkerLostError
+from gridarena.envs.errors import InputError
 from gridarena.training.config import Cluster
 from gridarena.training.learner import Batches, ColumnarLearner, Lesson
 from gridarena.training.tally import Tally
+
+MOST_LOSSES_IN_A_ROW = 3
+
+
+@contextlib.contextmanager
+def _as_a_loss() -> Iterator[None]:
+    """When another member has gone, torch raises a plain RuntimeError. Any other comes again, and so ends the run."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise WorkerLostError(str(error).partition("\n")[0][:300]) from None
 
 
 class _Member:
@@ -24,7 +37,8 @@ class _Member:
 
     def __init__(self, config: Any, module_spec: Any, cluster: Cluster) -> None:
         torch.set_num_threads(cluster.cpus or 1)
-        self._learner, self._cluster = ColumnarLearner(config=config, module_spec=module_spec), cluster
+        build: Callable[..., ColumnarLearner] = ColumnarLearner
+        self._learner, self._cluster = build(config=config, module_spec=module_spec), cluster
 
     def listen(self) -> tuple[str, int]:
         """Where the group is to meet. Left to itself, torch would listen on every interface."""
@@ -35,20 +49,19 @@ class _Member:
     def join(self, meeting: tuple[str, int], rank: int) -> None:
         size, timeout = self._cluster.learners, datetime.timedelta(seconds=self._cluster.patience_seconds)
         door = None if rank else self._door.detach()
-        store = dist.TCPStore(*meeting, size, is_master=not rank, timeout=timeout, master_listen_fd=door)
         backend = "nccl" if self._cluster.gpus else "gloo"
-        dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)
-        self._learner.build()
+        with _as_a_loss():
+            store = dist.TCPStore(*meeting, size, is_master=not rank, timeout=timeout, master_listen_fd=door)
+            dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)
+            self._learner.build()
 
     def load(self, memory: Any) -> None:
         self._learner.load_memory(memory)
 
     def learn(self, batches: Batches, lesson: Lesson, is_first: bool) -> tuple[dict[str, float], str, Any]:
         """The losses, a digest of the new weights, and from the first member its whole memory."""
-        try:
+        with _as_a_loss():
             losses = self._learner.learn(batches, lesson)
-        except RuntimeError as error:  # all that torch raises when another member has gone
-            raise WorkerLostError(str(error).splitlines()[0][:200]) from None
         content = b"".join(each.detach().cpu().numpy().tobytes() for each in self._learner.parameters())
         return losses, hashlib.sha256(content).hexdigest(), self._learner.memory() if is_first else None
 
@@ -66,6 +79,7 @@ class Learners:
         self._arguments = {"config": config, "module_spec": module_spec, "cluster": cluster}
         self._members: list[Any] = []
         self._placing: list[Any] = []
+        self._losses = 0
         self.count = 0
         """Of the remote Learners that are at work."""
         self._spawn()
@@ -110,6 +124,7 @@ class Learners:
         if len(set(digests)) > 1:
             raise RuntimeError("the Learners' weights have drifted apart")
         self._local.load_memory(memories[0])
+        self._losses = 0
         return Tally.of(losses).means()
 
     def _ask(self, calls: list[Any]) -> list[Any]:
@@ -121,6 +136,11 @@ class Learners:
             return action()
         except WorkerLostError as error:
             reason = error.cause if isinstance(error, RayTaskError) else error
+            self._losses += 1
+            if self._losses >= MOST_LOSSES_IN_A_ROW:
+                raise InputError(
+                    f"cluster.learners: the group has failed {self._losses} times in a row: {reason}"
+                ) from None
             self._warn(f"a Learner is lost ({reason}); learning in this process until there is room for them all")
             self.stop()
             self._spawn()

@@ -33,7 +33,7 @@ class Mirror:
 
     def __init__(self, uri: str, warn: Callable[[str], None]) -> None:
         self._uri, self._warn = uri, warn
-        self._held: set[str] = set()
+        self._held: dict[str, int | None] = {}  # the mirror's files, with a hash of those that we sent
         self._next: tuple[Stamp, Files] | None = None
         self._lock = threading.Lock()
         self._uploader: threading.Thread | None = None
@@ -50,7 +50,7 @@ class Mirror:
             theirs, names = _read_manifest(self._read(MANIFEST))
             if ours is not None and ours.identity != theirs.identity:
                 raise InputError("it holds another run than run_dir does; choose another mirror, or another run_dir")
-            self._held = set(names)
+            self._held = dict.fromkeys(names)
             is_ahead = ours is None or theirs.progress > ours.progress
             return {name: self._read(name) for name in names} if is_ahead else {}
 
@@ -77,18 +77,19 @@ class Mirror:
                     return
             try:
                 self._upload(*job)
-            except OSError as error:
+            except Exception as error:  # this thread must outlive it, for the next save
                 self._warn(f"the mirror {self._uri} is behind ({error}); the local folder is whole")
 
     def _upload(self, stamp: Stamp, files: Mapping[str, bytes]) -> None:
         for name, content in files.items():
-            self._write(name, content)
-            self._held.add(name)
+            if self._held.get(name) != hash(content):
+                self._write(name, content)
+                self._held[name] = hash(content)
         self._write(MANIFEST, json.dumps({"format": MIRROR_FORMAT, **stamp._asdict(), "files": list(files)}).encode())
-        for name in self._held - files.keys():
+        for name in self._held.keys() - files.keys():
             with contextlib.suppress(FileNotFoundError):
                 self._system.delete_file(f"{self._root}/{name}")
-            self._held.remove(name)
+            del self._held[name]
 
     def _read(self, name: str) -> bytes:
         with self._system.open_input_stream(f"{self._root}/{name}", compression=None) as file:

@@ -31,7 +31,7 @@ _FIXED = {
 
 
 def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
-    before, now = flatten(_up_to_date(stored)), flatten(config.plain())
+    before, now = flatten(up_to_date(stored)), flatten(config.plain())
     problems = [
         f"{key}: got {now.get(key)!r}, but the run has {before.get(key)!r}, and {reason}"
         for key in {**before, **now}
@@ -45,7 +45,7 @@ def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
         )
 
 
-def _up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:
+def up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:
     """With the keys that have been added since it was stored, at their defaults."""
     config = TrainConfig.parse(stored).plain()
     return config | ({"env": make_source(config["env"]).config()} if "name" in config["env"] else {})

@@ -1,7 +1,6 @@
 """The runners of a run: one in this process, or several on a cluster that may lose any of them."""
 
 import dataclasses
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -9,7 +8,6 @@ import ray
 
 from gridarena.cluster import workers
 from gridarena.cluster.workers import WorkerLostError
-from gridarena.envs.errors import InputError
 from gridarena.training.config import Cluster
 from gridarena.training.runner import ColumnarRunner, Orders, Outset
 from gridarena.training.sampler import Sample, salvage
@@ -17,8 +15,8 @@ from gridarena.training.sampler import Sample, salvage
 State = dict[str, Any]
 
 
-class NoRunnerError(InputError):
-    """All runners are lost, and none has come back."""
+class NoRunnerError(Exception):
+    """All runners are lost, and none has come back yet. The request still stands."""
 
 
 class Runners(Protocol):
@@ -82,7 +80,7 @@ class RemoteRunners:
     def __init__(self, config: Any, cluster: Cluster, warn: Callable[[str], None]) -> None:
         self._config, self._patience, self._warn = config, cluster.patience_seconds, warn
         self._posts = [_Post(index, self._spawn(index)) for index in range(cluster.runners)]
-        self._outset = Outset(0, 0)
+        self._outset, self._has_started = Outset(0, 0), False
         self._orders: Any = None
 
     @property
@@ -90,7 +88,7 @@ class RemoteRunners:
         return self._orders is not None
 
     def start(self, outset: Outset, states: Sequence[State] = ()) -> None:
-        is_first = self._outset.iteration == 0
+        is_first, self._has_started = not self._has_started, True
         if is_first:
             actors = [post.actor for post in self._posts]
             workers.require_placed(actors, f"{len(actors)} runners of 1 CPU each", self._patience)
@@ -107,19 +105,16 @@ class RemoteRunners:
         self._send()
 
     def collect(self) -> list[Sample]:
-        deadline = time.monotonic() + self._patience
-        while not (samples := self._receive()):
-            left = deadline - time.monotonic()
-            if left <= 0 or not ray.wait([post.starting for post in self._posts], timeout=left)[0]:
-                raise NoRunnerError(
-                    f"cluster: no runner has come back within cluster.patience_seconds={self._patience:g}. "
-                    f"{workers.describe_room()}. The run is saved, and the same command resumes it"
-                )
+        if all(post.sampling is None for post in self._posts):
+            ray.wait([post.starting for post in self._posts if post.starting is not None], timeout=1)
             self._send()
+        if not (samples := self._receive()):
+            raise NoRunnerError(workers.describe_room())
         self._orders = None
         return samples
 
     def states(self) -> list[State]:
+        self._welcome()
         calls = {
             post.index: post.actor.apply.remote(lambda runner: runner.sampler.state())
             for post in self._posts
@@ -136,10 +131,14 @@ class RemoteRunners:
         for post in self._posts:
             ray.kill(post.actor)
 
-    def _send(self) -> None:
+    def _welcome(self) -> None:
         for post in self._posts:
             if post.starting is not None and workers.are_done([post.starting]) and self._answer(post, post.starting):
                 post.starting = None
+
+    def _send(self) -> None:
+        self._welcome()
+        for post in self._posts:
             if post.starting is None:
                 post.sampling = post.actor.sample.remote(orders=self._orders)
 

@@ -107,10 +107,10 @@ class Sampler:
         return int(np.count_nonzero(learners))
 
     def _move_learners(self, learners: Array, moves: Array) -> None:
-        noise, everyone = self.batch.noise(), np.nonzero(learners)
-        observed = self._observer.observation.at(*everyone)
-        for network, chosen, seen, log_probabilities, critic in self._appraise(*everyone, observed):
-            games, seats = (index[chosen] for index in everyone)
+        noise, (all_games, all_seats) = self.batch.noise(), np.nonzero(learners)
+        observed = self._observer.observation.at(all_games, all_seats)
+        for network, chosen, seen, log_probabilities, critic in self._appraise(all_games, all_seats, observed):
+            games, seats = all_games[chosen], all_seats[chosen]
             actions = rng.choose(np.exp(log_probabilities), noise[games, seats])
             moves[games, seats] = self._observer.moves(games, seats, actions)
             self._rollout.add(

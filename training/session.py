@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,18 +17,31 @@ from gridarena.training.run_folder import RunFolder
 from gridarena.training.tracking import tracked
 
 if TYPE_CHECKING:
+    from gridarena.models.network import Weights
     from gridarena.training.trainer import Trainer
+
+
+Beginning = tuple["list[Weights]", dict[str, Any]]
+
+
+def beginning_of(plan: Plan) -> Beginning:
+    """The first weights and the first pool: all that a new run reads from the user's files."""
+    return plan.first_weights(), first_pool(plan)
 
 
 @contextlib.contextmanager
 def opened(
-    plan: Plan, progress: Progress, ray: contextlib.AbstractContextManager[None], place: Path | None = None
+    plan: Plan,
+    progress: Progress,
+    ray: contextlib.AbstractContextManager[None],
+    place: Path | None = None,
+    begin: Callable[[Plan], Beginning] = beginning_of,
 ) -> Iterator["Trainer"]:
     """`place` stands in for `run_dir`, on a machine that does not have that."""
     config = plan.config
     folder = RunFolder(place or Path(str(config.run_dir)).expanduser())
     mirror = Mirror(config.mirror, progress.warn) if config.mirror else None
-    beginning = functools.cache(lambda: (plan.first_weights(), first_pool(plan)))
+    beginning = functools.cache(lambda: begin(plan))
     if not (folder.has_checkpoints or mirror):
         beginning()  # a new run's model and files are checked before its folder is made
 

@@ -4,7 +4,6 @@ import contextlib
 import io
 import netrc
 import os
-import sys
 import threading
 import time
 import urllib.parse
@@ -15,81 +14,94 @@ from typing import Any
 from gridarena.evaluation.result_files import as_columns
 from gridarena.training.config import TrainConfig
 
-AXIS = "agent_steps"
+AXIS, VIDEO = "agent_steps", "eval/video"
 CONNECT_SECONDS = 15
 FINISH_SECONDS = 30
+
+
+Entry = Callable[[Any], object]
+"""It logs something to the W&B run that it is given."""
 
 
 class Tracker:
     """W&B's own process sends the metrics, from a file that `wandb sync` can send again.
 
-    For a table or an artifact, an online run first asks the server a question, so those wait in a thread.
+    For a table or an artifact, an online run first asks the server a question. So those wait in a thread, and the
+    ones that never get through go into an offline run of the same id.
     """
 
-    def __init__(self, run: Any = None, warn: Callable[[str], None] = print) -> None:
-        self._run, self._warn, self._has_warned = run, warn, False
-        self._threads: list[threading.Thread] = []
-
-    @property
-    def is_on(self) -> bool:
-        return self._run is not None
+    def __init__(self, run: Any, start_offline: Callable[[], Any], warn: Callable[[str], None]) -> None:
+        self._run, self._start_offline, self._warn, self._has_warned = run, start_offline, warn, False
+        self._unsent: dict[Entry, threading.Thread] = {}
 
     def log(self, metrics: Mapping[str, Any]) -> None:
-        self._attempt(lambda wandb: self._run.log(dict(metrics)))
+        self._attempt(lambda run: run.log(dict(metrics)))
 
     def table(self, name: str, rows: Sequence[Mapping[str, Any]], agent_steps: int) -> None:
         if rows:
-            self._aside(lambda wandb: self._run.log({name: wandb.Table(*as_columns(rows)), AXIS: agent_steps}))
+            self._aside(lambda run: run.log({name: quiet_wandb().Table(*as_columns(rows)), AXIS: agent_steps}))
 
-    def video(self, name: str, gif: bytes, agent_steps: int) -> None:
-        self._attempt(
-            lambda wandb: self._run.log({name: wandb.Video(io.BytesIO(gif), format="gif"), AXIS: agent_steps})
-        )
+    def video(self, film: Callable[[], bytes | None], agent_steps: int) -> None:
+        def show(run: Any) -> None:
+            if gif := film():
+                run.log({VIDEO: quiet_wandb().Video(io.BytesIO(gif), format="gif"), AXIS: agent_steps})
+
+        self._attempt(show)
 
     def policy(self, folder: Path, agent_steps: int) -> None:
-        def publish(wandb: Any) -> None:
-            artifact = wandb.Artifact(f"policy-{self._run.id}", type="model", metadata={AXIS: agent_steps})
+        def publish(run: Any) -> None:
+            artifact = quiet_wandb().Artifact(f"policy-{run.id}", type="model", metadata={AXIS: agent_steps})
             artifact.add_dir(str(folder))
-            self._run.log_artifact(artifact)
+            run.log_artifact(artifact)
 
         self._aside(publish)
 
     def finish(self) -> None:
         deadline = time.monotonic() + FINISH_SECONDS
-        for thread in self._threads:
+        for thread in list(self._unsent.values()):
             thread.join(max(0.0, deadline - time.monotonic()))
-        self._attempt(lambda wandb: self._run.finish())
+        self._attempt(lambda run: run.finish())
+        if unsent := list(self._unsent):
+            self._attempt(lambda _: self._keep_offline(unsent))
 
-    def _aside(self, action: Callable[[Any], object]) -> None:
+    def _keep_offline(self, entries: Sequence[Entry]) -> None:
+        with self._start_offline() as run:
+            for entry in entries:
+                entry(run)
+
+    def _aside(self, entry: Entry) -> None:
         if self._run is None or self._run.offline:
-            self._attempt(action)
+            self._attempt(entry)
             return
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        self._threads.append(threading.Thread(target=self._attempt, args=[action], daemon=True))
-        self._threads[-1].start()
+        self._unsent[entry] = threading.Thread(
+            target=lambda: self._attempt(entry) and self._unsent.pop(entry), daemon=True
+        )
+        self._unsent[entry].start()
 
-    def _attempt(self, action: Callable[[Any], object]) -> None:
+    def _attempt(self, entry: Entry) -> bool:
         try:
             if self._run is not None:
-                action(sys.modules["wandb"])
+                entry(self._run)
         except Exception as error:  # whatever becomes of W&B, the run is worth more
             if not self._has_warned:
                 self._warn(
-                    f"W&B has failed ({error}). The run folder has every figure, and "
-                    f"'wandb sync {self._run.settings.sync_dir}' uploads what W&B was given"
+                    f"logging to W&B has failed ({error}). The run folder has every figure, and 'wandb sync' "
+                    f"uploads the folders in {Path(self._run.settings.sync_dir).parent} later"
                 )
             self._has_warned = True
+            return False
+        return True
 
 
 @contextlib.contextmanager
 def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str], None]) -> Iterator[Tracker]:
     if config.wandb.mode == "disabled":
-        yield Tracker()
+        yield Tracker(None, lambda: None, warn)
         return
     wandb = quiet_wandb()
 
     def start(mode: str) -> Any:
-        return wandb.init(
+        run = wandb.init(
             mode=mode,
             id=run_id,
             resume="allow" if mode == "online" else None,
@@ -109,6 +121,8 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
                 finish_timeout_raises=True,
             ),
         )
+        run.define_metric("*", step_metric=AXIS)  # W&B's own step starts again from 0 when an offline run is resumed
+        return run
 
     run = None
     if config.wandb.mode == "online":
@@ -119,10 +133,11 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
         except wandb.Error as error:
             warn(f"W&B is not online ({error}). Logging offline; 'wandb sync' uploads {folder / 'wandb'} later")
             wandb.teardown()
-    run = run or start("offline")
-    # W&B's own step starts again from 0 when an offline run is resumed.
-    run.define_metric("*", step_metric=AXIS)
-    tracker = Tracker(run, warn)
+    try:
+        run = run or start("offline")
+    except Exception as error:  # such as a system on which its service cannot run
+        warn(f"W&B does not start ({error}); going on without it")
+    tracker = Tracker(run, lambda: start("offline"), warn)
     try:
         yield tracker
     finally:

@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from gridarena.envs.errors import InputError
 from gridarena.evaluation.result_files import write_results
 from gridarena.evaluation.tables import figures_table, print_table
 from gridarena.models.policy import Policy
@@ -54,11 +55,12 @@ class Trainer:
 
     def advance(self, goal: float, signals: Sequence[int] = ()) -> dict[str, float]:
         """Train until that share of the budget is spent, and save. Returns the last iteration's metrics."""
-        saved_at, metrics = self.ledger.seconds, {}
+        saved_at, metrics = self.ledger.seconds, dict[str, float]()
         if not self.folder.has_checkpoints:
             self.save()  # from its first moment a run can be resumed, under the same W&B id
         while self.spent() < goal and not signals:
-            metrics = self._iterate()
+            if not (metrics := self._iterate(signals)):
+                break
             if self._is_assessment_due(goal) and not signals:
                 metrics |= self.assess()
             self.folder.append_metrics(metrics)
@@ -111,16 +113,26 @@ class Trainer:
 
     def _film(self) -> None:
         self.ledger.filmed_at = self.ledger.seconds
-        if self.tracker.is_on and (gif := film(self.plan, self._policy(), self.algorithm.updates)):
-            self.tracker.video("eval/video", gif, self.algorithm.agent_steps)
+        self.tracker.video(lambda: film(self.plan, self._policy(), self.algorithm.updates), self.algorithm.agent_steps)
 
-    def _iterate(self) -> dict[str, float]:
-        steps, started = self.algorithm.agent_steps, time.perf_counter()
-        try:
-            figures = self.algorithm.iterate()
-        except NoRunnerError:
-            self.save()
-            raise
+    def _iterate(self, signals: Sequence[int]) -> dict[str, float]:
+        """Time without any runner is not training time. Empty if a signal ends the wait for one."""
+        steps, patience = self.algorithm.agent_steps, self.plan.config.cluster.patience_seconds
+        deadline = None
+        while True:
+            started = time.perf_counter()
+            try:
+                figures = self.algorithm.iterate()
+                break
+            except NoRunnerError as room:
+                if signals:
+                    return {}
+                if time.monotonic() > (deadline := deadline or time.monotonic() + patience):
+                    self.save()
+                    raise InputError(
+                        f"cluster: no runner has come back within cluster.patience_seconds={patience:g}. {room}. "
+                        "The run is saved, and the same command resumes it"
+                    ) from None
         seconds = time.perf_counter() - started
         self.ledger.seconds += seconds
         return {

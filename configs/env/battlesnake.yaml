@@ -18,3 +18,4 @@ view_radius: 4
 head_color: true
 hints: true
 territory: false
+three_actions: false

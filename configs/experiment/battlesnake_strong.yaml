@@ -3,6 +3,7 @@
 env:
   view_radius: 3
   territory: true
+  three_actions: true
   win_reward: 0.5
 opponents:
   self_play: 0.7

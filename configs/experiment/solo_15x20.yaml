@@ -11,6 +11,12 @@ curriculum:
   - {until_steps: 8_000_000, env: {width: 14, height: 11}}
 algo:
   entropy_final: 0.0003
-  anneal_steps: 28_000_000
+  anneal_steps: 45_000_000
+replay: # failures become rare, so each is kept for longer
+  snapshot_every: 10
+  max_distance: 80
+  max_steps: 130
+  retire_survived: 24
+  retire_lost: 24
 stop:
-  steps: 28_000_000
+  steps: 45_000_000

@@ -4,7 +4,8 @@ space:
   algo.entropy: {log_uniform: [0.001, 0.05]}
   algo.gae_lambda: {uniform: [0.7, 0.98]}
   algo.epochs: {integer: [1, 3]}
-  model.hidden: [[64, 64], [128, 128], [256, 128]]
+  model:
+    hidden: [[64, 64], [128, 128], [256, 128]]
 search: optuna # or random, or grid
 trials: 24
 objective: eval/strength # any eval/ figure

@@ -8,7 +8,7 @@ from pydantic import model_validator
 
 from gridarena.envs.batch import Results
 from gridarena.envs.battlesnake import rules
-from gridarena.envs.battlesnake.views import ColorsView, PlanesView
+from gridarena.envs.battlesnake.views import ColorsView, PlanesView, ThreeActions
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
@@ -41,6 +41,7 @@ class BattlesnakeOptions(Options):
     head_color: bool = True
     hints: bool = False
     territory: bool = False
+    three_actions: bool = False
 
     @model_validator(mode="after")
     def _snakes_fit(self) -> Self:
@@ -52,6 +53,8 @@ class BattlesnakeOptions(Options):
             )
         if self.territory and (self.view == "colors" or not self.head_color):
             raise ValueError("territory needs view=egocentric or planes, and head_color, since it gives the heads away")
+        if self.three_actions and self.view != "egocentric":
+            raise ValueError("three_actions needs view=egocentric, in which forward is always up")
         return self
 
 
@@ -59,7 +62,7 @@ class BattlesnakeOptions(Options):
 class Battlesnake(SnakeGame[BattlesnakeOptions]):
     name = "battlesnake"
     options_type = BattlesnakeOptions
-    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints", "territory")
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints", "territory", "three_actions")
     move_count = rules.MOVE_COUNT
     has_health = True
 
@@ -108,4 +111,5 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
             return ColorsView(self.grid, len(self.agents), options.head_color)
         radius = options.view_radius if options.view == "egocentric" else 0
         sight = Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints)
-        return PlanesView(sight, options.team_snakes_count, self.habits if options.territory else None)
+        view = PlanesView(sight, options.team_snakes_count, self.habits if options.territory else None)
+        return ThreeActions(view) if options.three_actions else view

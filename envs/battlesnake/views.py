@@ -1,5 +1,6 @@
 """What Battlesnake adds to the shared views, and its `colors` view."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,22 @@ def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, feature
                 features[g, seat, SHARED_FEATURES] = 1 - hunger[g, seat] / FULL_HEALTH
                 features[g, seat, SHARED_FEATURES + 1] = (ours - alive[g, seat]) / max(1, team_size - 1)
                 features[g, seat, SHARED_FEATURES + 2] = (living - ours) / max(1, seats - team_size)
+
+
+class ThreeActions(View[Snakes]):
+    """An egocentric view with only forward, left and right.
+
+    Of the usual five actions, three go forward. An entropy bonus then favours that move, and the likeliest action
+    need not be the likeliest move.
+    """
+
+    def __init__(self, inner: PlanesView) -> None:
+        self._inner, self.inputs = inner, dataclasses.replace(inner.inputs, actions=3)
+
+    def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
+        moves = np.empty((*which.shape, MOVE_COUNT), np.int64)
+        self._inner.observe(state, which, frame._replace(moves=moves))
+        frame.moves[which] = moves[which][:, [board.UP, board.LEFT, board.RIGHT]]
 
 
 class ColorsView(View[Snakes]):

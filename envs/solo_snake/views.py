@@ -64,7 +64,9 @@ def turned_crop(grid: Grid, names: Sequence[str], inverse_order: bool, radius: i
 
 
 class SoloView(View[Snakes]):
-    def __init__(self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool, with_bearings: bool) -> None:
+    def __init__(
+        self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool, with_bearings: bool = False
+    ) -> None:
         actions = len(RELATIVE_MOVES if lens.radius else CLOCKWISE)
         self._first_hint = FEATURES * with_features
         features = self._first_hint + with_hints * (PARITIES + HINTS_PER_ACTION * actions)

@@ -48,7 +48,7 @@ class LanguagePlayer:
     @classmethod
     def from_callable(cls, name: str, path: str, source: Source, settings: LanguageSettings) -> Self:
         narrator = _narrator_of(source, name)
-        return cls(name, speakers.from_callable(path), narrator, settings)
+        return cls(name, speakers.from_callable(path, settings), narrator, settings)
 
     def equip(self, source: Source) -> Source:
         return source

@@ -1,10 +1,11 @@
 """What answers a prompt: an OpenAI-compatible endpoint, or a Python callable."""
 
+import concurrent.futures
 import contextlib
 import json
 import os
+import threading
 import time
-import urllib.parse
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from gridarena.evaluation.language.settings import LanguageSettings
 
 MOST_RESPONSE_BYTES = 2**22
 _WORTH_A_RETRY = (408, 409, 425, 429)  # and every 5xx
+_BROKEN_OFF = ("error", "abort", "content_filter")
 
 
 class Reply(NamedTuple):
@@ -35,23 +37,28 @@ Speaker = Callable[[str], Reply]
 
 class Endpoint:
     def __init__(self, target: str, settings: LanguageSettings) -> None:
-        """`target` is a model's name, perhaps followed by `@` and a URL of its own."""
+        """`target` is a model's name, or `model@url` or `model@url#KEY_VARIABLE` for an endpoint of its own."""
         import httpx
 
         model, at, rest = target.partition("@http")
-        url = f"http{rest}" if at else settings.url or os.environ.get("OPENAI_BASE_URL", "")
-        parts = urllib.parse.urlsplit(url)
-        if not model or parts.scheme not in ("http", "https") or not parts.hostname:
+        url, self._key_env = settings.url or os.environ.get("OPENAI_BASE_URL", ""), settings.key_env
+        if at:  # one provider's key must not go to another
+            url, _, self._key_env = f"http{rest}".partition("#")
+        try:
+            parts = httpx.URL(url)
+        except httpx.InvalidURL:
+            parts = httpx.URL()
+        if not model or parts.scheme not in ("http", "https") or not parts.host:
             raise InputError(
                 "llm.url: name a model and its endpoint, as in players=[llm:name] llm.url=http://localhost:8000/v1"
             )
-        if parts.username or parts.password or parts.query:
+        if parts.userinfo or parts.query:
             raise InputError(
                 f"llm.url: a key in the URL would be stored with the results; put it in ${settings.key_env}"
             )
-        self._key, self._settings = os.environ.get(settings.key_env, "").strip(), settings
+        self._key, self._settings = os.environ.get(self._key_env, "").strip(), settings
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"llm.key_env: ${settings.key_env} holds characters that no key has")
+            raise InputError(f"llm.key_env: ${self._key_env} holds characters that no key has")
         self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         body = {
             "model": model,
@@ -76,7 +83,9 @@ class Endpoint:
             raise OutageError(f"status {status}", wait)
         if status != 200:
             advice = (
-                f"Is the key in ${self._settings.key_env}?" if status in (401, 403) else "Check llm.url and the name."
+                f"Is the key in ${self._key_env or 'a variable, named as in model@url#NAME'}?"
+                if status in (401, 403)
+                else "Check llm.url and the name."
             )
             raise InputError(
                 f"{self._url} refused {self._body['model']} with status {status}: {content[:300]} {advice}"
@@ -84,9 +93,11 @@ class Endpoint:
         try:
             answer = json.loads(content)
             choice, usage = answer["choices"][0], answer.get("usage") or {}
+            if choice.get("error") or choice.get("finish_reason") in _BROKEN_OFF:
+                raise OutageError(f"the provider broke off ({choice.get('finish_reason')})")
             if not isinstance(text := choice["message"].get("content") or "", str):
                 raise TypeError
-            tokens = int(usage.get("total_tokens") or (len(prompt) + len(text)) // 4)
+            tokens = int(usage.get("total_tokens") or _guess_tokens(prompt, text))
             return Reply(text, choice.get("finish_reason") == "length", tokens)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise OutageError("the response is not a chat completion") from None
@@ -109,7 +120,7 @@ class Endpoint:
         return response, text.replace(self._key, "[the key]") if is_secret else text
 
 
-def from_callable(path: str) -> Speaker:
+def from_callable(path: str, settings: LanguageSettings) -> Speaker:
     """A function from text to text, or a class whose instances are, as TextArena's agents are."""
     found = locate(path, "players")
     try:
@@ -119,13 +130,25 @@ def from_callable(path: str) -> Speaker:
     if not callable(agent):
         raise InputError(f"players: {path} should be callable, from an observation's text to a reply's")
 
-    def speak(prompt: str) -> Reply:
+    def call(prompt: str, answer: concurrent.futures.Future[Any]) -> None:
         try:
-            text = agent(prompt)
+            answer.set_result(agent(prompt))
+        except Exception as error:
+            answer.set_exception(error)
+
+    def speak(prompt: str) -> Reply:
+        answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        threading.Thread(target=call, args=(prompt, answer), daemon=True).start()  # one that hangs is left behind
+        try:
+            text = answer.result(settings.timeout_seconds)
         except Exception as error:  # most are a client's, for a server that is down; their words may hold a key
             raise OutageError(type(error).__name__) from None
         if not isinstance(text, str):
             raise InputError(f"players: {path} returned a {type(text).__name__}, and it should return text")
-        return Reply(text)
+        return Reply(text, tokens=_guess_tokens(prompt, text))
 
     return speak
+
+
+def _guess_tokens(prompt: str, reply: str) -> int:
+    return (len(prompt) + len(reply)) // 4

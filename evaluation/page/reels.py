@@ -19,7 +19,8 @@ def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
     game, batch = replay.game, ArrayBatch(replay.game, 1)
     policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
     observers = {key: batch.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
-    last, frames, failures = _last_turn(replay), [], []
+    last, failures = _last_turn(replay), []
+    frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(batch), strict=False):
         if turn < last - MOST_TURNS:
             continue

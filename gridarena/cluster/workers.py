@@ -42,8 +42,16 @@ def answers(calls: Sequence[Any], seconds: float) -> list[Any]:
 
 def require_placed(actors: Sequence[Any], what: str, seconds: float) -> None:
     """It waits even where there is plainly no room, because a cluster may grow to make some."""
-    if not are_done([actor.__ray_ready__.remote() for actor in actors], seconds):
+    calls = [actor.__ray_ready__.remote() for actor in actors]
+    if not are_done(calls, seconds):
         raise _no_room(what, seconds)
+    try:
+        ray.get(calls)
+    except RayError as error:
+        raise InputError(
+            f"cluster: a worker could not start: {str(error).strip().splitlines()[-1]}. Its node needs the same "
+            "libraries as this one, and cluster.code has to name any of your modules that the game or the model imports"
+        ) from None
 
 
 def _no_room(what: str, seconds: float) -> InputError:
@@ -59,7 +67,7 @@ def describe_room() -> str:
     return f"It has {sum(cpus):g} CPUs (at most {max(cpus):g} on a node) and {sum(gpus):g} GPUs"
 
 
-def wait_for_room(needs: Mapping[str, int], what: str, seconds: float) -> int:
+def wait_for_room(needs: Mapping[str, float], what: str, seconds: float) -> int:
     """How many workers with these needs the cluster holds, once it holds any. Ray itself would wait for ever."""
     deadline = time.monotonic() + seconds
     while True:

@@ -103,7 +103,7 @@ def test_hints_give_each_directions_room():
     hints = env.reset(options={"position": position})[1]["snake_0_0"]["features"][10:]
     np.testing.assert_allclose(hints[:4], [3 / 8, 5 / 8, 5 / 8, 3 / 8])
     np.testing.assert_allclose(
-        hints[4:].reshape(4, 2), [[0, 0], [1, 1], [1 / 15, 1], [1, 1]]
+        hints[4:].reshape(4, 2), [[0, 0], [1, 1], [1 / 15, 1], [14 / 15, 1]]
     )  # the tail cell comes free
 
 
@@ -154,6 +154,28 @@ def test_territory_counts_the_cells_that_a_snake_reaches_first():
     up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-16:].reshape(4, 4)
     assert not up.any()
     assert not left.any()
-    np.testing.assert_allclose(right, [np.tanh(9 / 32), 9 / 10, 1, 0], atol=1e-6)
+    np.testing.assert_allclose(right, [np.tanh(8 / 32), 8 / 9, 1, 0], atol=1e-6)  # three columns, less its own cell
     assert down[0] < right[0]
     assert down[2] == pytest.approx(4 / 6)
+
+
+def test_three_actions_are_the_five_less_those_that_also_go_forward():
+    five, three = (
+        BattleSnake(2, 2, (7, 7), view="egocentric", hints=True, three_actions=each) for each in (False, True)
+    )
+    generator, cornered = np.random.default_rng(0), 0
+    for seed in range(20):
+        theirs, ours = five.reset(seed=seed), three.reset(seed=seed)
+        while three.agents:
+            for agent in three.agents:
+                np.testing.assert_equal(ours[0][agent], theirs[0][agent])
+                np.testing.assert_equal(ours[-1][agent]["features"], theirs[-1][agent]["features"])
+                allowed = theirs[-1][agent]["action_mask"][[0, 2, 3]]
+                np.testing.assert_equal(ours[-1][agent]["action_mask"], allowed if allowed.any() else [1, 1, 1])
+                cornered += not allowed.any()
+            actions = allowed_actions(ours[-1], three.agents, generator)
+            theirs, ours = (
+                five.step({agent: (0, 2, 3)[action] for agent, action in actions.items()}),
+                three.step(actions),
+            )
+    assert cornered

@@ -69,14 +69,14 @@ def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
             (429, {}, {"Retry-After": "0"}),
             (503, b"<html>"),
             (200, b"nonsense"),
-            (200, {"choices": []}),
+            completion(None, "error"),
             completion("Not [left], and not [down], but", "length"),
             completion(f"Hello, {KEY}"),
         ]
         return troubles[count - 1] if count <= len(troubles) else steady(request)
 
     found, replies = play(tmp_path, troubled, "llm.timeout_seconds=1", "llm.max_tokens=50")
-    assert found == calm
+    assert found == calm | {"llm": found["llm"]}
     moves = calm_replies["valid_moves"]
     assert moves > 6
     assert replies == {
@@ -94,7 +94,7 @@ def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
 def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, capsys):
     calm, calm_replies = play(tmp_path / "calm", steady)
     found, _ = play(tmp_path, lambda request: steady(request) if "turn 1." in prompt_of(request) else (500, {}))
-    assert found["players"][0]["games"] == found["players"][1]["games"] == 6 - len(found["unfinished"]) < 6
+    assert found["players"][0]["games"] == found["players"][1]["games"] == 6 - len(found["unfinished"]) == 0
     assert "could not be reached (status 500)" in capsys.readouterr().err
     with (tmp_path / "out/transcripts.jsonl").open("a") as file:
         file.write('{"player": "llm:mo')  # as a kill would leave it
@@ -138,10 +138,26 @@ def test_a_callable_stands_on_the_same_leaderboard(tmp_path):
     assert speaker["rating"] < strong["rating"]
 
 
+def test_each_endpoint_gets_only_its_own_key_and_a_model_can_meet_itself(tmp_path, monkeypatch):
+    monkeypatch.setenv("OTHER_KEY", "another")
+    keys = collections.defaultdict(set)
+    with json_server(
+        lambda request: keys[request.path].add(request.headers["Authorization"]) or steady(request)
+    ) as url:
+        players = f"players=[llm:m,llm:m,llm:m@{url}/b,llm:m@{url}/c#OTHER_KEY]"
+        found = results_of(tmp_path, *GAME, players, f"llm.url={url}/a", "games=1")
+    assert [keys[f"/{each}/chat/completions"] for each in "abc"] == [{f"Bearer {KEY}"}, {None}, {"Bearer another"}]
+    assert [player["name"] for player in found["players"][:2]] == ["llm:m", "llm:m (2)"]
+
+
 def test_bad_settings_are_errors_and_show_no_key(tmp_path):
     with pytest.raises(InputError, match=r"status 401: .*\[the key\].*OPENAI_API_KEY"):
         play(tmp_path, lambda request: (401, {"error": f"{KEY} is wrong"}))
-    for url, message in (("null", "name a model and its endpoint"), (f"http://me:{KEY}@localhost", "a key in the URL")):
+    for url, message in (
+        ("null", "name a model"),
+        ("http://localhost:8o", "name a model"),
+        (f"http://me:{KEY}@localhost", "a key in the URL"),
+    ):
         with pytest.raises(InputError, match=message) as refusal:
             results_of(tmp_path, *GAME, "players=[llm:model]", f"llm.url={url}")
         assert KEY not in str(refusal.value)

@@ -11,8 +11,9 @@ from scipy import stats
 import gridarena
 from gridarena.envs.registry import make_game
 from gridarena.evaluation import matches, tournament
+from gridarena.evaluation.players import Scripted
 from gridarena.evaluation.ratings import ELO_PER_LOGIT, standings
-from gridarena.evaluation.statistics import interquartile_mean
+from gridarena.evaluation.statistics import interquartile_interval, interquartile_mean
 from tests.support import assert_same, read_csv, results_of, untrained_policy
 
 SMALL = ("env=battlesnake", "env.size=[7,7]")
@@ -37,6 +38,22 @@ def test_ratings_recover_known_strengths_and_their_intervals_cover_them(teams):
     assert 0.9 < ((low < strengths) & (strengths < high)).mean() < 0.99
 
 
+def test_many_players_with_few_games_are_not_pulled_toward_each_other():
+    strengths = np.linspace(-600, 600, 16)
+    tables = [simulated(2, strengths, games=20, seed=seed) for seed in range(8)]
+    assert np.mean([table.ratings[-1] - table.ratings[0] for table in tables]) == pytest.approx(1200, abs=50)
+    low, high = np.moveaxis([table.rating_intervals for table in tables], -1, 0)
+    assert ((low < strengths) & (strengths < high)).mean() > 0.87
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+def test_the_interval_across_seeds_covers_the_truth(seeds):
+    low, high = np.transpose(
+        [interquartile_interval(each) for each in np.random.default_rng(0).normal(size=(1000, seeds))]
+    )
+    assert 0.92 < ((low < 0) & (high > 0)).mean() < 0.99
+
+
 def test_one_who_never_loses_has_a_finite_rating():
     table = simulated(2, np.array([-9000.0, 0, 9000]), games=50, seed=0)
     assert table.scores[2, 1] == table.scores[1, 0] == 1
@@ -45,15 +62,17 @@ def test_one_who_never_loses_has_a_finite_rating():
     assert np.ptp(table.rating_intervals[2]) > 200
 
 
-@pytest.mark.parametrize("game", [SMALL, ("env=ffa_snake", "env.num_players=3")])
-def test_a_player_against_itself_is_even_within_its_intervals(tmp_path, game):
-    found = [
-        results_of(tmp_path, *game, "players=[greedy,greedy]", "games=300", "replays=0", f"seed={seed}")
-        for seed in range(20)
-    ]
-    assert sum(low < 0.5 < high for low, high in (each["matrix"]["score_ci"][0][1] for each in found)) >= 17
-    assert sum(low < 0 < high for low, high in (each["players"][0]["rating_ci"] for each in found)) >= 17
-    assert np.mean([each["matrix"]["score"][0][1] for each in found]) == pytest.approx(0.5, abs=0.015)
+@pytest.mark.parametrize("game", [("battlesnake", {"size": (7, 7)}), ("ffa_snake", {"num_players": 3})])
+def test_a_player_against_itself_is_even_within_its_intervals(game):
+    game, players = make_game(*game), [Scripted("greedy")] * 2
+    played = (matches.play(game, players, matches.schedule(game, 2, games=120, seed=seed)) for seed in range(200))
+    tables = [standings(records, game.teams, 2) for records in played]
+    for even, intervals in (
+        (0.5, [each.score_intervals[0, 1] for each in tables]),
+        (0, [each.rating_intervals[0] for each in tables]),
+    ):
+        assert 0.91 < np.mean([low < even < high for low, high in intervals]) < 0.99
+    assert np.mean([each.scores[0, 1] for each in tables]) == pytest.approx(0.5, abs=0.01)
 
 
 def test_the_files_agree_and_names_stay_text(tmp_path, monkeypatch):

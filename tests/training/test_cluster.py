@@ -1,7 +1,6 @@
 """Training and sweeping on a real cluster, whose nodes know nothing of the user's folder."""
 
 import collections
-import csv
 import json
 
 import pytest
@@ -12,7 +11,7 @@ from gridarena.training.run_folder import RunFolder
 from tests.offline_wandb import read_run
 from tests.ray_cluster import RayCluster
 from tests.servers import free_port
-from tests.support import ROOT, TINY, make_plan, metrics_of, wait_until
+from tests.support import ROOT, TINY, make_plan, metrics_of, read_csv, untrained_policy, wait_until
 
 # The user's own module. Its game dawdles while a file exists, and its encoder notes whose weights it runs on.
 MINE = """
@@ -99,13 +98,21 @@ def test_training_outlasts_a_node_and_takes_it_back(commands, cluster):
 def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands, cluster):
     there = (*OWN, f"cluster.address={cluster.address}", "stop.steps=4000")
     cluster.add_node(cpus=1)
+    untrained_policy(commands.folder / "first", "env=custom", "env._target_=examples.treasure_hunt.TreasureHunt")
     commands.run(
         "train",
         *there,
-        *("sweep=ppo", "sweep.trials=3", "sweep.reports=2", "wandb.mode=offline", "wandb.video_every_seconds=null"),
+        *(
+            "sweep=ppo",
+            "sweep.trials=3",
+            "sweep.reports=2",
+            "sweep.space.model.hidden=[[32]]",
+            "init_from=first",
+            "wandb.mode=offline",
+            "wandb.video_every_seconds=null",
+        ),
     )
-    with (commands.folder / "run/trials.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = read_csv(commands.folder / "run/trials.csv")
     assert len({row["algo.lr"] for row in rows}) == 3
     for row in rows:
         trial = commands.folder / "run" / row["trial"]

@@ -41,7 +41,7 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     first = {path: path.read_bytes() for path in (run / "0").rglob("*") if path.is_file() and "logs" not in path.parts}
 
     printed = commands.run(*arguments).stdout
-    assert "of which 2 have ended" in printed
+    assert "of which 1 have ended" in printed
     assert "trial 0" not in printed
     assert {path: path.read_bytes() for path in first} == first
     rows = read_csv(run / "trials.csv")

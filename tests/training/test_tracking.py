@@ -117,6 +117,7 @@ def test_an_outage_in_mid_run_loses_nothing(commands):
         stderr = commands.run("train", *arguments, program=[sys.executable, "-c", hasty]).stderr
     assert "not online" not in stderr
     assert "wandb sync" in stderr
+    assert "model" in [artifact.type for artifact in read_run(run).artifacts]
     assert [row["iteration"] for row in read_run(run).history if "iteration" in row] == [
         line["iteration"] for line in metrics_of(run)
     ]

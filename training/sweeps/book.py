@@ -28,6 +28,9 @@ class Book:
         if self._mirror and (files := self._mirror.fetch(self.record.stamp if self.record.saves else None)):
             write_files(folder, files)
             self.record = self._open()
+        for trial in self.record.trials:
+            if trial.status == "failed":  # the cause may have passed, as a full disk or an outage does
+                trial.status, trial.error = "running", None
 
     def open_trials(self) -> Iterator[Trial]:
         """Each new one is proposed only when it is asked for, from all that is known by then."""
@@ -43,7 +46,10 @@ class Book:
     def config_of(self, trial: Trial) -> dict[str, Any]:
         own = self._config.as_part(self.folder.absolute(), str(trial.number)).plain()
         alone = {"cluster": {"address": None, "cpus": self._config.cluster.cpus or 1}}
-        return changed(own, {**alone, "evaluation.every_seconds": _NEVER_DUE, **trial.values})
+        config = changed(own, {**alone, "evaluation.every_seconds": _NEVER_DUE, **trial.values})
+        if config["mirror"] and "://" not in config["mirror"]:  # a trial has a working folder of its own
+            config["mirror"] = str(Path(config["mirror"]).expanduser().absolute())
+        return config
 
     def report(self, trial: Trial, report: int, objective: float, agent_steps: int) -> None:
         trial.objectives[report], trial.agent_steps = objective, agent_steps

@@ -38,7 +38,9 @@ def sweep(config: TrainConfig, given: Any, progress: Progress) -> int | None:
         progress.say(f"Sweeping {settings.size} trials in {folder}" + f", of which {ended} have ended" * bool(ended))
         if ended < max(settings.size, len(book.record.trials)):
             stack.enter_context(
-                joined(cluster, config.targets) if cluster.address else local_ray(available_cpus(), _gpus(config))
+                joined(cluster, [*config.targets, *settings.targets])
+                if cluster.address
+                else local_ray(available_cpus(), _gpus(config))
             )
             from gridarena.training.sweeps.tuning import run_trials  # after Ray's settings are made
 

@@ -1,5 +1,6 @@
 """What a sweep has done so far, as `sweep.json`. Tune's own record is a pickle, and lags behind."""
 
+import contextlib
 import json
 import secrets
 from pathlib import Path
@@ -11,6 +12,8 @@ from gridarena.envs.errors import InputError
 from gridarena.files import write_atomically
 from gridarena.training.keys import flatten
 from gridarena.training.mirror import Stamp
+from gridarena.training.resume import up_to_date
+from gridarena.training.sweeps.space import Sweep
 
 SWEEP_FORMAT = 1
 RECORD_FILE = "sweep.json"
@@ -56,8 +59,8 @@ class Record(BaseModel):
             record = cls.model_validate(stored)
         except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError):
             raise InputError(f"run_dir: {path} is damaged; choose another run_dir") from None
-        before, now = flatten(record.config), flatten(config)
-        for key in [*before, *(key for key in now if key.startswith("sweep.space."))]:
+        before, now = _comparable(record.config), _comparable(config)
+        for key in before | now:
             if before.get(key) != now.get(key) and not key.startswith(_MAY_CHANGE):
                 raise InputError(
                     f"{key}: got {now.get(key)!r}, but the sweep in {folder} has {before.get(key)!r}, and its trials "
@@ -72,3 +75,10 @@ class Record(BaseModel):
     def save(self, folder: Path) -> None:
         self.saves += 1
         write_atomically(folder / RECORD_FILE, self.model_dump_json(indent=2).encode() + b"\n")
+
+
+def _comparable(config: dict[str, Any]) -> dict[str, Any]:
+    base = {key: value for key, value in config.items() if key != "sweep"}
+    with contextlib.suppress(InputError):  # it may be a valid config only with a trial's values
+        base = up_to_date(base)
+    return flatten({**base, "sweep": Sweep.parse(config["sweep"]).plain()})

@@ -42,7 +42,8 @@ class Axis(Options):
             return distributions.CategoricalDistribution(range(len(self.choice)))
         if self.integer is not None:
             return distributions.IntDistribution(*self.integer)
-        return distributions.FloatDistribution(*(self.uniform or self.log_uniform or ()), log=self.uniform is None)
+        low, high = self.uniform or self.log_uniform or (0, 0)
+        return distributions.FloatDistribution(low, high, log=self.uniform is None)
 
 
 class Asha(Options):
@@ -99,6 +100,12 @@ class Sweep(Options):
         return min(combinations, self.trials or combinations)
 
     @property
+    def targets(self) -> list[str]:
+        """The dotted paths among the choices."""
+        choices = (flatten({key: each}) for key, axis in self.space.items() for each in axis.choice or ())
+        return [value for choice in choices for key, value in choice.items() if key.endswith("_target_")]
+
+    @property
     def _shape(self) -> list[int]:
         return [len(axis.choice or ()) for axis in self.space.values()]
 
@@ -117,7 +124,7 @@ class Sweep(Options):
         sampler: Any = optuna.samplers.RandomSampler(seed)
         if self.search == "optuna":
             sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=RANDOM_TRIALS_FIRST)
-        study = optuna.create_study(sampler=sampler, direction={"max": "maximize", "min": "minimize"}[self.mode])
+        study = optuna.create_study(sampler=sampler, direction="maximize" if self.mode == "max" else "minimize")
         distributions = {key: axis.distribution() for key, axis in self.space.items()}
         for values, objective in history:
             drawn = {

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,27 @@ from typing import Any
 import ray
 from ray import tune
 
+from gridarena.cluster import workers
 from gridarena.envs.errors import InputError
 from gridarena.files import Files, read_files, write_files
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
 from gridarena.training.run_folder import RunFolder
-from gridarena.training.session import opened
+from gridarena.training.session import Beginning, beginning_of, opened
 from gridarena.training.trainer import Trainer
 
 OBJECTIVE, REPORT = "objective", "report"
 
 
 class Depot:
-    """An actor beside the sweep's folder, which keeps the files of trials that run on other nodes."""
+    """An actor beside the sweep's folder, which reads the user's files for trials, and keeps those of other nodes."""
+
+    def __init__(self, working_folder: Path) -> None:
+        os.chdir(working_folder)
+
+    def beginning(self, config: TrainConfig) -> Beginning:
+        return beginning_of(Plan(config, is_checked=True))
 
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
@@ -84,12 +92,19 @@ class TrialRun(tune.Trainable):
         if ray.get(depot.node.remote()) != ray.get_runtime_context().get_node_id():
             self._away = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
             write_files(self._away, ray.get(depot.get.remote(config.run_dir)))
-            self._stack.callback(self._hand_in, "wandb/*-*/**/*")  # once W&B has closed its files
+            self._stack.callback(self._hand_in)  # once W&B has closed its files
+
+        def begin(plan: Plan) -> Beginning:
+            if not (config.init_from or config.replay.files):
+                return beginning_of(plan)
+            beginning: Beginning = workers.answers([depot.beginning.remote(config)], config.cluster.patience_seconds)[0]
+            return beginning
+
         plan, progress = Plan(config), Progress(quiet=True)
-        self._trainer = self._stack.enter_context(opened(plan, progress, contextlib.nullcontext(), self._away))
+        self._trainer = self._stack.enter_context(opened(plan, progress, contextlib.nullcontext(), self._away, begin))
         return self._trainer
 
-    def _hand_in(self, *more: str) -> None:
+    def _hand_in(self) -> None:
         if self._away is not None:
-            files = RunFolder(self._away).files() | read_files(self._away, more)
+            files = RunFolder(self._away).files() | read_files(self._away, ["wandb/*run-*/**/*"])
             ray.get(self._orders["depot"].put.remote(self._orders["train"]["run_dir"], files))

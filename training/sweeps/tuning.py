@@ -1,11 +1,14 @@
 """Handing a sweep's trials to Ray Tune, and taking down what it reports."""
 
 import contextlib
+import functools
 import logging
 import os
 import tempfile
+import time
 import types
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -20,6 +23,7 @@ from gridarena.training.sweeps.book import Book
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Depot, TrialRun
 
+ROOM_EVERY_SECONDS = 10
 RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last report
 
 
@@ -55,16 +59,21 @@ class _FromTheBook(Searcher):
         return {}
 
 
-class _OnSignal(tune.Stopper):
-    def __init__(self, is_signalled: Callable[[], bool]) -> None:
-        self._is_signalled = is_signalled
+class _Watch(tune.Stopper):
+    """Tune calls `stop_all` many times a second. It raises, since to return true would mark trials as complete."""
+
+    def __init__(self, signals: Sequence[int], wait_for_room: Callable[[], int]) -> None:
+        self._signals, self._wait_for_room, self._looked_at = signals, wait_for_room, time.monotonic()
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         return False
 
     def stop_all(self) -> bool:
-        if self._is_signalled():
-            raise KeyboardInterrupt  # to return true would mark the running trials as complete
+        if self._signals:
+            raise KeyboardInterrupt
+        if time.monotonic() - self._looked_at > ROOM_EVERY_SECONDS:
+            self._wait_for_room()
+            self._looked_at = time.monotonic()
         return False
 
 
@@ -72,13 +81,15 @@ def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
     """Returns when all trials have ended, or when `signals` has gained one."""
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    needs = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
-    room = workers.wait_for_room(
-        needs, f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs", cluster.patience_seconds
-    )
+    needs: dict[str, float] = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
+    what = f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs"
+    wait_for_room = functools.partial(workers.wait_for_room, needs, what, cluster.patience_seconds)
+    room = wait_for_room()
+    # A cluster may grow, so there a few trials always wait for room. They are proposed with less known.
+    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(min(room, 4))
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     depots: Any = ray.remote(Depot)
-    depot = depots.options(num_cpus=0, scheduling_strategy=here).remote()
+    depot = depots.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.suppress(KeyboardInterrupt):
         tune.Tuner(
             tune.with_resources(TrialRun, needs),
@@ -86,20 +97,20 @@ def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
                 search_alg=_FromTheBook(book, depot),
                 scheduler=_scheduler(book),
                 num_samples=-1,
-                max_concurrent_trials=book.sweep.side_by_side or room,
+                max_concurrent_trials=book.sweep.side_by_side or (None if cluster.address else room),
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                stop=_OnSignal(lambda: bool(signals)),
+                stop=_Watch(signals, wait_for_room),
                 failure_config=tune.FailureConfig(max_failures=RESTARTS),
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         ).fit()
 
 
-def _scheduler(book: Book) -> ASHAScheduler | None:
+def _scheduler(book: Book) -> Any:
     """It is told the reports of the trials that ended before a resume, so that its bars stand where they stood."""
     sweep = book.sweep
     if sweep.asha is None:
