@@ -12,6 +12,7 @@ death_reward: -1.0
 teammate_death_reward: -1.0
 kill_reward: 1.0
 win_reward: 1.0
+low_health_reward: 0.0 # for each turn begun with less than 25 health
 
 view: egocentric # or planes, colors
 view_radius: 4

@@ -35,6 +35,7 @@ class BattlesnakeOptions(Options):
     teammate_death_reward: Real = -1.0
     kill_reward: Real = 1.0
     win_reward: Real = 1.0
+    low_health_reward: Real = 0.0
 
     view: Literal["colors", "planes", "egocentric"] = "colors"
     view_radius: Radius = 4
@@ -89,6 +90,7 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
             teammate_death_reward=options.teammate_death_reward,
             kill_reward=options.kill_reward,
             win_reward=options.win_reward,
+            low_health_reward=options.low_health_reward,
         )
 
     def reset(self, state: Snakes, games: Array) -> None:

@@ -10,6 +10,7 @@ from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
 NONE = board.NOWHERE
 MOVE_COUNT = 5
+LOW_HEALTH = 25
 
 
 class Rules(NamedTuple):
@@ -25,6 +26,7 @@ class Rules(NamedTuple):
     teammate_death_reward: float
     kill_reward: float
     win_reward: float
+    low_health_reward: float
 
 
 def ring(grid: Grid) -> list[tuple[int, int]]:
@@ -81,6 +83,7 @@ def _turn(s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets
             s.heading[g, seat] = _direction(s.heading[g, seat], moves[g, seat])
             targets[seat] = s.head[g, seat] + board.offset(rules.grid, s.heading[g, seat])
             rewards[g, seat] += _foraging_reward(s, g, rules, s.head[g, seat], targets[seat])
+            rewards[g, seat] += rules.low_health_reward * (FULL_HEALTH - s.hunger[g, seat] < LOW_HEALTH)
     board.lift_tails(s, g, targets)
     board.judge_collisions(s, g, targets, claims)
     for seat in range(len(targets)):

@@ -229,3 +229,10 @@ def test_an_action_for_a_dead_snake_is_ignored():
     _, rewards, terminated, _, _ = env.step({"snake_0_0": DOWN, "snake_1_0": UP, "snake_2_0": LEFT})
     assert bodies(env) == [[[0, 1]], [[2, 1]], []]
     assert (rewards["snake_2_0"], terminated["snake_2_0"]) == (0, True)
+
+
+def test_low_health_is_charged_below_25():
+    size, position = draw(". . . .\n0 . . 1\n. . . .", health=[24, 25])
+    env = BattleSnake(2, 1, size, min_food_count=0, approach_reward=0, low_health_reward=-0.5)
+    env.reset(options={"position": position})
+    assert env.step(dict.fromkeys(env.agents, 0))[1] == {"snake_0_0": -0.5, "snake_1_0": 0}
