@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
 
 # What each peer is run as. Those of unmodified RLlib are its remote runners and the envs in each;
-# (0, 128), (0, 256) and (2, 128) are slower. Those of MaskablePPO are its games; 128 and 1,024 are slower.
+# (0, 128), (0, 256) and (2, 128) are slower. MaskablePPO plays as many games as we do.
 PEERS = {
     "a bare torch loop": ("bare", ""),
     "a bare torch loop, self-play": ("bare", "opponents=self_play"),

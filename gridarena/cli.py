@@ -1,5 +1,6 @@
 """The `gridarena` command. `train.py` and `evaluate.py` are its first two subcommands."""
 
+import os
 import pkgutil
 import re
 import signal
@@ -44,6 +45,8 @@ def main() -> None:
 def run(command: str, arguments: Sequence[str]) -> None:
     """Run a command under Hydra."""
     import hydra
+    import yaml
+    from hydra.errors import CompactHydraException
     from omegaconf import DictConfig, OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
@@ -63,8 +66,11 @@ def run(command: str, arguments: Sequence[str]) -> None:
 
     sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
     try:
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
+    except (CompactHydraException, yaml.YAMLError) as error:
+        _fail(str(error), status=1)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

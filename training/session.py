@@ -1,7 +1,9 @@
 """Opening a run for training, new or resumed: everything that can be refused is, before Ray starts."""
 
+import concurrent.futures
 import contextlib
 import functools
+import importlib
 import secrets
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,7 +16,7 @@ from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
 from gridarena.training.resume import check_resumable
 from gridarena.training.run_folder import RunFolder
-from gridarena.training.tracking import tracked
+from gridarena.training.tracking import quiet_wandb, tracked
 
 if TYPE_CHECKING:
     from gridarena.models.network import Weights
@@ -56,7 +58,9 @@ def opened(
             check_resumable(checkpoint["config"], config)
         progress.say(f"{'Resuming' if checkpoint else 'Training'} {plan.source.name} in {folder.path}")
 
-        stack.enter_context(ray)
+        with concurrent.futures.ThreadPoolExecutor(1) as idle_core:  # starting Ray is mostly waiting
+            idle_core.submit(_preload, plan)
+            stack.enter_context(ray)
         from gridarena.training.algorithm import ColumnarPPO  # RLlib must be imported after Ray's settings are made
         from gridarena.training.trainer import Ledger, Trainer
 
@@ -72,6 +76,13 @@ def opened(
         folder.rewind_metrics(algorithm.updates)
         tracker = stack.enter_context(tracked(config, folder.path, ledger.run_id, progress.warn))
         yield Trainer(plan, folder, algorithm, ledger, progress, tracker, mirror)
+
+
+def _preload(plan: Plan) -> None:
+    """Slow imports that are needed soon, and that Ray's start does not touch."""
+    importlib.import_module("torch._dynamo")  # torch's optimizers import it
+    if plan.config.wandb.mode != "disabled":
+        quiet_wandb()
 
 
 def _stamp(checkpoint: dict[str, Any] | None) -> Stamp | None:

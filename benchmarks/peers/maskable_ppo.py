@@ -1,6 +1,6 @@
 """sb3-contrib's MaskablePPO on the batched game, in plain self-play, with our encoder in the same precision.
 
-Each seat is one of its envs. The steps of dead seats, which it cannot skip, are counted in its favour.
+Each seat is one of its envs. It cannot skip a dead seat, but as on every side, only living seats' steps count.
 """
 
 import sys
@@ -21,7 +21,7 @@ algo, inputs, seats = plan.config.algo, plan.source.inputs, len(plan.source.agen
 
 
 class Seats(VecEnv):
-    render_mode = None
+    render_mode, steps = None, 0
 
     def __init__(self):
         self.batch, self.generator = plan.source.batch(games), np.random.default_rng(0)
@@ -37,6 +37,7 @@ class Seats(VecEnv):
 
     def step_async(self, actions):
         moves = np.take_along_axis(self.observer.frame.moves, actions.reshape(games, seats, 1), axis=2)
+        self.steps += np.count_nonzero(self.batch.acting)
         self.outcome = self.batch.step(moves[..., 0])
 
     def step_wait(self):
@@ -66,8 +67,9 @@ class Encoder(BaseFeaturesExtractor):
 
 
 def iterate():
+    before = model.env.steps
     model.learn(model.n_steps * model.n_envs, reset_num_timesteps=False)
-    return model.n_steps * model.n_envs
+    return model.env.steps - before
 
 
 torch.set_num_threads(plan.threads)

@@ -4,23 +4,27 @@ env:
   view_radius: 3
   territory: true
   three_actions: true
-  win_reward: 0.5
+  win_reward: 1.0
+  kill_reward: 0.3
+  teammate_death_reward: -0.5
+  low_health_reward: -0.01
 opponents:
   self_play: 0.7
-  past_policies: 2
-  freeze_every_steps: 2_000_000
+  past_policies: 3
+  freeze_every_steps: 3_000_000
   blunders: 0.1
 model:
   hidden: [192, 128]
 algo:
   games: 1024
   minibatch: 2048
-  gamma: 0.99
-  gae_lambda: 0.85
-  lr_final: 5.0e-5
-  anneal_steps: 42_000_000
+  gamma: 0.985
+  lr: 1.5e-3
+  lr_final: 2.0e-5
+  entropy: 0.015
+  anneal_steps: 50_000_000
 replay:
-  fraction: 0.2
+  fraction: 0.25
   snapshot_every: 4
   min_distance: 4
   max_distance: 20
@@ -28,6 +32,6 @@ replay:
 cluster:
   cpus: 1
 stop:
-  steps: 42_000_000
+  steps: 50_000_000
 evaluation:
   every_seconds: 180

@@ -109,3 +109,5 @@ def test_an_experiment_file_of_ones_own(commands):
     (folder / "marked.yaml").write_bytes(content.encode("utf-8-sig"))
     for name, message in (("plain", "frame_stack: got 99"), ("marked", "byte-order mark")):
         assert message in commands.run("train", "--config-dir", "mine", f"experiment={name}", status=2).stderr
+    (folder / "tabs.yaml").write_text("algo:\n\tlr: 1\n")
+    assert 'tabs.yaml", line 2' in commands.run("train", "--config-dir", "mine", "experiment=tabs", status=1).stderr
