@@ -65,8 +65,6 @@ def _check_against_game(plan: "Plan") -> None:
         )
     if config.evaluation.games or config.evaluation.every_seconds is not None:
         plan.judged_on.require_an_end()
-    if config.replay.fraction and config.algo.games < 2:
-        raise InputError("algo.games: failure replay needs at least 2, one to fail in and one to replay in")
 
 
 def rollout_bytes(plan: "Plan") -> int:

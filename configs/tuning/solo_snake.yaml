@@ -15,6 +15,7 @@ algo:
   entropy_final: 0.001
   anneal_steps: 10_000_000
 replay:
+  fraction: 0.25
   snapshot_every: 8
   min_distance: 10
   max_distance: 50
