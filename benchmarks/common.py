@@ -23,14 +23,18 @@ def plan_for(*overrides):
         return Plan(TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)))
 
 
-def watch(*command):
-    """Run Python. Returns its output, and over time the memory of it and its children together, in bytes."""
+def watch(*command, shared=True):
+    """Run Python. Returns its output, and over time the memory of it and its children together, in bytes.
+
+    Shared pages (libraries, and Ray's object store) count again in each process, or with `shared=False` not at all.
+    """
     with tempfile.TemporaryFile("w+") as output:
         process, readings = psutil.Popen([sys.executable, *map(str, command)], stdout=output, stderr=output), {}
         while True:
             with contextlib.suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                readings[time.time()] = sum(member.memory_info().rss for member in family)  # shared pages count again
+                sizes = [member.memory_info() for member in family]
+                readings[time.time()] = sum(size.rss if shared else size.rss - size.shared for size in sizes)
             with contextlib.suppress(psutil.TimeoutExpired):
                 status = process.wait(0.5)
                 break

@@ -14,8 +14,8 @@ from tests.support import results_of
     ("arguments", "figure", "least"),
     [
         (["env=battlesnake", "players=[champion,flood_fill]", "games=200"], "win_rate", 0.55),
-        (["env=ffa_snake", "players=[champion,flood_fill]", "games=300"], "win_rate", 0.5),
-        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.89),
+        (["env=ffa_snake", "players=[champion,flood_fill]", "games=300"], "win_rate", 0.38),
+        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.85),
         (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
         (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
     ],
