@@ -58,7 +58,8 @@ def _play(env: GameEnv, turns: int, seed: int) -> list[Any]:
     generator, steps = np.random.default_rng(seed), list[Any]()
     while env.agents and len(steps) < turns:
         masks = {agent: np.flatnonzero(env.action_masks(agent)) for agent in env.agents}
-        _require(all(len(mask) for mask in masks.values()), "a mask allows nothing")
+        batch = env._single.batch
+        _require(bool(batch.allowed[batch.acting].any(axis=1).all()), "a mask allows nothing")
         steps.append(env.step({agent: generator.choice(mask) for agent, mask in masks.items()}))
     return steps
 

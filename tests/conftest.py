@@ -16,6 +16,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest go first, so that neither core is left alone with them at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_sweep.py", "test_tracking.py"))
+
+
 @pytest.fixture
 def commands(tmp_path):
     with Commands(tmp_path) as commands:

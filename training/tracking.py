@@ -53,6 +53,8 @@ class Tracker:
             artifact = quiet_wandb().Artifact(f"policy-{run.id}", type="model", metadata={AXIS: agent_steps})
             artifact.add_dir(str(folder))
             run.log_artifact(artifact)
+            if not run.offline:  # there it is not written to the file, so it is safe only once it has arrived
+                artifact.wait()
 
         self._aside(publish)
 

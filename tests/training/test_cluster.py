@@ -99,6 +99,8 @@ def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands
     there = (*OWN, f"cluster.address={cluster.address}", "stop.steps=4000")
     cluster.add_node(cpus=1)
     untrained_policy(commands.folder / "first", "env=custom", "env._target_=examples.treasure_hunt.TreasureHunt")
+    description = commands.folder / "first/policy.json"
+    description.write_text(description.read_text().replace("examples.treasure_hunt.TreasureHunt", "mine.Hunt"))
     commands.run(
         "train",
         *there,

@@ -106,7 +106,13 @@ def test_each_team_has_its_own_network():
 
 @pytest.mark.parametrize("members", [1, 3])
 def test_a_central_critic_sees_the_living_teammates(members):
-    plan = make_plan("algo.critic=central", "opponents=self_play", f"env.team_snakes_count={members}", "algo.rollout=1")
+    plan = make_plan(
+        "algo.critic=central",
+        "opponents=self_play",
+        f"env.team_snakes_count={members}",
+        "algo.rollout=1",
+        "algo.precision=float32",
+    )
     weights, sampler = plan.first_weights(), Sampler(plan)
     network = frozen(plan.description.network, weights[0])
     for _ in range(15):

@@ -142,7 +142,7 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
     means = metrics.means()
     assert means["replay/step_share"] == in_replay.mean() == 0.25
     assert means["replay/survival_rate"] == pytest.approx(cut.sum() / (in_replay & columns["ends"]).sum(), abs=0.02)
-    assert means["replay/pool_size"] == len(sampler.replay.pool) > 0
+    assert sampler.sample(plan.first_weights()).pool_size == len(sampler.replay.pool) > 0
 
 
 def test_tallies_merge_by_their_counts():
