@@ -62,11 +62,13 @@ class Tracker:
         deadline = time.monotonic() + FINISH_SECONDS
         for thread in list(self._unsent.values()):
             thread.join(max(0.0, deadline - time.monotonic()))
+        unsent = list(self._unsent)
         self._attempt(lambda run: run.finish())
-        if unsent := list(self._unsent):
+        if unsent:
             self._attempt(lambda _: self._keep_offline(unsent))
 
     def _keep_offline(self, entries: Sequence[Entry]) -> None:
+        quiet_wandb().teardown()  # its service would refuse an id that it has had
         with self._start_offline() as run:
             for entry in entries:
                 entry(run)
