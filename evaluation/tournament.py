@@ -70,13 +70,10 @@ class Tournament:
             self.plan.is_recorded[config.keep_games] = True
 
     def play(self, out: Path) -> Records:
-        spoken = np.isin(
-            self.plan.lineups, [i for i, each in enumerate(self.players) if isinstance(each, LanguagePlayer)]
-        ).any(1)
-        silent, size = (
-            self.plan.part(np.flatnonzero(~spoken)),
-            GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART,
-        )
+        speaks = np.array([isinstance(player, LanguagePlayer) for player in self.players])
+        spoken = speaks[self.plan.lineups].any(axis=1)
+        silent = self.plan.part(np.flatnonzero(~spoken))
+        size = GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART
         played = self._play_in_waves(self.plan.part(np.flatnonzero(spoken)), out) if self.speakers else []
         parts = {
             out / PARTS / f"{self._digest}-{first}-{size}": silent.part(slice(first, first + size))
@@ -133,12 +130,10 @@ class Tournament:
         is_ours = "name" in self.source.config() and all(isinstance(each, Trained | Scripted) for each in self.players)
         for path, part in parts.items():
             threads = min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD) if is_ours else 1
-            yield (
-                path,
-                _play_in_threads(self.source, self.players, part, threads)
-                if threads > 1
-                else play(self.source, self.players, part),
-            )
+            if threads > 1:
+                yield path, _play_in_threads(self.source, self.players, part, threads)
+            else:
+                yield path, play(self.source, self.players, part)
 
     def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         cluster, env = self.config.cluster, self.source.config()

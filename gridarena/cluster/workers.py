@@ -62,7 +62,7 @@ def _no_room(what: str, seconds: float) -> InputError:
 
 
 def describe_room() -> str:
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    nodes = _living_nodes()
     cpus, gpus = ([node.get(kind, 0) for node in nodes] for kind in ("CPU", "GPU"))
     return f"It has {sum(cpus):g} CPUs (at most {max(cpus):g} on a node) and {sum(gpus):g} GPUs"
 
@@ -71,9 +71,14 @@ def wait_for_room(needs: Mapping[str, float], what: str, seconds: float) -> int:
     """How many workers with these needs the cluster holds, once it holds any. Ray itself would wait for ever."""
     deadline = time.monotonic() + seconds
     while True:
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = _living_nodes()
         if room := sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes):
             return int(room)
         if time.monotonic() > deadline:
             raise _no_room(what, seconds)
         time.sleep(1)
+
+
+def _living_nodes() -> list[dict[str, float]]:
+    """Each one's resources."""
+    return [node["Resources"] for node in ray.nodes() if node["Alive"]]
