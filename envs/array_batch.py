@@ -22,8 +22,8 @@ def _mask_actions(allowed: Array, moves: Array, which: Array, mask: Array) -> No
             if which[game, seat]:
                 has_any = False
                 for action in range(mask.shape[2]):
-                    mask[game, seat, action] = allowed[game, seat, np.uint64(moves[game, seat, action])]
-                    has_any |= mask[game, seat, action]
+                    is_allowed = allowed[game, seat, np.uint64(moves[game, seat, action])]
+                    mask[game, seat, action], has_any = is_allowed, has_any | is_allowed
                 if not has_any:  # the view has no action for the move that is left
                     mask[game, seat] = True
 

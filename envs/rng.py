@@ -48,6 +48,16 @@ def choose(weights: Array, draws: Array) -> Array:
 
     An index of weight 0 is never chosen, whatever the rounding.
     """
-    totals = np.cumsum(weights, axis=-1, dtype=np.float64)
-    chosen: Array = (totals > draws[..., None] * totals[..., -1:]).argmax(axis=-1)
+    rows = np.ascontiguousarray(weights, np.float64).reshape(-1, weights.shape[-1])
+    return _choose(rows, np.array(draws, np.float64).ravel()).reshape(weights.shape[:-1])
+
+
+@kernel
+def _choose(weights: Array, draws: Array) -> Array:
+    chosen = np.zeros(len(weights), np.int64)
+    for row in range(len(weights)):
+        mark, total = draws[row] * weights[row].sum(), 0.0
+        for index in range(weights.shape[1] - 1):
+            total += weights[row, index]
+            chosen[row] += total <= mark
     return chosen

@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from gridarena.envs.errors import InputError
 from gridarena.envs.options import Integer, Options
 from gridarena.envs.view import Inputs
+from gridarena.models import sparse
+from gridarena.models.sparse import SparseRows
 
 Width = Annotated[Integer, Field(ge=1, le=8192)]
 Widths = Annotated[list[Width], Field(min_length=1, max_length=16)]
@@ -47,10 +49,10 @@ class _Dense(nn.Module):
         self.of_features = nn.Linear(features, hidden[0], bias=False) if features else None
         self.layers = nn.ModuleList(linear(*widths) for widths in itertools.pairwise(hidden))
 
-    def forward(self, values: Tensor, features: Tensor) -> Tensor:
-        out: Tensor = self.of_values(values)
-        if self.of_features is not None:
-            out = out + self.of_features(features)
+    def forward(self, values: Tensor | SparseRows, features: Tensor) -> Tensor:
+        out: Tensor = sparse.apply(self.of_values, values) if isinstance(values, SparseRows) else self.of_values(values)
+        if self.of_features is not None:  # in place, which autocast leaves alone
+            out = out.addmm_(features.to(out.dtype), self.of_features.weight.T.to(out.dtype))
         for layer in self.layers:
             out = layer(out.relu_())
         return out.relu_()
@@ -63,9 +65,10 @@ class MLP(nn.Module):
         super().__init__()
         hidden = _MLPOptions.parse(options, "model").hidden
         self.dense = _Dense(math.prod(inputs.shape), inputs.features, hidden)
+        sparse.lay_out(self.dense.of_values)
 
-    def forward(self, planes: Tensor, features: Tensor) -> Tensor:
-        out: Tensor = self.dense(planes.flatten(1), features)
+    def forward(self, planes: Tensor | SparseRows, features: Tensor) -> Tensor:
+        out: Tensor = self.dense(planes if isinstance(planes, SparseRows) else planes.flatten(1), features)
         return out
 
 

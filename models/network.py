@@ -16,6 +16,7 @@ from gridarena.envs.options import Options
 from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
 from gridarena.models.encoders import MLP, ResidualCNN, linear
+from gridarena.models.sparse import SparseRows, compressed
 
 # Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
 MASKED_LOGIT = -1e9
@@ -71,8 +72,9 @@ class Network(nn.Module):
 
     def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Judgement:
         embeddings = self.encode(planes, features)
-        logits = self.actor(embeddings).masked_fill(mask == 0, MASKED_LOGIT)
-        return Judgement(logits.log_softmax(dim=1), embeddings)
+        # An action a row: with so few actions, torch is three times as quick along the batch.
+        logits = torch.addmm(self.actor.bias[:, None], self.actor.weight, embeddings.T)
+        return Judgement(logits.masked_fill(mask.T == 0, MASKED_LOGIT).log_softmax(dim=0).T, embeddings)
 
     def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
         """(batch, 1), or with a cost critic (batch, 2): the expected return, and the expected cost.
@@ -97,21 +99,22 @@ class Network(nn.Module):
 
     def encode(self, planes: Tensor, features: Tensor) -> Tensor:
         if self._precision == torch.float32:
-            return cast(Tensor, self.encoder(self._as_floats(planes), features))
+            return cast(Tensor, self.encoder(self._prepared(planes), features))
         count = len(planes)
         if spare := -count % ROW_BLOCK:
             planes, features = (
                 torch.cat([part, part.new_zeros(spare, *part.shape[1:])]) for part in (planes, features)
             )
         with torch.autocast(planes.device.type, self._precision):
-            embeddings: Tensor = self.encoder(self._as_floats(planes), features)
+            embeddings: Tensor = self.encoder(self._prepared(planes), features)
         return embeddings[:count].float()
 
-    def _as_floats(self, planes: Tensor) -> Tensor:
+    def _prepared(self, planes: Tensor) -> Tensor | SparseRows:
         inputs = self.blueprint.inputs
         if inputs.categories:
             return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
-        return planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+        rows = compressed(planes, 1 / inputs.high) if type(self.encoder) is MLP else None
+        return rows or planes.to(self._precision, copy=True).mul_(1 / inputs.high)
 
 
 def mean_of_others(rows: Tensor, labels: Array) -> Tensor:

@@ -136,8 +136,13 @@ class ColumnarLearner(TorchLearner):
     def _load_moments(self, moments: Sequence[Mapping[str, Mapping[str, Array]]]) -> None:
         for (module_id, network), each in zip(self._networks().items(), moments, strict=True):
             for name, state in each.items():
+                parameter = network.get_parameter(name)
                 tensors = {key: torch.tensor(value, device=self.device) for key, value in state.items()}
-                self.get_optimizer(module_id).state[network.get_parameter(name)] = tensors
+                # The fused update goes through memory in order, so the moments must lie as their parameter does.
+                self.get_optimizer(module_id).state[parameter] = {
+                    key: torch.empty_like(parameter).copy_(tensor) if tensor.ndim else tensor
+                    for key, tensor in tensors.items()
+                }
 
     def _masked(self, module_id: str) -> MaskedModule:
         return cast(MaskedModule, self.module[module_id].unwrapped())

@@ -12,7 +12,8 @@ from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.positions import FULL_HEALTH
 from gridarena.envs.snakes.search import Habits
-from gridarena.envs.snakes.views import MARK, SHARED_FEATURES, Sight, SnakesView
+from gridarena.envs.snakes.sight import MARK
+from gridarena.envs.snakes.views import SHARED_FEATURES, Sight, SnakesView
 from gridarena.envs.view import Frame, Inputs, View
 
 

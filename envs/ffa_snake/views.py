@@ -3,7 +3,8 @@
 from gridarena.envs.ffa_snake.rules import MOVE_COUNT
 from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes.board import Snakes
-from gridarena.envs.snakes.views import MARK, PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView, fill
+from gridarena.envs.snakes.sight import MARK, fill
+from gridarena.envs.snakes.views import PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
 from gridarena.envs.view import Frame
 
 

@@ -109,7 +109,7 @@ def cell_at(grid: Grid, x: int, y: int) -> int:
 
 @rule
 def coordinates(grid: Grid, cell: int) -> tuple[int, int]:
-    row = int(np.int64(np.uint32(cell) // np.uint32(grid.width + 2)))  # unsigned division is the quick kind
+    row = cell * (int(2.0**32 / (grid.width + 2)) + 1) >> 32  # a division that the compiler can lift out of loops
     return cell - row * (grid.width + 2) - 1, row - 1
 
 
@@ -128,23 +128,28 @@ def clears_in(s: Snakes, g: int, cell: int) -> int:
 
 
 @rule
+def is_tail(s: Snakes, g: int, cell: int) -> bool:
+    holds = s.cells[g, np.uint64(cell)]  # an unsigned index needs no check for being negative
+    return bool((holds >= 0) & (cell == s.tail[g, np.uint64(max(0, holds))]))
+
+
+@rule
 def is_certain_death(s: Snakes, g: int, cell: int) -> bool:
     """Whether a cell is the wall, or a body cell that is not a tail."""
-    holds = s.cells[g, np.uint64(cell)]  # an unsigned index needs no check for being negative
-    return bool((holds == WALL) | ((holds >= 0) & (cell != s.tail[g, np.uint64(max(0, holds))])))
+    holds = s.cells[g, np.uint64(cell)]
+    return bool((holds != EMPTY) & (holds != FOOD) & (not is_tail(s, g, cell)))
 
 
 @rule
 def way_to_food(s: Snakes, g: int, grid: Grid, cell: int) -> tuple[int, int]:
     """The offset to the nearest food by Manhattan distance; (0, 0) if there is none."""
     x, y = coordinates(grid, cell)
-    least, best_x, best_y = 1 << 30, 0, 0
+    best = 1 << 48 | cell  # the distance, the place in the list and the cell in one number: `min` needs no branch
     for index in range(s.food_count[g]):
         food_x, food_y = coordinates(grid, s.food[g, index])
-        distance = abs(food_x - x) + abs(food_y - y)
-        if distance < least:
-            least, best_x, best_y = distance, food_x - x, food_y - y
-    return best_x, best_y
+        best = min(best, (abs(food_x - x) + abs(food_y - y)) << 32 | index << 16 | s.food[g, index])
+    food_x, food_y = coordinates(grid, best & 0xFFFF)
+    return food_x - x, food_y - y
 
 
 @rule

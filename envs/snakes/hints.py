@@ -10,7 +10,6 @@ from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.regions import Regions, find_regions, region_at
 
 HINTS_PER_ACTION = 2
-NEARNESS_RANGE = 8
 UNKNOWN = -1
 
 
@@ -19,26 +18,6 @@ class Foresight(NamedTuple):
     actions: int
     tail_is_solid: bool
     knows_order: bool  # of body cells; if not, no cell is known to clear
-
-
-@lean_kernel
-def write_nearness(s: Snakes, grid: Grid, which: Array, moves: Array, features: Array, first: int) -> None:
-    """Four features from `first` on: for each action, how near the cell that it leads to is to another head."""
-    for g in range(which.shape[0]):
-        for seat in range(which.shape[1]):
-            if not which[g, seat]:
-                continue
-            x, y = board.coordinates(grid, s.head[g, seat])
-            up = down = left = right = NEARNESS_RANGE
-            for other in range(which.shape[1]):
-                other_x, other_y = board.coordinates(grid, s.head[g, other])
-                dx, dy = other_x - x, other_y - y
-                beyond = NEARNESS_RANGE * ((other == seat) | (not s.alive[g, other]))
-                up, down = min(up, abs(dx) + abs(dy + 1) + beyond), min(down, abs(dx) + abs(dy - 1) + beyond)
-                left, right = min(left, abs(dx + 1) + abs(dy) + beyond), min(right, abs(dx - 1) + abs(dy) + beyond)
-            for action in range(4):
-                distance = (up, down, left, right)[moves[g, seat, action]]
-                features[g, seat, np.uint64(first + action)] = 1 - distance / NEARNESS_RANGE
 
 
 def write_hints(s: Snakes, foresight: Foresight, which: Array, moves: Array, features: Array, first: int) -> None:
@@ -64,7 +43,7 @@ def _write_hints(
         if not is_asked:
             continue
         for region in range(find_regions(s, g, grid, regions)):
-            opens[region] = UNKNOWN
+            opens[region] = UNKNOWN * (regions.room[region] > 0)
         for seat in range(which.shape[1]):
             for action in range(foresight.actions * which[g, seat]):
                 start = s.head[g, seat] + board.offset(grid, moves[g, seat, action])
@@ -79,13 +58,12 @@ def _prospect(s: Snakes, g: int, foresight: Foresight, start: int, regions: Regi
     """The cells that can be reached through `start`, and whether there is a way out of them."""
     region = region_at(regions, start)
     room = int(np.int64(regions.room[region]))
-    if room > 0:
-        if opens[region] == UNKNOWN:
-            opens[region] = _opens_within(s, g, foresight.grid, regions, region, room + (not foresight.tail_is_solid))
-        return room, bool(opens[region])
-    if foresight.tail_is_solid or board.is_certain_death(s, g, start):
-        return 0, False
-    return _behind_a_tail(s, g, foresight.grid, start, regions)
+    verdict = np.uint64(region)
+    if opens[verdict] == UNKNOWN:  # both branches are rare, and so are guessed right
+        opens[verdict] = _opens_within(s, g, foresight.grid, regions, region, room + (not foresight.tail_is_solid))
+    if board.is_tail(s, g, start) & (not foresight.tail_is_solid):
+        return _behind_a_tail(s, g, foresight.grid, start, regions)
+    return room, bool(opens[verdict])
 
 
 @rule

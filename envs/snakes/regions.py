@@ -43,9 +43,10 @@ def find_regions(s: Snakes, g: int, grid: Grid, regions: Regions) -> int:
         leader[run], room[run] = run, 0
     for run in range(1, last, 2):
         ours = run
-        for above in range(run_of[starts[run] - stride] | 1, run_of[starts[run + 1] - 1 - stride] + 1, 2):
+        first, final = run_of[np.uint64(starts[run] - stride)], run_of[np.uint64(starts[run + 1] - 1 - stride)]
+        for above in range(first | 1, final + 1, 2):
             theirs = _root(leader, above)
-            leader[max(ours, theirs)] = min(ours, theirs)
+            leader[np.uint64(max(ours, theirs))] = min(ours, theirs)
             ours = min(ours, theirs)
     for run in range(1, last, 2):
         leader[run] = leader[leader[run]]  # a leader is an earlier run, so its own is final
@@ -55,7 +56,8 @@ def find_regions(s: Snakes, g: int, grid: Grid, regions: Regions) -> int:
 
 @rule
 def _root(leader: Array, run: int) -> int:
-    while leader[run] != run:
-        leader[run] = leader[leader[run]]
-        run = int(np.int64(leader[run]))
-    return run
+    root = leader[leader[np.uint64(run)]]  # nearly always far enough, so the loop is seldom entered
+    while leader[root] != root:
+        leader[root] = leader[leader[root]]
+        root = leader[root]
+    return int(np.int64(root))

@@ -1,36 +1,150 @@
-"""Optional features that say how the board is divided: which cells a snake can reach before any other."""
+"""Optional features that say how the board would be divided after each move: who reaches which cell first.
+
+One wave spreads over the board for all four moves at once. A cell holds four groups of four bits, a bit for each
+move, and a step of the wave is a loop without branches, which the compiler turns into vector instructions.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, kernel
-from gridarena.envs.snakes import search
+from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.envs.snakes import board, search
 from gridarena.envs.snakes.board import Snakes
-from gridarena.envs.snakes.search import FAR, Habits
+from gridarena.envs.snakes.search import Habits
 
-TERRITORY_PER_ACTION = 4
-ROOM_SCALE = 16
+TERRITORY_PER_ACTION = 9
+# Where each group of bits begins. The snake reaches ROOM if nobody is in its way; the others it shares out.
+ROOM, OWN, OPPONENTS, TEAMMATES = 0, 4, 8, 12
+MOVES, NEVER, VECTOR = 0xF, 0xFFFF, 64
 
 
-@kernel
+class _Wave(NamedTuple):
+    # (cells and some to spare,)
+    opens: Array  # the move from which a head may be there
+    has_food: Array  # all bits, or none
+    reached: Array
+    front: Array
+    next_front: Array
+    # for each bit
+    cells: Array
+    food_distance: Array
+
+
 def write_territory(s: Snakes, habits: Habits, which: Array, moves: Array, features: Array, first: int) -> None:
-    """Four features for each of four actions, from `first` on; zeros for an action that is fatal.
+    """TERRITORY_PER_ACTION features for each of four actions, from `first` on; zeros for an action that is fatal."""
+    wave = _Wave(*np.zeros((5, habits.grid.size + VECTOR), np.uint16), *np.zeros((2, 16), np.int64))
+    wave.opens[:] = NEVER
+    _write_territory(s, habits, which, moves, features, first, wave)
 
-    They are the territory after the move, squashed; the same, against the snake's length; the nearness of food
-    within it; and the chance of a collision, were the others to move at random.
-    """
-    scratch = search.scratch(s)
+
+@lean_kernel
+def _write_territory(
+    s: Snakes, habits: Habits, which: Array, moves: Array, features: Array, first: int, wave: _Wave
+) -> None:
     for g in range(which.shape[0]):
+        is_mapped = False
         for seat in range(which.shape[1]):
             if not which[g, seat]:
                 continue
-            out = features[g, seat, first : first + 4 * TERRITORY_PER_ACTION].reshape(4, TERRITORY_PER_ACTION)
-            out[:] = 0
-            search.survey_rivals(s, g, seat, habits, scratch)
-            for action in range(4 * s.alive[g, seat]):
-                cell = search.first_step(s, g, seat, habits, moves[g, seat, action])
-                if cell >= 0:
-                    cells, food = search.explore(s, g, seat, habits, cell, scratch, scratch.rivals)
-                    out[action, 0] = np.tanh(cells / (2 * ROOM_SCALE))
-                    out[action, 1] = cells / (cells + s.length[g, seat])
-                    out[action, 2] = (food < FAR) * 4 / (3 + food)
-                    out[action, 3] = search.risk(s, g, seat, habits, cell)
+            if not is_mapped:
+                _map_board(s, g, habits, wave)
+                is_mapped = True
+            _set_out(s, g, seat, habits, moves[g, seat], wave)
+            _spread(habits.grid, wave)
+            for action in range(4):
+                at = first + action * TERRITORY_PER_ACTION
+                out = features[g, seat, at : at + TERRITORY_PER_ACTION]
+                _describe(s, g, seat, habits, action, moves[g, seat, action], wave, out)
+
+
+@rule
+def _map_board(s: Snakes, g: int, habits: Habits, wave: _Wave) -> None:
+    for cell in range(s.cells.shape[1]):
+        holds = s.cells[g, cell]
+        wait = (holds >= 0) * (board.clears_in(s, g, cell) + habits.tail_delay)
+        wave.opens[cell] = NEVER if holds == board.WALL else wait
+        wave.has_food[cell] = NEVER * (holds == board.FOOD)
+
+
+@rule
+def _set_out(s: Snakes, g: int, seat: int, habits: Habits, moves: Array, wave: _Wave) -> None:
+    """Put every snake's first steps on the front. The seat has the cell that it moves to for itself."""
+    for cell in range(np.uint64(len(wave.front))):
+        wave.front[cell] = 0
+    for other in range(len(habits.teams)):
+        group = TEAMMATES if habits.teams[other] == habits.teams[seat] else OPPONENTS
+        for direction in range(4 * (s.alive[g, other] & (other != seat))):
+            cell = search.first_step(s, g, other, habits, direction)
+            if cell >= 0:
+                wave.front[cell] |= MOVES << group
+    for action in range(4):
+        cell = search.first_step(s, g, seat, habits, moves[action]) if s.alive[g, seat] else -1
+        wave.food_distance[action] = cell >= 0 and s.cells[g, cell] == board.FOOD
+        if cell >= 0:
+            wave.front[cell] &= ~((1 << OPPONENTS | 1 << TEAMMATES) << action)
+            wave.front[cell] |= (1 << ROOM | 1 << OWN) << action
+    for cell in range(np.uint64(len(wave.front))):
+        wave.reached[cell] = wave.front[cell]
+
+
+@rule
+def _spread(grid: board.Grid, wave: _Wave) -> None:
+    front, next_front, move, is_moving = wave.front, wave.next_front, 1, True
+    while is_moving:
+        move += 1
+        arrived, fed = _advance(grid, wave, front, next_front, move)
+        for action in range(4):
+            wave.food_distance[action] += move * (fed >> (OWN + action) & 1) * (wave.food_distance[action] == 0)
+        front, next_front, is_moving = next_front, front, arrived != 0
+    for bit in range(16):
+        count = np.uint16(0)
+        for cell in range(np.uint64(len(wave.reached) // VECTOR * VECTOR)):
+            count = np.uint16(count + (wave.reached[cell] & np.uint16(1 << bit) != 0))
+        wave.cells[bit] = count
+
+
+@rule
+def _advance(grid: board.Grid, wave: _Wave, front: Array, next_front: Array, move: int) -> tuple[int, int]:
+    """One step. Returns the bits that have arrived anywhere, and those that have arrived on food."""
+    one, stride = np.uint64(1), np.uint64(grid.width + 2)
+    span = -(-grid.height * (grid.width + 2) // VECTOR) * VECTOR  # whole vectors leave no slow remainder
+    arrived = fed = np.uint16(0)
+    for above in range(np.uint64(span)):
+        cell = above + stride
+        reached = wave.reached[cell]
+        near = front[above] | front[cell - one] | front[cell + one] | front[cell + stride]
+        claimed = np.uint16((reached >> OWN | reached >> OPPONENTS | reached >> TEAMMATES) & MOVES)
+        closed = np.uint16(reached | claimed * (1 << OWN | 1 << OPPONENTS | 1 << TEAMMATES))
+        new = np.uint16(near & ~closed & NEVER * (wave.opens[cell] <= np.uint16(move)))
+        new = np.uint16(new & ~(((new >> OPPONENTS | new >> TEAMMATES) & MOVES) << OWN))  # a tie is not the seat's
+        next_front[cell], wave.reached[cell] = new, reached | new
+        arrived, fed = np.uint16(arrived | new), np.uint16(fed | new & wave.has_food[cell])
+    return int(arrived), int(fed)
+
+
+@rule
+def _describe(s: Snakes, g: int, seat: int, habits: Habits, action: int, move: int, wave: _Wave, out: Array) -> None:
+    if not wave.cells[OWN + action]:
+        for index in range(len(out)):
+            out[index] = 0
+        return
+    length, own, food = s.length[g, seat], wave.cells[OWN + action], wave.food_distance[action]
+    out[0] = min(1, wave.cells[ROOM + action] / (2 * length + 8))
+    out[1] = own / (own + length)
+    out[2] = (food > 0) * 4 / (3 + food)
+    out[3] = search.risk(s, g, seat, habits, s.head[g, seat] + board.offset(habits.grid, move))
+    for index, group in enumerate((OWN, OPPONENTS)):
+        out[4 + index] = wave.cells[group + action] / (wave.cells[group + action] + 24)
+    for index, group in enumerate((OWN, OPPONENTS, TEAMMATES)):
+        lead = _lead(wave.cells, group, action)
+        out[6 + index] = lead / (abs(lead) + 3)
+
+
+@rule
+def _lead(cells: Array, group: int, action: int) -> float:
+    """How many more cells the group gets after this action than after the average one that is not fatal."""
+    total = count = 0
+    for other in range(4):
+        total, count = total + cells[group + other] * (cells[OWN + other] > 0), count + (cells[OWN + other] > 0)
+    return float(cells[group + action] - total / count)

@@ -1,4 +1,7 @@
-"""The `planes` and `egocentric` views of the games with several snakes."""
+"""The `planes` and `egocentric` views of the games with several snakes.
+
+A board is mostly empty. So what it holds is listed once for each game, and each seat paints only that list.
+"""
 
 from abc import abstractmethod
 from typing import NamedTuple
@@ -7,18 +10,21 @@ import numpy as np
 
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import DX, DY, TURNED, Grid, Snakes
-from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints, write_nearness
+from gridarena.envs.snakes.board import TURNED, Grid, Snakes
+from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
 from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.sight import BASIC_FEATURES, MARK, describe, fill, turned, turned_window
 from gridarena.envs.snakes.territory import TERRITORY_PER_ACTION, write_territory
 from gridarena.envs.view import Frame, Inputs, View
 
 # The last plane marks the wall in the egocentric view, and the seat's own head in the whole-board one.
 SELF, TEAMMATES, OPPONENTS, FOOD, BADGES, LANDMARK = range(6)
 PLANE_COUNT = 6
-MARK = 255
-BASIC_FEATURES = 3  # the nearest food's offset (two numbers), and the length
 SHARED_FEATURES = BASIC_FEATURES + 4  # and for each direction, whether another head is next to the cell there
+NEARNESS_RANGE = 8
+# The fields of a dab of paint. Its plane is PLANE, plus 1 if its OWNER is another and 1 more if its TEAM is.
+X, Y, OWNER, TEAM, PLANE, SHADE = range(6)
+NOBODY = -1
 
 
 class Sight(NamedTuple):
@@ -37,6 +43,7 @@ class SnakesView(View[Snakes]):
         side = 2 * sight.radius + 1
         height, width = (side, side) if sight.radius else (sight.grid.height, sight.grid.width)
         self._sight, self._first_hint = sight, SHARED_FEATURES + own_features
+        self._pixels = np.indices((height, width), np.uint8).reshape(2, -1)
         features = self._first_hint + sight.hints * 4 * (1 + HINTS_PER_ACTION)  # for up, down, left and right
         self._territory, self._first_territory = territory, features
         features += 4 * TERRITORY_PER_ACTION * (territory is not None)
@@ -50,143 +57,123 @@ class SnakesView(View[Snakes]):
         """
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        badges = np.empty(which.shape, np.uint8)
+        sight, badges = self._sight, np.empty(which.shape, np.uint8)
         self.annotate(state, which, frame.features, badges)
-        images = frame.planes.reshape(*which.shape, -1)
-        found = np.empty(images.shape[2] // PLANE_COUNT, np.uint32)
-        _observe(state, self._sight, badges, found, which, images, frame.features, frame.moves)
-        if self._sight.hints:
-            foresight = Foresight(self._sight.grid, 4, tail_is_solid=False, knows_order=self._sight.shows_heads)
-            if self._sight.shows_heads:
-                write_nearness(state, self._sight.grid, which, frame.moves, frame.features, self._first_hint)
+        images, dabs = frame.planes.reshape(*which.shape, -1), np.empty((2 * sight.grid.size, 8), np.int32)
+        _paint(state, sight, which, badges, self._pixels, dabs, images)
+        _describe(state, sight, which, self._first_hint, frame.features, frame.moves)
+        if sight.hints:
+            foresight = Foresight(sight.grid, 4, tail_is_solid=False, knows_order=sight.shows_heads)
             write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint + 4)
         if self._territory is not None:
             write_territory(state, self._territory, which, frame.moves, frame.features, self._first_territory)
 
 
-class Window(NamedTuple):
-    """A rectangle of an image that shows board cells, and where those cells are."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-    origin: int  # the cell at row 0, column 0 of the image, which may lie beyond the board
-    down: int  # the offset of one row
-    across: int  # the offset of one column
-
-
 @rule
-def room_to_wall(grid: Grid, x: int, y: int, direction: int) -> int:
-    """How many cells lie between (x, y) and the wall."""
-    return (y, grid.height - 1 - y, x, grid.width - 1 - x)[direction]
-
-
-@rule
-def turned_window(grid: Grid, head: int, heading: int, radius: int) -> Window:
-    """The part of the board in a square image with `head` in the middle and `heading` up."""
-    x, y = board.coordinates(grid, head)
-    down = board.offset(grid, TURNED[heading, board.DOWN])
-    across = board.offset(grid, TURNED[heading, board.RIGHT])
-    return Window(
-        radius - min(radius, room_to_wall(grid, x, y, TURNED[heading, board.UP])),
-        radius + min(radius, room_to_wall(grid, x, y, TURNED[heading, board.DOWN])) + 1,
-        radius - min(radius, room_to_wall(grid, x, y, TURNED[heading, board.LEFT])),
-        radius + min(radius, room_to_wall(grid, x, y, TURNED[heading, board.RIGHT])) + 1,
-        head - radius * (down + across),
-        down,
-        across,
-    )
-
-
-@rule
-def fill(image: Array, start: int, stop: int, value: int) -> None:
-    for index in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that it becomes one memset
-        image[index] = value
-
-
-@rule
-def bearing(dx: int, dy: int, facing: int) -> tuple[float, float]:
-    """An offset on the board as (to the right, ahead), each squashed into -1 to 1."""
-    ahead_x, ahead_y = DX[TURNED[facing, board.UP]], DY[TURNED[facing, board.UP]]
-    right, ahead = dy * ahead_x - dx * ahead_y, dx * ahead_x + dy * ahead_y
-    return right / (abs(right) + 2), ahead / (abs(ahead) + 2)
-
-
-@rule
-def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Array) -> None:
-    """The basic features. Each is squashed, so that it means the same on a board of any size."""
-    dx, dy = board.way_to_food(s, g, grid, s.head[g, seat])
-    features[0], features[1] = bearing(dx, dy, facing)
-    features[2] = s.length[g, seat] / (s.length[g, seat] + 10)
-
-
-@rule
-def _find_contents(s: Snakes, g: int, window: Window, width: int, found: Array, wall: Array) -> int:
-    """List the window's cells that are not empty in `found`, each as `cell << 16 | pixel`. Returns how many.
-
-    It also clears the window out of the `wall` plane. It does not branch on what a cell holds, since the
-    processor would guess wrong too often.
-    """
-    count = np.uint64(0)
-    for row in range(window.top, window.bottom):
-        for column in range(window.left, window.right):
-            cell = np.uint64(window.origin + row * window.down + column * window.across)
-            pixel = np.uint64(row * width + column)
-            found[count], wall[pixel] = cell << np.uint64(16) | pixel, 0
-            count += np.uint64(s.cells[g, cell] != board.EMPTY)
-    return int(count)
-
-
-@rule
-def _paint(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> int:
-    """Returns a bit for each direction on the board: whether another head in sight is next to the cell there."""
-    area, stride, contested = len(image) // PLANE_COUNT, sight.grid.width + 2, 0
-    for index in range(len(found)):
-        cell, pixel = np.uint16(found[index] >> 16), np.uint16(found[index])
-        is_body, owner = s.cells[g, cell] >= 0, np.uint32(max(0, s.cells[g, cell]))
-        side = (owner != seat) + (sight.teams[owner] != sight.teams[seat])  # SELF, TEAMMATES or OPPONENTS
-        shade = min(MARK, 32 + 32 * board.clears_in(s, g, int(cell)))
-        image[np.uint64((side if is_body else FOOD) * area + pixel)] = shade if is_body & sight.shows_heads else MARK
-        is_head = is_body & (cell == s.head[g, owner]) & sight.shows_heads
-        image[np.uint64(BADGES * area + pixel)] = badges[g, owner] * (is_head if sight.shows_heads else is_body)
-        if is_head & (owner != seat):
-            for direction in range(4):
-                gap = abs(cell - s.head[g, seat] - board.offset(sight.grid, direction))
-                contested |= ((gap == 1) | (gap == stride)) << direction
-    return contested
-
-
-@rule
-def _observe_seat(s: Snakes, g: int, seat: int, sight: Sight, badges: Array, found: Array, image: Array) -> int:
-    """Returns what `_paint` does."""
-    grid, head, area = sight.grid, s.head[g, seat], len(image) // PLANE_COUNT
-    fill(image, 0, LANDMARK * area, 0)
-    fill(image, LANDMARK * area, len(image), MARK)
-    if sight.radius:
-        width = 2 * sight.radius + 1
-        window = turned_window(grid, head, s.heading[g, seat], sight.radius)
-    else:
-        width = grid.width
-        window = Window(0, grid.height, 0, width, board.cell_at(grid, 0, 0), width + 2, 1)
-    count = _find_contents(s, g, window, width, found, image[LANDMARK * area :])
-    if not sight.radius and sight.shows_heads and s.alive[g, seat]:
-        x, y = board.coordinates(grid, head)
-        image[LANDMARK * area + y * width + x] = MARK
-    return _paint(s, g, seat, sight, badges, found[:count], image)
+def _facing(s: Snakes, g: int, seat: int, sight: Sight) -> int:
+    return int(np.uint8(s.heading[g, seat] if sight.radius else board.UP))
 
 
 @lean_kernel
-def _observe(
-    s: Snakes, sight: Sight, badges: Array, found: Array, which: Array, planes: Array, features: Array, moves: Array
-) -> None:
+def _paint(s: Snakes, sight: Sight, which: Array, badges: Array, pixels: Array, dabs: Array, images: Array) -> None:
+    """`pixels` has the row and the column of each pixel of a plane."""
     for g in range(which.shape[0]):
+        count = -1
         for seat in range(which.shape[1]):
             if which[g, seat]:
-                facing = int(np.uint8(s.heading[g, seat] if sight.radius else board.UP))
-                contested = _observe_seat(s, g, seat, sight, badges, found, planes[g, seat])
-                describe(s, g, seat, sight.grid, facing, features[g, seat])
-                for direction in range(4):
-                    features[g, seat, BASIC_FEATURES + direction] = contested >> TURNED[facing, direction] & 1
-                for action in range(moves.shape[2]):
-                    moves[g, seat, action] = TURNED[facing, action]
+                count = _list_dabs(s, g, sight, badges, dabs) if count < 0 else count
+                _paint_contents(s, g, seat, sight, dabs, count, images[g, seat])
+                _paint_landmark(s, g, seat, sight, pixels, images[g, seat, LANDMARK * pixels.shape[1] :])
+
+
+@rule
+def _list_dabs(s: Snakes, g: int, sight: Sight, badges: Array, dabs: Array) -> int:
+    """Returns how many there are."""
+    grid, count = sight.grid, 0
+    for index in range(s.food_count[g]):
+        count = _dab(dabs, count, grid, s.food[g, index], NOBODY, NOBODY, FOOD - 2, MARK)
+    for seat in range(len(sight.teams)):
+        cell, length = s.tail[g, seat], s.length[g, seat]
+        for clears_in in range(1, length + 1):
+            shade = min(MARK, 32 + 32 * clears_in) if sight.shows_heads else MARK
+            count = _dab(dabs, count, grid, cell, seat, sight.teams[seat], SELF, shade)
+            _dab(dabs, count, grid, cell, NOBODY, NOBODY, BADGES - 2, badges[g, seat])
+            count += (clears_in == length) | (not sight.shows_heads)
+            cell = s.toward_head[g, np.uint16(cell)]
+    return count
+
+
+@rule
+def _dab(dabs: Array, count: int, grid: Grid, cell: int, owner: int, team: int, plane: int, shade: int) -> int:
+    dab = dabs[np.uint64(count)]
+    dab[X], dab[Y] = board.coordinates(grid, cell)
+    dab[OWNER], dab[TEAM], dab[PLANE], dab[SHADE] = owner, team, plane, shade
+    return count + 1
+
+
+@rule
+def _paint_contents(s: Snakes, g: int, seat: int, sight: Sight, dabs: Array, count: int, image: Array) -> None:
+    radius, team, facing = sight.radius, sight.teams[seat], _facing(s, g, seat, sight)
+    x, y = board.coordinates(sight.grid, s.head[g, seat]) if radius else (0, 0)
+    width, height = (2 * radius + 1, 2 * radius + 1) if radius else (sight.grid.width, sight.grid.height)
+    area, (cosine, sine) = width * height, turned(1, 0, facing)
+    per_x, per_y = cosine - sine * width, sine + cosine * width  # in pixels
+    origin = radius * (width + 1) - x * per_x - y * per_y
+    fill(image, 0, len(image), 0)
+    for index in range(np.uint64(count)):
+        dab = dabs[index]
+        plane = dab[PLANE] + (dab[OWNER] != seat) + (dab[TEAM] != team)
+        place = (plane - LANDMARK) * area + origin + dab[X] * per_x + dab[Y] * per_y
+        column, row = np.uint64(dab[X] - (x - radius)), np.uint64(dab[Y] - (y - radius))  # unsigned: none is below 0
+        is_seen = (column < np.uint64(width)) & (row < np.uint64(height))
+        # What is out of sight lands on the last plane, which is painted next. A branch would be guessed wrong.
+        image[np.uint64(LANDMARK * area + (place & -np.int64(is_seen)))] = dab[SHADE]
+
+
+@rule
+def _paint_landmark(s: Snakes, g: int, seat: int, sight: Sight, pixels: Array, plane: Array) -> None:
+    if sight.radius:
+        window = turned_window(sight.grid, s.head[g, seat], _facing(s, g, seat, sight), sight.radius)
+        top, bottom = np.uint8(window.top), np.uint8(window.bottom)
+        left, right = np.uint8(window.left), np.uint8(window.right)
+        for pixel in range(np.uint64(len(plane))):
+            row, column = pixels[0, pixel], pixels[1, pixel]
+            plane[pixel] = MARK * ((row < top) | (row >= bottom) | (column < left) | (column >= right))
+    elif sight.shows_heads and s.alive[g, seat]:
+        x, y = board.coordinates(sight.grid, s.head[g, seat])
+        plane[y * sight.grid.width + x] = MARK
+
+
+@lean_kernel
+def _describe(s: Snakes, sight: Sight, which: Array, first_hint: int, features: Array, moves: Array) -> None:
+    """The actions' meanings, the shared features, and with hints how near each action leads to another head."""
+    for g in range(which.shape[0]):
+        for seat in range(which.shape[1]):
+            if not which[g, seat]:
+                continue
+            facing, out = _facing(s, g, seat, sight), features[g, seat]
+            for action in range(moves.shape[2]):
+                moves[g, seat, action] = TURNED[facing, action]
+            describe(s, g, seat, sight.grid, facing, out)
+            if sight.shows_heads:
+                for action, distance in enumerate(_distances_to_heads(s, g, seat, sight.grid, facing)):
+                    out[BASIC_FEATURES + action] = distance == 1
+                    if sight.hints:
+                        out[np.uint64(first_hint + action)] = 1 - distance / NEARNESS_RANGE
+
+
+@rule
+def _distances_to_heads(s: Snakes, g: int, seat: int, grid: Grid, facing: int) -> tuple[int, int, int, int]:
+    """From the cells ahead, behind, to the left and to the right, to the nearest other head."""
+    x, y = board.coordinates(grid, s.head[g, seat])
+    up = down = left = right = NEARNESS_RANGE
+    for other in range(s.head.shape[1]):
+        other_x, other_y = board.coordinates(grid, s.head[g, other])
+        across, ahead = turned(other_x - x, other_y - y, facing)
+        beyond = NEARNESS_RANGE * ((other == seat) | (not s.alive[g, other]))
+        up, down = min(up, abs(across) + abs(ahead - 1) + beyond), min(down, abs(across) + abs(ahead + 1) + beyond)
+        left, right = (
+            min(left, abs(across + 1) + abs(ahead) + beyond),
+            min(right, abs(across - 1) + abs(ahead) + beyond),
+        )
+    return up, down, left, right

@@ -9,7 +9,7 @@ from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
-from gridarena.envs.snakes.views import (
+from gridarena.envs.snakes.sight import (
     BASIC_FEATURES,
     MARK,
     Window,

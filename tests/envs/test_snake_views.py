@@ -151,12 +151,53 @@ def test_territory_counts_the_cells_that_a_snake_reaches_first():
         . . . . . .
         . . . . . .""")
     env = BattleSnake(2, 1, size, view="planes", territory=True)
-    up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-16:].reshape(4, 4)
+    up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-36:].reshape(4, 9)
     assert not up.any()
     assert not left.any()
-    np.testing.assert_allclose(right, [np.tanh(8 / 32), 8 / 9, 1, 0], atol=1e-6)  # three columns, less its own cell
-    assert down[0] < right[0]
-    assert down[2] == pytest.approx(4 / 6)
+    # Going right it has three columns; going down two, and the lower cells of the third.
+    np.testing.assert_allclose(right, [1, 9 / 10, 1, 0, 9 / 33, 9 / 33, 1 / 7, -1 / 7, 0], atol=1e-6)
+    np.testing.assert_allclose(down, [1, 8 / 9, 4 / 6, 0, 8 / 32, 10 / 34, -1 / 7, 1 / 7, 0], atol=1e-6)
+
+
+def plain_territory(position, size, seat, step):
+    """The cells of a snake that takes a step, and of its opponents, in teams of two; written the slow way."""
+    snakes = position["snakes"]
+    clears = {tuple(cell): len(snake["body"]) - i for snake in snakes for i, cell in enumerate(snake["body"])}
+
+    def beyond(cells, move, steps=STEPS):
+        near = {(x + dx, y + dy) for x, y in cells for dx, dy in steps}
+        return {(x, y) for x, y in near if 0 <= x < size[0] and 0 <= y < size[1] and clears.get((x, y), 0) <= move}
+
+    def first_steps(snake, steps):
+        back = {"up": (0, 1), "down": (0, -1), "left": (1, 0), "right": (-1, 0), None: None}[snake["heading"]]
+        return beyond(snake["body"][:1], 1, set(steps) - {back})
+
+    own = first_steps(snakes[seat], [step])
+    fronts = {"own": own, "team": set(), "opponents": set()}
+    for other, snake in enumerate(snakes):
+        if other != seat and snake["body"]:
+            fronts["team" if other // 2 == seat // 2 else "opponents"] |= first_steps(snake, STEPS) - own
+    held = {side: set(front) for side, front in fronts.items()}
+    move = 1
+    while any(fronts.values()):
+        move, taken = move + 1, set().union(*held.values())
+        fronts = {side: beyond(front, move) - taken for side, front in fronts.items()}
+        fronts["own"] -= fronts["team"] | fronts["opponents"]
+        held = {side: held[side] | fronts[side] for side in held}
+    return [len(held[side]) / (len(held[side]) + 24) * bool(own) for side in ("own", "opponents")]
+
+
+@pytest.mark.parametrize("size", [(5, 9), (12, 6)])
+def test_territory_agrees_with_a_plain_search(size):
+    env, generator = BattleSnake(3, 2, size, min_food_count=14, view="planes", territory=True), np.random.default_rng(0)
+    for seed in range(4):
+        _, infos = env.reset(seed=seed)
+        while env.agents:
+            for agent in env.agents:
+                seat = env.possible_agents.index(agent)
+                expected = [plain_territory(env.position(), size, seat, step) for step in STEPS]
+                np.testing.assert_allclose(infos[agent]["features"][-36:].reshape(4, 9)[:, 4:6], expected, atol=1e-6)
+            infos = env.step(allowed_actions(infos, env.agents, generator))[-1]
 
 
 def test_three_actions_are_the_five_less_those_that_also_go_forward():

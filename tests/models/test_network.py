@@ -65,7 +65,7 @@ def test_bad_models(overrides, message):
 
 @pytest.mark.parametrize("model", ["mlp", "cnn"])
 def test_bfloat16_is_close_to_float32_for_any_number_of_rows(model):
-    plan = make_plan(f"model={model}")
+    plan = make_plan(f"model={model}", "model.hidden=[16,16]")
     weights = plan.first_weights()
     rows = Sampler(plan).sample(weights).columns
     seen = Observation(*(rows[name][:45] for name in Observation._fields))

@@ -32,7 +32,7 @@ model:
   - 192
   - 128
 algo:
-  games: 1024
+  games: 512
   rollout: 16
   epochs: 1
   minibatch: 2048
@@ -46,7 +46,7 @@ algo:
   lr_final: 2.0e-05
   entropy: 0.015
   entropy_final: 0.002
-  anneal_steps: 50000000
+  anneal_steps: 12000000
   policies: shared
   critic: independent
   team_credit: 0.0
@@ -55,7 +55,7 @@ opponents:
   self_play: 0.7
   scripted: []
   past_policies: 3
-  freeze_every_steps: 3000000
+  freeze_every_steps: 1000000
   blunders: 0.1
 replay:
   fraction: 0.25
@@ -81,7 +81,7 @@ cluster:
   overlap: false
 stop:
   seconds: null
-  steps: 50000000
+  steps: 12000000
   default_seconds: 180.0
 checkpoint:
   every_seconds: 60.0
@@ -89,8 +89,8 @@ checkpoint:
 evaluation:
   opponents: null
   env: {}
-  games: 1000
-  every_seconds: 180.0
+  games: 0
+  every_seconds: null
   interim_games: 128
   sample: false
 wandb:

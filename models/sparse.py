@@ -1,0 +1,95 @@
+"""A linear layer over bytes that are mostly zero, as a game's planes are. Its cost follows the others alone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numba.cpython.unsafe.numbers import trailing_zeros
+from torch import Tensor, nn
+
+from gridarena.envs.jit import Array, kernel
+
+MOST_DENSITY = 0.25  # above it, a dense product is quicker
+_WORD = 64
+
+
+class SparseRows(NamedTuple):
+    """A matrix in compressed sparse rows."""
+
+    starts: Array  # where each row begins in the other two, and where the last ends
+    columns: Array
+    values: Array
+
+    def times(self, dense: Tensor) -> Tensor:
+        starts, columns, values = map(torch.from_numpy, self)
+        return nn.functional.embedding_bag(
+            columns, dense.contiguous(), starts, mode="sum", per_sample_weights=values, include_last_offset=True
+        )
+
+
+def compressed(planes: Tensor, scale: float) -> SparseRows | None:
+    """Each row flattened and scaled. None where that would not pay, or where the values are not at hand."""
+    if planes.dtype != torch.uint8 or not planes.is_cpu or torch.compiler.is_exporting() or not len(planes):
+        return None
+    flat = np.ascontiguousarray(planes.numpy()).ravel()
+    if (count := np.count_nonzero(flat)) > MOST_DENSITY * len(flat):
+        return None
+    bits = np.zeros(-(-len(flat) // _WORD), np.uint64)
+    bits.view(np.uint8)[: -(-len(flat) // 8)] = np.packbits(flat, bitorder="little")
+    return SparseRows(*_compress(flat, bits, count, len(planes), np.float32(scale)))
+
+
+def lay_out(layer: nn.Linear) -> None:
+    """Keep each input's weights together in memory, so that `apply` need not transpose them."""
+    layer.weight = nn.Parameter(layer.weight.detach().T.contiguous().T)
+
+
+def apply(layer: nn.Linear, rows: SparseRows) -> Tensor:
+    out: Tensor = _Product.apply(layer.weight, layer.bias, rows)
+    return out
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, bias: Tensor, rows: SparseRows) -> Tensor:
+        ctx.rows, ctx.width = rows, weight.shape[1]
+        return rows.times(weight.T).add_(bias)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        (gradient,) = gradients
+        return SparseRows(*_transpose(*ctx.rows, ctx.width)).times(gradient).T, gradient.sum(dim=0), None
+
+
+@kernel
+def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> tuple[Array, Array, Array]:
+    """`bits` marks the `count` values that are not zero, so that the others are skipped 64 at a time."""
+    starts, columns, values = np.empty(rows + 1, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
+    width, done = len(flat) // rows, np.uint64(0)
+    for row in range(rows):
+        starts[row], first, end = done, row * width, (row + 1) * width
+        for index in range(first // _WORD, (end - 1) // _WORD + 1):
+            base = index * _WORD
+            word = bits[index] & ~np.uint64(0) << np.uint64(max(0, first - base))
+            word &= ~np.uint64(0) >> np.uint64(max(0, base + _WORD - end))
+            while word:
+                place = np.uint64(base) + trailing_zeros(word)
+                columns[done], values[done] = place - np.uint64(first), flat[place] * scale
+                word, done = word & (word - np.uint64(1)), done + np.uint64(1)
+    starts[rows] = done
+    return starts, columns, values
+
+
+@kernel
+def _transpose(starts: Array, columns: Array, values: Array, width: int) -> tuple[Array, Array, Array]:
+    places = np.zeros(width + 2, np.int32)
+    for column in columns:
+        places[np.uint32(column + 2)] += 1
+    places = np.cumsum(places).astype(np.int32)
+    rows, moved = np.empty_like(columns), np.empty_like(values)
+    for row in range(len(starts) - 1):
+        for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
+            column = np.uint32(columns[entry] + 1)
+            place = np.uint32(places[column])
+            rows[place], moved[place], places[column] = row, values[entry], place + 1
+    return places[:-1], rows, moved

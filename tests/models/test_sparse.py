@@ -1,0 +1,39 @@
+import copy
+
+import pytest
+import torch
+
+from gridarena.models import sparse
+from gridarena.models.encoders import linear
+
+
+def planes_of(rows, width, density):
+    generator = torch.Generator().manual_seed(rows * width)
+    values = torch.randint(1, 256, (rows, width), dtype=torch.uint8, generator=generator)
+    return values * (torch.rand(rows, width, generator=generator) < density)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(1, 200), (40, 7), (9, 64), (33, 486)])
+@pytest.mark.parametrize("density", [0, 0.1])
+def test_a_sparse_layer_learns_as_a_dense_one_does(rows, width, density):
+    planes, dense = planes_of(rows, width, density), linear(width, 24)
+    ours = copy.deepcopy(dense)
+    sparse.lay_out(ours)
+    optimizers = (
+        torch.optim.Adam(dense.parameters(), eps=1e-3),
+        torch.optim.Adam(ours.parameters(), eps=1e-3, fused=True),
+    )
+    for _ in range(3):
+        outs = dense(planes / 255), sparse.apply(ours, sparse.compressed(planes, 1 / 255))
+        torch.testing.assert_close(*outs)
+        for out, optimizer in zip(outs, optimizers, strict=True):
+            optimizer.zero_grad()
+            (out - torch.arange(24)).square().mean().backward()
+            optimizer.step()
+        torch.testing.assert_close(ours.weight.grad, dense.weight.grad)
+        torch.testing.assert_close(ours.state_dict(), dense.state_dict())
+
+
+def test_crowded_planes_and_floats_stay_dense():
+    assert sparse.compressed(planes_of(8, 100, 0.5), 1) is None
+    assert sparse.compressed(planes_of(8, 100, 0.1).float(), 1) is None
