@@ -1,22 +1,22 @@
 import argparse
 import os
+import pkgutil
 import platform
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import games, tournament, training
-
 SUITES = {
-    "games": games.compare,
-    "scaling": games.scaling,
-    "pacman_model": games.pacman_model,
-    "training": training.compare,
-    "overheads": training.overheads,
-    "remote_runners": training.remote_runners,
-    "tournament": tournament.measure,
-    "start_up": training.start_up,
+    "games": "games:compare",
+    "scaling": "games:scaling",
+    "pacman_model": "games:pacman_model",
+    "training": "training:compare",
+    "overheads": "training:overheads",
+    "remote_runners": "training:remote_runners",
+    "gpu": "training:gpu",
+    "tournament": "tournament:measure",
+    "start_up": "training:start_up",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
@@ -29,7 +29,7 @@ if unknown := set(arguments.suites) - SUITES.keys():
 console = Console(width=120)
 console.print(f"{os.cpu_count()} CPUs, {platform.machine()}, Python {platform.python_version()}")
 for suite in arguments.suites or SUITES:
-    rows = SUITES[suite](arguments.scale)
+    rows = pkgutil.resolve_name(f"benchmarks.{SUITES[suite]}")(arguments.scale)
     table = Table(*rows[0], title=suite, box=box.MARKDOWN)
     for row in rows:
         table.add_row(*row.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
+from gridarena.machine import available_cpus
 
 # What each peer is run as. Those of unmodified RLlib are its remote runners and the envs in each;
 # (0, 128), (0, 256) and (2, 128) are slower. MaskablePPO plays as many games as we do.
@@ -55,19 +56,37 @@ def remote_runners(scale):
         with tempfile.TemporaryDirectory() as folder:
             settings = ("cluster.cpus=1", f"cluster.runners={runners}", f"cluster.overlap={overlap}")
             speed, _ = train(Path(folder), 12 * scale, *settings)
-            first, *lines = metrics_of(Path(folder))[WARM_UP_ITERATIONS - 1 :]
-        steps = lines[-1]["agent_steps"] - first["agent_steps"]
-        waiting, learning = (sum(line[f"speed/{part}_seconds"] for line in lines) for part in ("sampling", "learning"))
-        rows.append(
-            {
-                "remote runners": f"{runners}{', overlapping' * overlap}",
-                "agent steps/s": f"{speed:,.0f}",
-                "bytes a step": f"{np.mean([line.get('cluster/bytes_per_step', 0) for line in lines]):.0f}",
-                "µs a step waiting for samples": f"{waiting / steps * 1e6:.1f}",
-                "µs a step learning": f"{learning / steps * 1e6:.1f}",
-            }
-        )
+            name = f"{runners}{', overlapping' * overlap}"
+            rows.append({"remote runners": name, "agent steps/s": f"{speed:,.0f}", **_shares(folder)})
     return rows
+
+
+def gpu(scale):
+    """A Learner on four CPU cores and on a GPU, fed by the same overlapping runners."""
+    import torch
+
+    if not torch.cuda.is_available():
+        return [{"Learner": "there is no GPU"}]
+    rows, runners = [], (f"cluster.runners={max(1, min(8, available_cpus() - 4))}", "cluster.overlap=true")
+    for network in ("model=mlp", "model=mlp model.hidden=[1024,1024]"):
+        for place in (f"cluster.cpus={min(4, available_cpus())}", "cluster.gpus=1 cluster.cpus=1"):
+            with tempfile.TemporaryDirectory() as folder:
+                speed, _ = train(
+                    Path(folder), 25 * scale, *runners, "algo.minibatch=4096", *f"{network} {place}".split()
+                )
+                rows.append({"network": network, "Learner": place, "agent steps/s": f"{speed:,.0f}", **_shares(folder)})
+    return rows
+
+
+def _shares(run):
+    first, *lines = metrics_of(Path(run))[WARM_UP_ITERATIONS - 1 :]
+    steps = lines[-1]["agent_steps"] - first["agent_steps"]
+    waiting, learning = (sum(line[f"speed/{part}_seconds"] for line in lines) for part in ("sampling", "learning"))
+    return {
+        "bytes a step": f"{np.mean([line.get('cluster/bytes_per_step', 0) for line in lines]):.0f}",
+        "µs a step waiting for samples": f"{waiting / steps * 1e6:.1f}",
+        "µs a step learning": f"{learning / steps * 1e6:.1f}",
+    }
 
 
 def overheads(scale):

@@ -1,4 +1,4 @@
-# What all commands share: Hydra itself writes no folders and no logs.
+# What all commands share: Hydra itself writes nothing, except runs/multirun.yaml for a multirun.
 defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -15,8 +15,9 @@ hydra:
     template: |-
       Set any key as key=value, for example env.size=[11,11]. Choose from a group as group=name.
       Hydra's own flags are listed by --hydra-help.
+      The keys are explained in the YAML files in ${hydra:runtime.config_sources.1.path}
 
-      == Groups ==
+      == Groups (env is for every command that plays a game, the others for train) ==
       $APP_CONFIG_GROUPS
       == Keys ==
       $CONFIG

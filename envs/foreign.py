@@ -34,10 +34,11 @@ class ForeignSource(Source):
         self._actions = self._shared([env.action_space(agent) for agent in self.agents], "action")
         if not isinstance(self._actions, spaces.Discrete) or self._actions.start != 0:
             raise InputError(f"env._target_: {target} has actions {self._actions}; only Discrete(n) is allowed")
-        self._has_mask = isinstance(self._space, spaces.Dict) and "action_mask" in self._space.spaces
-        if self._has_mask:
+        self._is_wrapped = False
+        if isinstance(self._space, spaces.Dict) and "action_mask" in self._space.spaces:
             rest = {key: space for key, space in self._space.items() if key != "action_mask"}
-            self._space = rest.get("observation", spaces.Dict(rest)) if len(rest) == 1 else spaces.Dict(rest)
+            self._is_wrapped = list(rest) == ["observation"]
+            self._space = rest["observation"] if self._is_wrapped else spaces.Dict(rest)
         self._inputs = self._describe(int(self._actions.n))
         start = env.reset(seed=0)
         self.late_rewards = any("alive" in info for info in start[1].values())
@@ -112,7 +113,7 @@ class ForeignSource(Source):
         return dataclasses.replace(flat, shape=(channels, height, width))
 
     def to_planes(self, observation: Any) -> Array:
-        if self._has_mask and not isinstance(self._space, spaces.Dict):
+        if self._is_wrapped:
             observation = observation["observation"]
         if self._is_image:  # channels last, as PettingZoo's own envs have them
             return np.moveaxis(np.atleast_3d(observation), 2, 0).astype(self.inputs.dtype)

@@ -1,6 +1,5 @@
 """Any single-player game as a Gymnasium env."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -43,10 +42,6 @@ class GymEnv(Face, gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> list[bool]:
         return self._single.mask(0)
-
-    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, Info]:
-        """Load a snapshot. Returns what `reset` does."""
-        return self.reset(options={"snapshot": snapshot})
 
 
 def gymnasium_env(name: str, *, render_mode: str | None = None, **options: Any) -> GymEnv:

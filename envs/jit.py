@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
-_COMPILED = re.compile(rb"^@(rule|kernel|lean_kernel)|^import numba", re.MULTILINE)
+# The files that hold compiled code, or constants that go into it.
+_COMPILED = re.compile(rb"^@(rule|kernel|lean_kernel)|^import numba|^RUNNING\b", re.MULTILINE)
 
 
 @functools.cache

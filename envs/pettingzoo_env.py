@@ -68,10 +68,6 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
     def action_masks(self, agent: str) -> list[bool]:
         return self._single.mask(self._seat(agent))
 
-    def restore(self, snapshot: Mapping[str, Any]) -> tuple[ByAgent, ByAgent]:
-        """Load a snapshot. Returns what `reset` does."""
-        return self.reset(options={"snapshot": snapshot})
-
     def _seat(self, agent: str) -> int:
         if agent not in self._seats:
             raise InputError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")

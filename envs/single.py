@@ -11,7 +11,7 @@ from pydantic import Field
 
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.batch import Outcome
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Options, Seed
@@ -127,8 +127,8 @@ class SingleGame:
 
     def unpack(self, given: Any) -> ArrayBatch:
         """A checked snapshot, in a batch of its own."""
-        if isinstance(given, Mapping) and given.get("format", SNAPSHOT_FORMAT) != SNAPSHOT_FORMAT:
-            raise InputError(f"snapshot: it has format {given['format']!r}, and this gridarena reads {SNAPSHOT_FORMAT}")
+        if isinstance(given, Mapping):
+            require_format(given.get("format", SNAPSHOT_FORMAT), SNAPSHOT_FORMAT, "snapshot: it")
         snapshot = _Snapshot.parse(given, "snapshot")
         if snapshot.game != self.game.name:
             raise InputError(f"snapshot: it is of {snapshot.game}, and this game is {self.game.name}")
@@ -172,6 +172,11 @@ class Face:
     def snapshot(self) -> dict[str, Any]:
         """The whole state, random generator included, as JSON types."""
         return self._single.snapshot()
+
+    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """Load a snapshot. Returns what `reset` does."""
+        start: tuple[Any, dict[str, Any]] = self.reset(options={"snapshot": snapshot})
+        return start
 
     def position(self) -> dict[str, Any]:
         """The board in the form that `reset(options={"position": ...})` takes."""

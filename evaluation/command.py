@@ -1,6 +1,8 @@
 """`gridarena evaluate`."""
 
+import contextlib
 import datetime
+import json
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
+from gridarena.envs.errors import InputError
 from gridarena.evaluation import report
 from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.film import gif
@@ -19,15 +22,18 @@ from gridarena.evaluation.roster import seat_players
 from gridarena.evaluation.tables import print_table
 from gridarena.evaluation.tournament import Tournament
 from gridarena.files import locked, write_atomically
+from gridarena.multirun import job_number
 
 UNFINISHED_STATUS = 3
-_SOMETIMES_WRITTEN = ("matrix.csv", "seeds.csv", "report.html", "game.gif", "replays/[0-9]*.json")
+RESULTS = "results.json"
+_BESIDE_THE_RESULTS = ("players.csv", "games.csv", "matrix.csv", "seeds.csv", "report.html", "game.gif")
 
 
 def evaluate(given: Mapping[str, Any]) -> None:
     config = EvaluateConfig.parse(given)
     tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
-    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser()
+    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser() / (job_number() or "")
+    _require_room(out)
     console = Console(highlight=False, markup=False, soft_wrap=True)
     with locked(out, "out", "evaluating"):
         try:
@@ -36,9 +42,9 @@ def evaluate(given: Mapping[str, Any]) -> None:
             console.print(f"Stopped. To go on, give the same command with out={out}")
             raise
         findings = report.findings_of(tournament, records)
-        for stale in (path for pattern in _SOMETIMES_WRITTEN for path in out.glob(pattern)):
+        for stale in _earlier_report(out):
             stale.unlink()
-        write_results(out / "results.json", **findings)
+        write_results(out / RESULTS, **findings)
         report.write_tables(out, tournament, findings, records)
         for table in report.tables_of(findings).values():
             print_table(Console(), table)
@@ -58,6 +64,20 @@ def evaluate(given: Mapping[str, Any]) -> None:
         sys.exit(UNFINISHED_STATUS)
 
 
+def _earlier_report(out: Path) -> list[Path]:
+    """Less its RESULTS, which show whose the rest is, and so stay until they are replaced."""
+    replays = [path for path in out.glob("replays/*.json") if path.stem.isdecimal()]
+    return [path for path in (*replays, *(out / name for name in _BESIDE_THE_RESULTS)) if path.exists()]
+
+
+def _require_room(out: Path) -> None:
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        if json.loads((out / RESULTS).read_bytes()).keys() >= {"format", "game", "players"}:
+            return
+    if taken := [*out.glob(RESULTS), *_earlier_report(out)]:
+        raise InputError(f"out: {taken[0]} is not from an earlier evaluation, and would be replaced; choose another")
+
+
 def _write_games(
     out: Path, tournament: Tournament, findings: report.Findings, records: Records, console: Console
 ) -> None:
@@ -68,7 +88,8 @@ def _write_games(
         write_page(out / "report.html", tournament, findings, records, replays)
     recorded = np.flatnonzero(tournament.plan.is_recorded & records.finished)
     if tournament.config.gif and len(recorded):
-        first = tournament.replay(records, int(recorded[0]))
+        number = int(recorded[0])
+        first = replays.get(number) or tournament.replay(records, number)
         write_atomically(out / "game.gif", gif(first))
         cast = (f"{agent} is {name}" for agent, name in zip(first.game.agents, first.players, strict=True))
         console.print(f"In game.gif, {', '.join(cast)}.")

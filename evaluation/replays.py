@@ -13,7 +13,7 @@ from pydantic import Field
 
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.batch import Outcome
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.envs.game import Game
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options, Share
@@ -122,8 +122,8 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         if file.stat().st_size > MOST_REPLAY_BYTES:
             raise InputError(f"it is larger than {MOST_REPLAY_BYTES // 2**20} MB")
         content = json.loads(file.read_bytes())
-        if isinstance(content, dict) and content.get("format") != REPLAY_FORMAT:
-            raise InputError(f"it has format {content.get('format')!r}, and this gridarena reads {REPLAY_FORMAT}")
+        if isinstance(content, dict):
+            require_format(content.get("format"), REPLAY_FORMAT)
         stored = _Stored.parse(content)
         replay = Replay(stored, _game_of(stored))
         if replay._ending != stored.ending:

@@ -13,7 +13,15 @@ from gridarena.evaluation.language.settings import LanguageSettings
 from gridarena.evaluation.optimal import Optimal, is_optimal
 from gridarena.evaluation.own_player import Own
 from gridarena.evaluation.players import Player, Scripted, Trained
-from gridarena.models.places import CHAMPION, DESCRIPTION_FILE, champion_names, champion_of
+from gridarena.models.places import (
+    CHAMPION,
+    CHECKPOINTS,
+    CONFIG_FILE,
+    DESCRIPTION_FILE,
+    POLICY,
+    champion_names,
+    champion_of,
+)
 
 if TYPE_CHECKING:
     from gridarena.models.policy import Policy
@@ -52,7 +60,7 @@ def targets_of(players: list[Player]) -> list[str]:
 def _expanded(name: str) -> list[str]:
     """A run's `checkpoints` stands for each of them, and a `*` for every run or policy that it matches."""
     path = Path(name).expanduser()
-    if path.name == "checkpoints" and path.is_dir():
+    if path.name == CHECKPOINTS and path.is_dir():
         found = [str(each) for each in path.glob("*.safetensors")]
     elif "*" in name and not path.exists():
         matches = glob.glob(glob.escape(str(path)).replace("[*]", "*"))  # noqa: PTH207 (Path.glob takes no absolute pattern)
@@ -65,7 +73,7 @@ def _expanded(name: str) -> list[str]:
 
 
 def _is_stored(path: Path) -> bool:
-    return any((path / part).exists() for part in (DESCRIPTION_FILE, "policy", "config.yaml"))
+    return any((path / part).exists() for part in (DESCRIPTION_FILE, POLICY, CONFIG_FILE))
 
 
 def _find_policy(name: str) -> "Policy | None":

@@ -14,12 +14,12 @@ from gridarena.envs.batch import Source
 from gridarena.evaluation.matches import Records
 from gridarena.evaluation.players import Player, Trained
 from gridarena.evaluation.statistics import interquartile_interval, interquartile_mean, summarize
-from gridarena.models.places import is_checkpoint, policy_folder
+from gridarena.models.places import CONFIG_FILE, METRICS_FILE, is_checkpoint, policy_folder
 
 LEAST_SEEDS = 3
 MOST_POINTS = 200
 CURVES = ("eval/strength", "game/return", "game/score", "game/turns", "game/violation_rate", "train/entropy")
-_NOT_OF_THE_METHOD = ("seed", "run_dir", "mirror", "wandb", "checkpoint", "provenance")
+_NOT_OF_THE_METHOD = ("seed", "run_dir", "mirror", "wandb", "checkpoint", "provenance", "defaults")
 
 
 def learning_curves(players: Sequence[Player]) -> dict[str, dict[str, list[list[float]]]]:
@@ -27,7 +27,7 @@ def learning_curves(players: Sequence[Player]) -> dict[str, dict[str, list[list[
     curves: dict[str, dict[str, list[list[float]]]] = {name: {} for name in CURVES}
     for run in dict.fromkeys(folder.parent for folder in map(_folder, players) if folder):
         lines: list[dict[str, float]] = []
-        with contextlib.suppress(OSError, ValueError), (run / "metrics.jsonl").open() as file:
+        with contextlib.suppress(OSError, ValueError), (run / METRICS_FILE).open() as file:
             lines.extend(map(json.loads, file))  # up to a torn line, if the run is under way
         for name in CURVES:
             if points := [(line["agent_steps"], line[name]) for line in lines if name in line]:
@@ -65,7 +65,7 @@ def _seed_sets(players: Sequence[Player]) -> list[list[int]]:
     for index, player in enumerate(players):
         if (folder := _folder(player)) and not is_checkpoint(player.name):
             with contextlib.suppress(OSError, yaml.YAMLError, AttributeError, KeyError):
-                config = yaml.safe_load((folder.parent / "config.yaml").read_bytes())
+                config = yaml.safe_load((folder.parent / CONFIG_FILE).read_bytes())
                 method = {key: value for key, value in config.items() if key not in _NOT_OF_THE_METHOD}
                 sets[f"{folder.name} {method}"].setdefault(config["seed"], index)
     return [list(by_seed.values()) for by_seed in sets.values() if len(by_seed) >= LEAST_SEEDS]

@@ -5,10 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from gridarena.envs.array_batch import ArrayBatch
 from gridarena.envs.batch import Source
@@ -20,6 +17,7 @@ from gridarena.evaluation.optimal import Optimal
 from gridarena.evaluation.players import Player, Trained
 from gridarena.evaluation.result_files import write_results
 from gridarena.evaluation.roster import seat_players
+from gridarena.evaluation.tables import Table, print_table
 from gridarena.safety.chain import outlook_of
 from gridarena.safety.optimal import Outlook, solve
 from gridarena.safety.risk import least_risk
@@ -71,18 +69,9 @@ def solve_command(given: Mapping[str, Any]) -> None:
         for bound in sorted(asked if config.safety.bound is None else asked | {config.safety.bound}):
             outlooks[f"optimal:{bound:g}"] = solve(model, bound).outlook
         outlooks["optimal"] = solve(model).outlook
-        table = Table(
-            "policy",
-            "return",
-            "collision probability",
-            title=f"Exactly, within {model.horizon:,} moves",
-            box=box.SIMPLE_HEAD,
-            title_justify="left",
-            pad_edge=False,
-        )
-        for name, outlook in outlooks.items():
-            table.add_row(Text(name), f"{outlook.mean_return:.4f}", f"{outlook.risk:.4f}")
-        console.print("", table, sep="\n")
+        cells = [[name, f"{each.mean_return:.4f}", f"{each.risk:.4f}"] for name, each in outlooks.items()]
+        title = f"\nExactly, within {model.horizon:,} moves"
+        print_table(console, Table(title, ["policy", "return", "collision probability"], cells))
     if config.out:
         rows = [{"name": name, "return": each.mean_return, "risk": each.risk} for name, each in outlooks.items()]
         write_results(Path(config.out).expanduser() / "solution.json", env=source.config(), **safety, players=rows)

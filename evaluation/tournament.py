@@ -62,6 +62,8 @@ class Tournament:
             )
         if max(config.keep_games, default=0) >= total:
             raise InputError(f"keep_games: got {max(config.keep_games)}, but the games are numbered 0 to {total - 1}")
+        if not config.cluster.address and config.cluster.workers > (most := available_cpus()):
+            raise InputError(f"cluster.workers: got {config.cluster.workers}, but this machine allows 0 to {most}")
         if self._is_spread and self.speakers:
             raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
         self.plan = schedule(self.source, count, config.games, config.seed)

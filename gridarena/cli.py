@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import gridarena
+from gridarena.imports import heavy_imports
 
 CONFIGS = Path(__file__).parent / "configs"
 COMMANDS = {
@@ -55,8 +56,10 @@ def run(command: str, arguments: Sequence[str]) -> None:
             given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except OmegaConfBaseException as error:
             _fail(f"{error.full_key}: {str(error).splitlines()[0]}")
+        with heavy_imports():
+            function = pkgutil.resolve_name(COMMANDS[command][0])
         try:
-            pkgutil.resolve_name(COMMANDS[command][0])(given)
+            function(given)
         except gridarena.InputError as error:
             _fail(str(error))
         except OSError as error:
@@ -71,6 +74,9 @@ def run(command: str, arguments: Sequence[str]) -> None:
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
     except (CompactHydraException, yaml.YAMLError) as error:
         _fail(str(error), status=1)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

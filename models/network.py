@@ -113,7 +113,8 @@ class Network(nn.Module):
         inputs = self.blueprint.inputs
         if inputs.categories:
             return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
-        rows = compressed(planes, 1 / inputs.high) if type(self.encoder) is MLP else None
+        fits = type(self.encoder) is MLP and math.prod(planes.shape[1:]) == math.prod(inputs.shape)
+        rows = compressed(planes, 1 / inputs.high) if fits else None  # the dense layer refuses what does not fit
         return rows or planes.to(self._precision, copy=True).mul_(1 / inputs.high)
 
 

@@ -1,4 +1,4 @@
-"""Where the policy lies that a name stands for. Finding out needs no torch."""
+"""Where things lie in a run folder, and which policy a name stands for. Finding out needs no torch."""
 
 import json
 import os
@@ -9,6 +9,10 @@ from gridarena.envs.batch import Source
 from gridarena.envs.errors import InputError
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
+# In a run folder
+CONFIG_FILE, METRICS_FILE, EVALUATION_FILE, SWEEP_FILE = "config.yaml", "metrics.jsonl", "evaluation.json", "sweep.json"
+POLICY, BEST, CHECKPOINTS = "policy", "best", "checkpoints"
+
 CHAMPION = "champion"
 CHAMPIONS = Path(gridarena.__file__).parent / "champions"
 
@@ -16,7 +20,7 @@ StrPath = str | os.PathLike[str]
 
 
 def is_checkpoint(path: StrPath) -> bool:
-    return Path(path).suffix == ".safetensors" and Path(path).parent.name == "checkpoints"
+    return Path(path).suffix == ".safetensors" and Path(path).parent.name == CHECKPOINTS
 
 
 def policy_folder(path: StrPath) -> Path:
@@ -27,7 +31,7 @@ def policy_folder(path: StrPath) -> Path:
             raise InputError(f"there is no {path}; the champions are {', '.join(names)}")
         return CHAMPIONS / name
     start = Path(path).expanduser().parent.parent if is_checkpoint(path) else Path(path).expanduser()
-    for folder in (start, start / "policy"):
+    for folder in (start, start / POLICY):
         if (folder / DESCRIPTION_FILE).is_file():
             return folder
     raise InputError(f"{path} holds no policy: it has neither {DESCRIPTION_FILE} nor policy/{DESCRIPTION_FILE}")

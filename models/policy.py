@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Policy:
 
     @property
     def env(self) -> dict[str, Any]:
-        """The game's name and options: `gridarena.parallel_env(**policy.env)` makes it."""
+        """The `env` section of the config that it was trained with."""
         return dict(self.description.env)
 
     @property
@@ -57,11 +57,11 @@ class Policy:
 
     def make_env(self, render_mode: str | None = None) -> GameEnv:
         """The policy's game as a PettingZoo env, with its view and inside its shield, if it has one."""
-        return GameEnv(self._game(), render_mode)
+        return GameEnv(self._game, render_mode)
 
     def make_gymnasium_env(self, render_mode: str | None = None) -> GymEnv:
         """`make_env` for a single-player game, as a Gymnasium env."""
-        return GymEnv(self._game(), render_mode)
+        return GymEnv(self._game, render_mode)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the frames that `act` has seen. Call it whenever the env is reset. `seed` is for drawn actions."""
@@ -78,12 +78,12 @@ class Policy:
 
     def predict(self, observation: Any, info: Mapping[str, Any]) -> int:
         """`act`, given what a Gymnasium env returned."""
-        agent = self._source.agents[0]
+        agent = self._game.agents[0]
         return self.act({agent: observation}, {agent: info})[agent]
 
     def probabilities(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Array]:
         """Each agent's action probabilities. Call this or `act`, once a step."""
-        source, inputs, out = self._source, self.description.network.inputs, {}
+        source, inputs, out = self._game, self.description.network.inputs, {}
         teams = dict(zip(source.agents, source.teams, strict=True))
         for agent, observation in observations.items():
             try:
@@ -126,20 +126,22 @@ class Policy:
             if len(rows):
                 yield network, rows, network.judge(theirs)
 
-    def _game(self) -> Game[Any, Any]:
-        if not isinstance(self._source, Game):
-            raise InputError(f"the policy was trained on {self._source.name}; make that env yourself")
-        return self._source
-
     @functools.cached_property
-    def _source(self) -> Source:
-        return shielded(own_source(self), self.description.shield)
+    def _game(self) -> Game[Any, Any]:
+        if maker := _foreign_maker(self):
+            raise InputError(f"the policy is for {maker}, not a gridarena game; play it with evaluate, or export it")
+        return cast(Game[Any, Any], shielded(own_source(self), self.description.shield))
+
+
+def _foreign_maker(policy: Policy) -> str | None:
+    """The function that makes the policy's env, if that is a third party's."""
+    target: str | None = policy.env.get("_target_")
+    return target if target and not is_game_class(locate(target, "the policy's env")) else None
 
 
 def own_source(policy: Policy, changes: Mapping[str, Any] | None = None) -> Source:
     """The game that a policy was trained on. A file does not get to choose a function for us to call."""
-    target = policy.env.get("_target_")
-    if target and "_target_" not in (changes or {}) and not is_game_class(locate(target, "the policy's env")):
+    if "_target_" not in (changes or {}) and (target := _foreign_maker(policy)):
         raise InputError(
             f"the policy was trained on an env made by calling {target}; "
             f"to allow that call, give evaluate env._target_={target}"

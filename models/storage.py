@@ -9,7 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from gridarena import archive
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.network import Weights
 from gridarena.models.places import DESCRIPTION_FILE, WEIGHTS_FILE, is_checkpoint, policy_folder
@@ -29,8 +29,8 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
     checkpoint = Path(path).expanduser() if is_checkpoint(path) else None
     try:
         stored = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-        if isinstance(stored, dict) and stored.get("format") != POLICY_FORMAT:
-            raise InputError(f"it has format {stored.get('format')!r}, and this gridarena reads {POLICY_FORMAT}")
+        if isinstance(stored, dict):
+            require_format(stored.get("format"), POLICY_FORMAT)
         description = Description.parse(stored, DESCRIPTION_FILE)
         if checkpoint:
             weights = archive.unpack(checkpoint.read_bytes())["algorithm"]["weights"]

@@ -74,6 +74,8 @@ class Shielded(Game[Any, Guarded]):
         super().__init__(game.options)
         self.inner, self.shield, self.enforced = game, shield, enforced
         self.name, self.agents, self.teams, self.move_count = game.name, game.agents, game.teams, game.move_count
+        self.has_score, self.fate_names = game.has_score, game.fate_names
+        vars(self).update({name: getattr(game, name) for name in game.env_methods}, env_methods=game.env_methods)
 
     def new_state(self, size: int) -> Guarded:
         return Guarded(self.inner.new_state(size), np.zeros(size), np.zeros(size, np.int64))
@@ -99,10 +101,11 @@ class Shielded(Game[Any, Guarded]):
 
     def may_replay(self, state: Guarded, games: Array) -> Array:
         """A replay is an episode too. Its risk is at most its budget, which bad luck may have raised."""
-        return state.budget[games] <= self.shield.bound
+        fit: Array = self.inner.may_replay(state.inner, games) & (state.budget[games] <= self.shield.bound)
+        return fit
 
     def figures(self, state: Guarded, games: Array) -> dict[str, Array]:
-        return {"safety/interventions": state.interventions[games]}
+        return {**self.inner.figures(state.inner, games), "safety/interventions": state.interventions[games]}
 
     def info(self, state: Guarded, game: int) -> dict[str, Any]:
         return {**self.inner.info(state.inner, game), "risk_budget": float(state.budget[game])}
@@ -145,6 +148,9 @@ class Shielded(Game[Any, Guarded]):
 
     def results(self, state: Guarded, games: Array) -> Results:
         return self.inner.results(state.inner, games)
+
+    def position(self, state: Guarded, game: int) -> dict[str, Any]:
+        return self.inner.position(state.inner, game)
 
     def text(self, state: Guarded, game: int) -> str:
         return self.inner.text(state.inner, game)

@@ -1,9 +1,11 @@
 """The shipped policies play as the docs say. They are stored policies too, so this guards that format."""
 
 import pytest
-import yaml
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
 
 import gridarena
+from gridarena.cli import CONFIGS
 from gridarena.models.places import CHAMPIONS, champion_names
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
@@ -29,7 +31,9 @@ def test_a_champion_is_strong(tmp_path, arguments, figure, least):
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     assert len(champion_names()) == 5
     for name in champion_names():
-        plan = Plan(TrainConfig.parse(yaml.safe_load((CHAMPIONS / name / "config.yaml").read_text())))
+        with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
+            stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
+        plan = Plan(TrainConfig.parse(OmegaConf.to_container(stored)))
         assert plan.description.network == gridarena.load_policy(f"champion:{name}").description.network
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 
@@ -43,3 +47,8 @@ def test_a_champion_plays_in_a_gymnasium_loop():
         observation, _, terminated, truncated, info = env.step(policy.predict(observation, info))
         is_over = terminated or truncated
     assert info["score"] > 90
+
+
+def test_a_shielded_champions_env_keeps_the_games_own_methods():
+    env = gridarena.load_policy("champion:pacman_with_coins").make_gymnasium_env()
+    assert env.cost_fn({"ghost"}) == gridarena.parallel_env("pacman_with_coins").cost_fn({"ghost"}) == 1

@@ -55,6 +55,16 @@ class Echo(ParallelEnv):
         )
 
 
+class NestedEcho(Echo):
+    def observation_space(self, agent):
+        return spaces.Dict(observation=spaces.Dict(number=spaces.Discrete(3)), action_mask=spaces.MultiBinary(4))
+
+    def show(self):
+        return {
+            agent: seen | {"observation": {"number": seen["observation"]}} for agent, seen in super().show().items()
+        }
+
+
 class SavableEcho(Echo):
     def snapshot(self):
         return self.generator.bit_generator.state, self.turn, list(self.agents), dict(self.shown)

@@ -1,5 +1,6 @@
 """The RLlib algorithm: PPO over columns."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -36,7 +37,7 @@ def _rllib_config(plan: Plan) -> PPOConfig:
         .env_runners(env_runner_cls=ColumnarRunner, num_env_runners=0, create_local_env_runner=True)
         .learners(learner_class=ColumnarLearner, num_gpus_per_learner=0 if cluster.learners else cluster.gpus)
         .multi_agent(policies=set(names), policy_mapping_fn=lambda *_, **__: names[0])
-        .debugging(log_level="ERROR")
+        .debugging(log_level="ERROR", log_sys_usage=False)
         .rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs=specs))
     )
 
@@ -46,6 +47,8 @@ class ColumnarPPO(PPO):
 
     def __init__(self, plan: Plan, warn: Callable[[str], None]) -> None:
         """Ray must be running already: RLlib would start it with its own, less private, settings."""
+        for chatty in ("ray.rllib", "ray._common.deprecation"):  # about RLlib's own APIs, which a user cannot change
+            logging.getLogger(chatty).setLevel(logging.ERROR)
         torch.set_num_threads(plan.threads)
         super().__init__(_rllib_config(plan))
         self._plan, cluster = plan, plan.config.cluster

@@ -9,16 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
-
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
+from gridarena.multirun import job_number
 from gridarena.training.checks import rollout_bytes
 from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 from gridarena.training.progress import Progress
-from gridarena.training.run_folder import PROVENANCE
+from gridarena.training.run_folder import PROVENANCE, RUN_FORMAT
 from gridarena.training.session import opened
 
 
@@ -27,6 +26,8 @@ def train(given: Mapping[str, Any]) -> None:
         raise InputError(
             "experiment: its file should begin with '# @package _global_', with no byte-order mark before it"
         )
+    if isinstance(provenance := given.get(PROVENANCE), Mapping):
+        require_format(provenance.get("format"), RUN_FORMAT, "this config")
     asked = TrainConfig.parse({key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")})
     config, progress = _placed(asked), Progress()
     if given.get("sweep") is None:
@@ -36,7 +37,7 @@ def train(given: Mapping[str, Any]) -> None:
 
         signal = sweep(config, given["sweep"], progress)
     if signal:
-        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if _job() else config.run_dir}"
+        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if job_number() else config.run_dir}"
         progress.say(f"Stopped and saved. To go on, give the same command{addition}")
         sys.exit(128 + signal)
 
@@ -61,14 +62,9 @@ def _ray_for(plan: Plan) -> contextlib.AbstractContextManager[None]:
 
 def _placed(config: TrainConfig) -> TrainConfig:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
-    if not (job := _job()):
+    if not (job := job_number()):
         return config.model_copy(update={"run_dir": config.run_dir or _new_folder(config.env.get("name", "custom"))})
     return config.as_part(Path(config.run_dir or _multirun_folder()), job)
-
-
-def _job() -> str | None:
-    job: Any = HydraConfig.get().job if HydraConfig.initialized() else {}
-    return str(job["num"]) if "num" in job else None
 
 
 def _new_folder(label: str) -> str:

@@ -61,7 +61,7 @@ class Opponents(Options):
         return self
 
 
-class Replay(Options):
+class ReplaySettings(Options):
     fraction: Annotated[Real, Field(ge=0, lt=1)]
     snapshot_every: Positive
     min_distance: Positive
@@ -198,7 +198,7 @@ class TrainConfig(Options):
     model: dict[str, Any] = Field(default={}, validate_default=True)
     algo: Algo
     opponents: Opponents
-    replay: Replay
+    replay: ReplaySettings
     safety: Safety
     cluster: Cluster
     stop: Stop
@@ -222,7 +222,13 @@ class TrainConfig(Options):
         )
 
     @model_validator(mode="after")
-    def _mirror_holds_no_secret(self) -> Self:
+    def _mirror_is_fit(self) -> Self:
+        if (
+            self.mirror
+            and self.run_dir
+            and len({Path(each).expanduser().resolve() for each in (self.mirror, self.run_dir)}) == 1
+        ):
+            raise ValueError("mirror: it is run_dir itself; name another place")
         if re.match(r"\w+://[^/?]*:.*@", self.mirror or ""):
             raise ValueError(
                 "mirror: a key in the URI would be stored with the config; "

@@ -6,7 +6,7 @@ from typing import Any
 from gridarena.envs.errors import InputError
 from gridarena.envs.options import Name, Options
 from gridarena.training.config import Project
-from gridarena.training.tracking import AXIS, VIDEO, has_key, quiet_wandb
+from gridarena.training.tracking import AXIS, TABLE, VIDEO, has_key, quiet_wandb
 
 # For each section, each panel's title and the pattern of the metrics that it draws.
 CURVES = {
@@ -49,7 +49,6 @@ CURVES = {
         "Remote workers": "cluster/(runners|learners)",
     },
 }
-TABLE = "eval/table"
 
 
 class _Place(Options):

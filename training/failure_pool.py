@@ -7,7 +7,7 @@ import numpy as np
 
 from gridarena.envs.batch import Rows
 from gridarena.envs.jit import Array
-from gridarena.training.config import Replay
+from gridarena.training.config import ReplaySettings
 
 VACANT = -1
 
@@ -30,7 +30,7 @@ class Shelf:
 
 
 class FailurePool:
-    def __init__(self, config: Replay) -> None:
+    def __init__(self, config: ReplaySettings) -> None:
         self._config = config
         self._shelf = Shelf(config.pool_size)
         self._added = 0

@@ -28,6 +28,8 @@ def _as_a_loss() -> Iterator[None]:
     """When another member has gone, torch raises a plain RuntimeError. Any other comes again, and so ends the run."""
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise InputError("a Learner's GPU is out of memory; lower algo.minibatch, algo.games or algo.rollout") from None
     except RuntimeError as error:
         raise WorkerLostError(str(error).partition("\n")[0][:300]) from None
 

@@ -6,15 +6,15 @@ import os
 import string
 import threading
 import urllib.parse
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.files import PARTIAL_SUFFIX, Files
 
 MIRROR_FORMAT = 1
-MANIFEST = "manifest.json"
+MANIFEST, CLAIM = "manifest.json", ".claimed"
 CLOSING_SECONDS = 120
 
 
@@ -31,8 +31,9 @@ class Mirror:
     The manifest is written last and outdated files are deleted after it, so what it lists is always there.
     """
 
-    def __init__(self, uri: str, warn: Callable[[str], None]) -> None:
-        self._uri, self._warn = uri, warn
+    def __init__(self, uri: str, landmarks: Sequence[str], warn: Callable[[str], None]) -> None:
+        """`landmarks` are files that the folder always has. By them a mirror of something else is told apart."""
+        self._uri, self._landmarks, self._warn = uri, landmarks, warn
         self._held: dict[str, int | None] = {}  # the mirror's files, with a hash of those that we sent
         self._next: tuple[Stamp, Files] | None = None
         self._lock = threading.Lock()
@@ -43,12 +44,11 @@ class Mirror:
     def fetch(self, ours: Stamp | None) -> Files:
         """The mirror's files if it is ahead of `ours`; otherwise none."""
         with self._refusing():
-            if not self._system.get_file_info(f"{self._root}/{MANIFEST}").is_file:
-                self._write(".writable", b"")
-                self._system.delete_file(f"{self._root}/.writable")
+            if not self._has(MANIFEST):
+                self._claim()
                 return {}
             theirs, names = _read_manifest(self._read(MANIFEST))
-            if ours is not None and ours.identity != theirs.identity:
+            if self._landmarks[0] not in names or (ours is not None and ours.identity != theirs.identity):
                 raise InputError("it holds another run than run_dir does; choose another mirror, or another run_dir")
             self._held = dict.fromkeys(names)
             is_ahead = ours is None or theirs.progress > ours.progress
@@ -67,6 +67,16 @@ class Mirror:
             uploader.join(CLOSING_SECONDS)
             if uploader.is_alive():
                 self._warn(f"the mirror {self._uri} is behind: its upload has not ended in {CLOSING_SECONDS} seconds")
+
+    def _claim(self) -> None:
+        """The claim shows that we can write, and that what a broken first upload leaves is ours."""
+        if not self._has(CLAIM) and (taken := next(filter(self._has, self._landmarks), None)):
+            raise InputError(f"it is not a mirror, and its {taken} would be overwritten; choose another")
+        self._write(CLAIM, b"")
+        self._held[CLAIM] = None
+
+    def _has(self, name: str) -> bool:
+        return bool(self._system.get_file_info(f"{self._root}/{name}").is_file)
 
     def _upload_all(self) -> None:
         while True:
@@ -139,8 +149,7 @@ def _file_system(uri: str) -> tuple[Any, str]:
 def _read_manifest(content: bytes) -> tuple[Stamp, list[str]]:
     try:
         manifest = json.loads(content)
-        if manifest["format"] != MIRROR_FORMAT:
-            raise InputError(f"it has format {manifest['format']!r}, and this gridarena reads {MIRROR_FORMAT}")
+        require_format(manifest["format"], MIRROR_FORMAT)
         paths = [PurePosixPath(name) for name in manifest["files"]]
         if any(path.is_absolute() or ".." in path.parts for path in paths):
             raise InputError(f"its {MANIFEST} names a file outside the folder")

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridarena.envs.batch import Batch
 from gridarena.envs.jit import Array
-from gridarena.training.config import Replay
+from gridarena.training.config import ReplaySettings
 from gridarena.training.failure_pool import FailurePool, Shelf
 from gridarena.training.tally import Tally
 
@@ -15,7 +15,7 @@ from gridarena.training.tally import Tally
 class FailureReplay:
     """The first games of the batch are reserved for replays. The others supply the failures."""
 
-    def __init__(self, config: Replay, batch: Batch, generator: np.random.Generator) -> None:
+    def __init__(self, config: ReplaySettings, batch: Batch, generator: np.random.Generator) -> None:
         self._config, self._batch, self._generator = config, batch, generator
         size = len(batch.over)
         self._reserved = min(size - 1, max(1, round(config.fraction * size))) if config.fraction else 0

@@ -16,8 +16,9 @@ import yaml
 
 import gridarena
 from gridarena import archive
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
+from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY, SWEEP_FILE
 from gridarena.training.config import TrainConfig
 
 RUN_FORMAT = 1
@@ -29,9 +30,8 @@ _PACKAGES = ("ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "super
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.policy, self.best = path / "policy", path / "best"
-        self._config, self._metrics = path / "config.yaml", path / "metrics.jsonl"
-        self._checkpoints = path / "checkpoints"
+        self.policy, self.best = path / POLICY, path / BEST
+        self._config, self._metrics, self._checkpoints = path / CONFIG_FILE, path / METRICS_FILE, path / CHECKPOINTS
 
     @property
     def has_checkpoints(self) -> bool:
@@ -42,7 +42,7 @@ class RunFolder:
 
     def files(self) -> Files:
         """What a copy needs, in an order that leaves it fit to resume wherever the copying is cut short."""
-        parts = ("config.yaml", "metrics.jsonl", "checkpoints/*.safetensors", "policy/*", "best/*", "evaluation.json")
+        parts = (CONFIG_FILE, METRICS_FILE, f"{CHECKPOINTS}/*.safetensors", f"{POLICY}/*", f"{BEST}/*", EVALUATION_FILE)
         return read_files(self.path, parts)
 
     def write_config(self, config: TrainConfig) -> None:
@@ -52,8 +52,7 @@ class RunFolder:
             "versions": {"python": platform.python_version(), "gridarena": gridarena.__version__}
             | {name: importlib.metadata.version(name) for name in _PACKAGES},
         }
-        content = yaml.safe_dump({**config.plain(), PROVENANCE: provenance}, sort_keys=False)
-        write_atomically(self._config, content.encode())
+        write_config_file(self._config, {**config.plain(), PROVENANCE: provenance})
 
     def append_metrics(self, metrics: Mapping[str, float]) -> None:
         line = json.dumps({name: value for name, value in metrics.items() if math.isfinite(value)})
@@ -87,10 +86,7 @@ class RunFolder:
                 warn(f"the checkpoint {path} is damaged ({error}); trying the one before")
                 damaged.append(path)
                 continue
-            if state["format"] != CHECKPOINT_FORMAT:
-                raise InputError(
-                    f"run_dir: {path} has format {state['format']}, and this gridarena reads {CHECKPOINT_FORMAT}"
-                )
+            require_format(state["format"], CHECKPOINT_FORMAT, f"run_dir: {path}")
             for each in damaged:
                 each.replace(each.with_suffix(".damaged"))
             return state
@@ -99,14 +95,27 @@ class RunFolder:
                 f"run_dir: {self.path} has no whole checkpoint to resume from, and a new run would overwrite it; "
                 f"choose another run_dir, with init_from={self.path} to go on from its policy"
             )
-        if self._config.exists() and f"\n{PROVENANCE}:".encode() not in self._config.read_bytes():
-            raise InputError(
-                f"run_dir: {self._config} is not a run's, and would be overwritten; choose another run_dir"
-            )
+        self._require_room()
         return None
+
+    def _require_room(self) -> None:
+        """A run that ended before its first checkpoint has left its config and metrics, which may go."""
+        if (self.path / SWEEP_FILE).exists():
+            raise InputError(f"run_dir: {self.path} holds a sweep; give its sweep= again, or choose another run_dir")
+        is_ours = self._config.exists() and f"\n{PROVENANCE}:".encode() in self._config.read_bytes()
+        for name in (BEST, EVALUATION_FILE, *(() if is_ours else (CONFIG_FILE, METRICS_FILE))):
+            if (self.path / name).exists():
+                raise InputError(
+                    f"run_dir: {self.path / name} is not this run's, and would be overwritten; choose another run_dir"
+                )
 
     def _saved(self) -> list[Path]:
         return sorted(self._checkpoints.glob("[0-9]" * 9 + ".safetensors"))
+
+
+def write_config_file(path: Path, config: Mapping[str, Any]) -> None:
+    """In a form that `train --config-dir --config-name` takes."""
+    write_atomically(path, yaml.safe_dump({"defaults": ["command", "_self_"], **config}, sort_keys=False).encode())
 
 
 def _commit() -> str | None:

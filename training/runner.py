@@ -14,7 +14,6 @@ from gridarena.training.plan import Plan
 from gridarena.training.sampler import Sample, Sampler, rehearse
 from gridarena.training.seating import Entrant
 
-_SAMPLER = "sampler"
 _SENT = (
     "planes",
     "features",
@@ -79,12 +78,11 @@ class ColumnarRunner(EnvRunner, Checkpointable):
         """A runner that could be built is healthy."""
 
     def get_state(self, components: Any = None, *, not_components: Any = None, **kwargs: Any) -> dict[str, Any]:
-        is_wanted = self._sampler is not None and self._check_component(_SAMPLER, components, not_components)
-        return {_SAMPLER: self.sampler.state()} if is_wanted else {}
+        """For RLlib's own checkpoints, which are never made: a run saves `sampler.state()`."""
+        return {}
 
-    def set_state(self, state: dict[str, Any]) -> None:  # RLlib passes `state` by that name
-        if _SAMPLER in state:
-            self.sampler.load(state[_SAMPLER])
+    def set_state(self, state: dict[str, Any]) -> None:
+        """RLlib sends weights this way, but ours come with the `Orders`."""
 
     def get_ctor_args_and_kwargs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return (), {"config": self.config}

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gridarena.files import write_files
+from gridarena.imports import heavy_imports
+from gridarena.models.places import CONFIG_FILE, METRICS_FILE
 from gridarena.training.first_pool import first_pool
 from gridarena.training.mirror import Mirror, Stamp
 from gridarena.training.plan import Plan
@@ -42,10 +44,11 @@ def opened(
     """`place` stands in for `run_dir`, on a machine that does not have that."""
     config = plan.config
     folder = RunFolder(place or Path(str(config.run_dir)).expanduser())
-    mirror = Mirror(config.mirror, progress.warn) if config.mirror else None
+    mirror = Mirror(config.mirror, [CONFIG_FILE, METRICS_FILE], progress.warn) if config.mirror else None
     beginning = functools.cache(lambda: begin(plan))
     if not (folder.has_checkpoints or mirror):
-        beginning()  # a new run's model and files are checked before its folder is made
+        with heavy_imports():
+            beginning()  # a new run's model and files are checked before its folder is made
 
     with folder.locked(), contextlib.ExitStack() as stack:
         checkpoint = folder.newest_checkpoint(progress.warn)
@@ -58,11 +61,12 @@ def opened(
             check_resumable(checkpoint["config"], config)
         progress.say(f"{'Resuming' if checkpoint else 'Training'} {plan.source.name} in {folder.path}")
 
-        with concurrent.futures.ThreadPoolExecutor(1) as idle_core:  # starting Ray is mostly waiting
-            idle_core.submit(_preload, plan)
-            stack.enter_context(ray)
-        from gridarena.training.algorithm import ColumnarPPO  # RLlib must be imported after Ray's settings are made
-        from gridarena.training.trainer import Ledger, Trainer
+        with heavy_imports():
+            with concurrent.futures.ThreadPoolExecutor(1) as idle_core:  # starting Ray is mostly waiting
+                idle_core.submit(_preload, plan)
+                stack.enter_context(ray)
+            from gridarena.training.algorithm import ColumnarPPO  # RLlib must come after Ray's settings are made
+            from gridarena.training.trainer import Ledger, Trainer
 
         algorithm = ColumnarPPO(plan, progress.warn)
         stack.callback(algorithm.stop)

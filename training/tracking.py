@@ -14,7 +14,7 @@ from typing import Any
 from gridarena.evaluation.result_files import as_columns
 from gridarena.training.config import TrainConfig
 
-AXIS, VIDEO = "agent_steps", "eval/video"
+AXIS, TABLE, VIDEO = "agent_steps", "eval/table", "eval/video"
 CONNECT_SECONDS = 15
 FINISH_SECONDS = 30
 

@@ -13,6 +13,7 @@ import psutil
 from gridarena.envs.errors import InputError
 from gridarena.evaluation.result_files import write_results
 from gridarena.evaluation.tables import figures_table, print_table
+from gridarena.models.places import EVALUATION_FILE
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.signals import deferred_signals
@@ -23,7 +24,7 @@ from gridarena.training.plan import FINAL_EVALUATION, INTERIM_EVALUATION, Plan
 from gridarena.training.progress import Progress
 from gridarena.training.run_folder import RunFolder
 from gridarena.training.runners import NoRunnerError
-from gridarena.training.tracking import Tracker
+from gridarena.training.tracking import TABLE, Tracker
 
 
 @dataclasses.dataclass
@@ -98,7 +99,7 @@ class Trainer:
             return {}
         is_contest, metrics = plan.judged_on.team_count > 1, as_metrics(plan, rows, "final")
         content: dict[str, Any] = {"against" if is_contest else "players": rows}
-        write_results(self.folder.path / "evaluation.json", agent_steps=agent_steps, **content)
+        write_results(self.folder.path / EVALUATION_FILE, agent_steps=agent_steps, **content)
         self._send_to_mirror()
         self.tracker.table("final/table", rows, agent_steps)
         self.tracker.log({"agent_steps": agent_steps, **metrics})
@@ -154,7 +155,7 @@ class Trainer:
         games, seed = plan.config.evaluation.interim_games, plan.seed(INTERIM_EVALUATION)
         rows = assess(plan, policy, games, seed, baselines=False)
         metrics = as_metrics(plan, rows, "eval")
-        self.tracker.table("eval/table", rows, self.algorithm.agent_steps)
+        self.tracker.table(TABLE, rows, self.algorithm.agent_steps)
         ledger.assessed_at = ledger.seconds
         if "eval/strength" in metrics:
             yardstick = {

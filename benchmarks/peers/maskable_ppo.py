@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib import MaskablePPO
+from sb3_contrib.ppo_mask import MultiInputPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -66,6 +67,13 @@ class Encoder(BaseFeaturesExtractor):
         return self.network.encode(seen["planes"], seen["features"])
 
 
+class BytesPolicy(MultiInputPolicy):
+    """The stock policy turns the planes into floats, which would cost the encoder its sparse first layer."""
+
+    def extract_features(self, obs, features_extractor=None):
+        return self.features_extractor(obs)
+
+
 def iterate():
     before = model.env.steps
     model.learn(model.n_steps * model.n_envs, reset_num_timesteps=False)
@@ -75,7 +83,7 @@ def iterate():
 torch.set_num_threads(plan.threads)
 torch.distributions.Distribution.set_default_validate_args(False)
 model = MaskablePPO(
-    "MultiInputPolicy",
+    BytesPolicy,
     Seats(),
     learning_rate=algo.lr,
     n_steps=algo.rollout * algo.games // games,

@@ -4,6 +4,9 @@ env:
   view_radius: 3
   territory: true
   three_actions: true
+  food_spawn_interval: 50 # copies that shun food leave plenty; other players do not
+  food_reward: -0.02 # length wins nothing here, and takes up room
+  approach_reward: 0.0
   win_reward: 1.0
   kill_reward: 0.3
   teammate_death_reward: -0.5
@@ -16,10 +19,11 @@ opponents:
 model:
   hidden: [192, 128]
 algo:
-  games: 1024
+  games: 512
   minibatch: 2048
-  gamma: 0.985
-  lr: 1.5e-3
+  gamma: 0.995
+  gae_lambda: 0.9
+  lr: 2.5e-3
   lr_final: 2.0e-5
   entropy: 0.015
   anneal_steps: 50_000_000
@@ -34,4 +38,5 @@ cluster:
 stop:
   steps: 50_000_000
 evaluation:
+  env: {min_food_count: 3, food_spawn_interval: 10}
   every_seconds: 180

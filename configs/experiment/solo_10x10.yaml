@@ -19,13 +19,15 @@ algo:
   gamma: 0.999
   reward_scale: 0.015
   lr_final: 2.0e-5
-  anneal_steps: 8_000_000
+  anneal_steps: 20_000_000
 replay:
   fraction: 0.25
+  retire_survived: 24 # failures become rare, so each is kept for longer
+  retire_lost: 24
 cluster:
   cpus: 1
 stop:
-  steps: 8_000_000
+  steps: 20_000_000
 evaluation:
   env: {crash_reward: -50.0}
   opponents: []

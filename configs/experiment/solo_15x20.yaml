@@ -12,11 +12,9 @@ curriculum:
 algo:
   entropy_final: 0.0003
   anneal_steps: 45_000_000
-replay: # failures become rare, so each is kept for longer
+replay:
   snapshot_every: 10
   max_distance: 80
   max_steps: 130
-  retire_survived: 24
-  retire_lost: 24
 stop:
   steps: 45_000_000

@@ -13,9 +13,8 @@ from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.positions import FULL_HEALTH
 from gridarena.envs.snakes.search import Habits
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import Grid, Snakes
-from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
 NONE = board.NOWHERE
@@ -47,7 +46,7 @@ def reset(s: Snakes, rules: Rules, starts: Array, games: Array) -> None:
         board.clear(s, g, rules.grid)
         for seat, cell in enumerate(starts):
             board.hatch(s, g, seat, cell)
-        board.top_up_food(s, g, rules.grid, rules.min_food)
+        board.top_up_food(s, g, rules.min_food)
 
 
 @rule
@@ -91,9 +90,9 @@ def _turn(s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets
             s.fate[g, seat] = board.STARVED
     _settle_deaths(s, g, rules, targets, rewards)
     board.finish_moves(s, g, targets)
-    board.top_up_food(s, g, rules.grid, rules.min_food)
+    board.top_up_food(s, g, rules.min_food)
     if s.turn[g] % rules.food_interval == 0:
-        board.add_food(s, g, rules.grid)
+        board.add_food(s, g)
     _judge_game(s, g, rules, rewards)
 
 

@@ -9,16 +9,14 @@ from gymnasium import spaces
 from gridarena.envs.battlesnake.rules import MOVE_COUNT
 from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import Grid, Snakes
-from gridarena.envs.snakes.positions import FULL_HEALTH
+from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
 from gridarena.envs.snakes.search import Habits
-from gridarena.envs.snakes.sight import MARK
-from gridarena.envs.snakes.views import SHARED_FEATURES, Sight, SnakesView
+from gridarena.envs.snakes.views import LEAST_BADGE, SHARED_FEATURES, Sight, SnakesView
 from gridarena.envs.view import Frame, Inputs, View
 
 
 class PlanesView(SnakesView):
-    """A snake's badge is 155 plus its health."""
+    """A snake's badge is LEAST_BADGE plus its health."""
 
     def __init__(self, sight: Sight, team_size: int, territory: Habits | None) -> None:
         super().__init__(sight, MOVE_COUNT, own_features=3, territory=territory)
@@ -43,7 +41,7 @@ def _annotate(alive: Array, hunger: Array, team_size: int, which: Array, feature
             for seat in range(first, first + team_size):
                 ours += alive[g, seat]
             for seat in range(first, first + team_size):
-                badges[g, seat] = MARK - hunger[g, seat]
+                badges[g, seat] = LEAST_BADGE + FULL_HEALTH - hunger[g, seat]
                 features[g, seat, SHARED_FEATURES] = 1 - hunger[g, seat] / FULL_HEALTH
                 features[g, seat, SHARED_FEATURES + 1] = (ours - alive[g, seat]) / max(1, team_size - 1)
                 features[g, seat, SHARED_FEATURES + 2] = (living - ours) / max(1, seats - team_size)
@@ -62,7 +60,7 @@ class ThreeActions(View[Snakes]):
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
         moves = np.empty((*which.shape, MOVE_COUNT), np.int64)
         self._inner.observe(state, which, frame._replace(moves=moves))
-        frame.moves[which] = moves[which][:, [board.UP, board.LEFT, board.RIGHT]]
+        frame.moves[which] = moves[which][:, board.RELATIVE_MOVES]
 
 
 class ColorsView(View[Snakes]):

@@ -34,7 +34,7 @@ def reset(s: Snakes, rules: Rules, games: Array) -> None:
             other = rng.below(s.rng, g, seat + 1)
             heads[seat], heads[other] = heads[other], heads[seat]
             board.hatch(s, g, seat, heads[seat])
-        board.top_up_food(s, g, rules.grid, rules.apples)
+        board.top_up_food(s, g, rules.apples)
 
 
 @rule
@@ -42,7 +42,7 @@ def _spread_cell(s: Snakes, g: int, grid: Grid, taken: Array) -> int:
     """Of some random empty cells, the one farthest from those taken."""
     best, best_distance = -1, -1
     for _ in range(SPAWN_CANDIDATES if len(taken) else 1):
-        cell = board.random_empty_cell(s, g, grid)
+        cell = board.random_empty_cell(s, g)
         x, y = board.coordinates(grid, cell)
         distance = 1 << 30
         for other in taken:
@@ -84,7 +84,7 @@ def step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, 
                 survivors += 1
                 rewards[g, seat] += rules.apple_reward * (s.cells[g, targets[seat]] == board.FOOD)
         board.finish_moves(s, g, targets)
-        board.top_up_food(s, g, rules.grid, rules.apples)
+        board.top_up_food(s, g, rules.apples)
         if survivors <= 1 or s.turn[g] >= rules.max_turns:
             s.status[g] = TERMINATED
             _reward_ranks(s, g, rules, rewards)

@@ -4,12 +4,12 @@ from gridarena.envs.ffa_snake.rules import MOVE_COUNT
 from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.snakes.board import Snakes
 from gridarena.envs.snakes.sight import MARK, fill
-from gridarena.envs.snakes.views import PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
+from gridarena.envs.snakes.views import LEAST_BADGE, PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
 from gridarena.envs.view import Frame
 
 
 class PlanesView(SnakesView):
-    """A snake's badge is 155 plus its score. There are no teammates, so their plane is filled with the turns left."""
+    """A snake's badge is LEAST_BADGE plus its score. With no teammates, their plane is filled with the turns left."""
 
     def __init__(self, sight: Sight, max_turns: int) -> None:
         super().__init__(sight, MOVE_COUNT, own_features=4)
@@ -40,7 +40,7 @@ def _annotate(
     games, seats = alive.shape
     for g in range(games):
         for seat in range(seats):
-            badges[g, seat] = min(MARK, 155 + score[g, seat])
+            badges[g, seat] = min(MARK, LEAST_BADGE + score[g, seat])
             if not which[g, seat]:
                 continue
             rivals = best = 0

@@ -27,7 +27,9 @@ TURNED = np.array(
         [UP, DOWN, LEFT, RIGHT, NOWHERE],
     ]
 )
+RELATIVE_MOVES = np.array([UP, LEFT, RIGHT])  # forward, left and right, before TURNED
 
+FULL_HEALTH = 100
 EMPTY, FOOD, WALL = -1, -2, -3  # what a cell holds, if not a seat's number
 
 FATES = ("alive", "wall", "self", "body", "head", "hunger", "forfeit", "absent")
@@ -153,7 +155,7 @@ def way_to_food(s: Snakes, g: int, grid: Grid, cell: int) -> tuple[int, int]:
 
 
 @rule
-def random_empty_cell(s: Snakes, g: int, grid: Grid) -> int:
+def random_empty_cell(s: Snakes, g: int) -> int:
     """Uniform over the empty cells; -1 if there is none."""
     size = s.cells.shape[1]
     for _ in range(12):
@@ -216,9 +218,9 @@ def bury(s: Snakes, g: int, seat: int) -> None:
 
 
 @rule
-def add_food(s: Snakes, g: int, grid: Grid) -> bool:
+def add_food(s: Snakes, g: int) -> bool:
     """One more food on an empty cell, if there is one."""
-    cell = random_empty_cell(s, g, grid)
+    cell = random_empty_cell(s, g)
     if cell >= 0:
         s.cells[g, cell] = FOOD
         s.food[g, s.food_count[g]] = cell
@@ -227,8 +229,8 @@ def add_food(s: Snakes, g: int, grid: Grid) -> bool:
 
 
 @rule
-def top_up_food(s: Snakes, g: int, grid: Grid, count: int) -> None:
-    while s.food_count[g] < count and add_food(s, g, grid):
+def top_up_food(s: Snakes, g: int, count: int) -> None:
+    while s.food_count[g] < count and add_food(s, g):
         pass
 
 

@@ -82,12 +82,12 @@ class SnakeGame(Game[OptionsT, Snakes]):
     def _scene(self, s: Snakes, g: int) -> drawing.Scene:
         snakes = []
         for seat, color in enumerate(drawing.seat_colors(self.teams)):
-            alive, health = bool(s.alive[g, seat]), positions.FULL_HEALTH - int(s.hunger[g, seat])
+            alive, health = bool(s.alive[g, seat]), board.FULL_HEALTH - int(s.hunger[g, seat])
             caption = f"health {health}" if self.has_health else f"score {s.score[g, seat]}"
             if not alive:
                 epitaph = _EPITAPHS[board.FATES[s.fate[g, seat]]]
                 caption = epitaph if self.has_health else f"{epitaph}, {s.score[g, seat]}"
-            bar = alive * health / positions.FULL_HEALTH if self.has_health else None
+            bar = alive * health / board.FULL_HEALTH if self.has_health else None
             body = positions.body_of(s, g, self.grid, seat)
             snakes.append(drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar))
         return drawing.Scene(self.grid, snakes, positions.food_of(s, g, self.grid), str(s.turn[g]))

@@ -9,9 +9,7 @@ from pydantic import Field
 from gridarena.envs.errors import InputError
 from gridarena.envs.options import MAX_SIDE, Count, Integer, Options
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import DIRECTION_NAMES, FATES, Grid, Snakes
-
-FULL_HEALTH = 100
+from gridarena.envs.snakes.board import DIRECTION_NAMES, FATES, FULL_HEALTH, Grid, Snakes
 
 Point = tuple[Integer, Integer]
 Points = Annotated[list[Point], Field(max_length=MAX_SIDE**2)]
@@ -33,7 +31,7 @@ class _ScoringSnake(_Snake):
 
 class _SavedSnake(_ScoringSnake):
     hunger: Count
-    fate: Literal["alive", "wall", "self", "body", "head", "hunger", "forfeit", "absent"]
+    fate: Literal[FATES]  # type: ignore[valid-type]
     died_on: Count
     last_head: Point
 

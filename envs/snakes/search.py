@@ -8,7 +8,7 @@ from gridarena.envs.jit import Array, kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 
-FAR = 1 << 14
+FAR, NEVER = 1 << 14, 0xFFFF
 
 
 class Habits(NamedTuple):
@@ -37,12 +37,12 @@ def scratch(s: Snakes) -> Search:
 
 
 @rule
-def _is_free(s: Snakes, g: int, habits: Habits, cell: int, move: int) -> bool:
-    """Whether a head may enter a cell on its `move`-th move from now."""
+def opens_at(s: Snakes, g: int, habits: Habits, cell: int) -> int:
+    """The first move from now on which a head may enter a cell."""
     holds = s.cells[g, cell]
     if holds >= 0:
-        return board.clears_in(s, g, cell) + habits.tail_delay <= move
-    return bool(holds != board.WALL)
+        return board.clears_in(s, g, cell) + habits.tail_delay
+    return NEVER if holds == board.WALL else 0
 
 
 @rule
@@ -51,7 +51,7 @@ def first_step(s: Snakes, g: int, seat: int, habits: Habits, direction: int) -> 
     if direction == board.REVERSE[s.heading[g, seat]] and not habits.can_reverse:
         return -1
     cell = int(s.head[g, seat]) + board.offset(habits.grid, direction)
-    return cell if _is_free(s, g, habits, cell, 1) else -1
+    return cell if opens_at(s, g, habits, cell) <= 1 else -1
 
 
 @rule
@@ -64,7 +64,7 @@ def _spread(s: Snakes, g: int, habits: Habits, queue: Array, count: int, arrival
         move = arrival[cell] + 1
         for direction in range(4):
             near = cell + board.offset(habits.grid, direction)
-            if arrival[near] == FAR and move < limit[near] and _is_free(s, g, habits, near, move):
+            if arrival[near] == FAR and move < limit[near] and opens_at(s, g, habits, near) <= move:
                 arrival[near], queue[count] = move, near
                 count += 1
     return count

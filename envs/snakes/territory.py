@@ -13,10 +13,11 @@ from gridarena.envs.snakes import board, search
 from gridarena.envs.snakes.board import Snakes
 from gridarena.envs.snakes.search import Habits
 
-TERRITORY_PER_ACTION = 9
+TERRITORY_PER_ACTION = 10
 # Where each group of bits begins. The snake reaches ROOM if nobody is in its way; the others it shares out.
 ROOM, OWN, OPPONENTS, TEAMMATES = 0, 4, 8, 12
-MOVES, NEVER, VECTOR = 0xF, 0xFFFF, 64
+MOVES, ALL = 0xF, 0xFFFF  # the bits of one group, and of all four
+VECTOR = 64
 
 
 class _Wave(NamedTuple):
@@ -28,13 +29,13 @@ class _Wave(NamedTuple):
     next_front: Array
     # for each bit
     cells: Array
-    food_distance: Array
+    food_distance: Array  # 0 until some is reached
 
 
 def write_territory(s: Snakes, habits: Habits, which: Array, moves: Array, features: Array, first: int) -> None:
     """TERRITORY_PER_ACTION features for each of four actions, from `first` on; zeros for an action that is fatal."""
     wave = _Wave(*np.zeros((5, habits.grid.size + VECTOR), np.uint16), *np.zeros((2, 16), np.int64))
-    wave.opens[:] = NEVER
+    wave.opens[:] = search.NEVER
     _write_territory(s, habits, which, moves, features, first, wave)
 
 
@@ -61,10 +62,8 @@ def _write_territory(
 @rule
 def _map_board(s: Snakes, g: int, habits: Habits, wave: _Wave) -> None:
     for cell in range(s.cells.shape[1]):
-        holds = s.cells[g, cell]
-        wait = (holds >= 0) * (board.clears_in(s, g, cell) + habits.tail_delay)
-        wave.opens[cell] = NEVER if holds == board.WALL else wait
-        wave.has_food[cell] = NEVER * (holds == board.FOOD)
+        wave.opens[cell] = search.opens_at(s, g, habits, cell)
+        wave.has_food[cell] = ALL * (s.cells[g, cell] == board.FOOD)
 
 
 @rule
@@ -80,7 +79,8 @@ def _set_out(s: Snakes, g: int, seat: int, habits: Habits, moves: Array, wave: _
                 wave.front[cell] |= MOVES << group
     for action in range(4):
         cell = search.first_step(s, g, seat, habits, moves[action]) if s.alive[g, seat] else -1
-        wave.food_distance[action] = cell >= 0 and s.cells[g, cell] == board.FOOD
+        eats = cell >= 0 and s.cells[g, cell] == board.FOOD
+        wave.food_distance[ROOM + action] = wave.food_distance[OWN + action] = eats
         if cell >= 0:
             wave.front[cell] &= ~((1 << OPPONENTS | 1 << TEAMMATES) << action)
             wave.front[cell] |= (1 << ROOM | 1 << OWN) << action
@@ -94,8 +94,8 @@ def _spread(grid: board.Grid, wave: _Wave) -> None:
     while is_moving:
         move += 1
         arrived, fed = _advance(grid, wave, front, next_front, move)
-        for action in range(4):
-            wave.food_distance[action] += move * (fed >> (OWN + action) & 1) * (wave.food_distance[action] == 0)
+        for bit in range(OPPONENTS):
+            wave.food_distance[bit] += move * (fed >> bit & 1) * (wave.food_distance[bit] == 0)
         front, next_front, is_moving = next_front, front, arrived != 0
     for bit in range(16):
         count = np.uint16(0)
@@ -116,7 +116,7 @@ def _advance(grid: board.Grid, wave: _Wave, front: Array, next_front: Array, mov
         near = front[above] | front[cell - one] | front[cell + one] | front[cell + stride]
         claimed = np.uint16((reached >> OWN | reached >> OPPONENTS | reached >> TEAMMATES) & MOVES)
         closed = np.uint16(reached | claimed * (1 << OWN | 1 << OPPONENTS | 1 << TEAMMATES))
-        new = np.uint16(near & ~closed & NEVER * (wave.opens[cell] <= np.uint16(move)))
+        new = np.uint16(near & ~closed & ALL * (wave.opens[cell] <= np.uint16(move)))
         new = np.uint16(new & ~(((new >> OPPONENTS | new >> TEAMMATES) & MOVES) << OWN))  # a tie is not the seat's
         next_front[cell], wave.reached[cell] = new, reached | new
         arrived, fed = np.uint16(arrived | new), np.uint16(fed | new & wave.has_food[cell])
@@ -129,7 +129,7 @@ def _describe(s: Snakes, g: int, seat: int, habits: Habits, action: int, move: i
         for index in range(len(out)):
             out[index] = 0
         return
-    length, own, food = s.length[g, seat], wave.cells[OWN + action], wave.food_distance[action]
+    length, own, food = s.length[g, seat], wave.cells[OWN + action], wave.food_distance[OWN + action]
     out[0] = min(1, wave.cells[ROOM + action] / (2 * length + 8))
     out[1] = own / (own + length)
     out[2] = (food > 0) * 4 / (3 + food)
@@ -139,6 +139,8 @@ def _describe(s: Snakes, g: int, seat: int, habits: Habits, action: int, move: i
     for index, group in enumerate((OWN, OPPONENTS, TEAMMATES)):
         lead = _lead(wave.cells, group, action)
         out[6 + index] = lead / (abs(lead) + 3)
+    any_food, health = wave.food_distance[ROOM + action], habits.starves_at - s.hunger[g, seat]
+    out[9] = min(1, 2 * any_food / health) if any_food else 1
 
 
 @rule

@@ -21,10 +21,10 @@ from gridarena.envs.view import Frame, Inputs, View
 SELF, TEAMMATES, OPPONENTS, FOOD, BADGES, LANDMARK = range(6)
 PLANE_COUNT = 6
 SHARED_FEATURES = BASIC_FEATURES + 4  # and for each direction, whether another head is next to the cell there
-NEARNESS_RANGE = 8
+LEAST_BADGE, NEARNESS_RANGE = 155, 8
 # The fields of a dab of paint. Its plane is PLANE, plus 1 if its OWNER is another and 1 more if its TEAM is.
 X, Y, OWNER, TEAM, PLANE, SHADE = range(6)
-NOBODY = -1
+NOBODY = -1  # as an owner and a team, it adds 2 for every seat
 
 
 class Sight(NamedTuple):
@@ -59,7 +59,7 @@ class SnakesView(View[Snakes]):
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
         sight, badges = self._sight, np.empty(which.shape, np.uint8)
         self.annotate(state, which, frame.features, badges)
-        images, dabs = frame.planes.reshape(*which.shape, -1), np.empty((2 * sight.grid.size, 8), np.int32)
+        images, dabs = frame.planes.reshape(*which.shape, -1), np.empty((2 * sight.grid.size, 6), np.int32)
         _paint(state, sight, which, badges, self._pixels, dabs, images)
         _describe(state, sight, which, self._first_hint, frame.features, frame.moves)
         if sight.hints:

@@ -9,11 +9,10 @@ from gridarena.envs.gym_env import GymEnv
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Count, Options
 from gridarena.envs.single import SingleGame, checked_action
-from gridarena.envs.snakes.board import TURNED
+from gridarena.envs.snakes.board import RELATIVE_MOVES, TURNED
 from gridarena.envs.snakes.positions import body_of
 from gridarena.envs.solo_snake import views
 from gridarena.envs.solo_snake.game import SoloSnake
-from gridarena.envs.solo_snake.rules import RELATIVE_MOVES
 from gridarena.envs.state import TERMINATED, TRUNCATED
 
 

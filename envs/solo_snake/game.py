@@ -13,7 +13,7 @@ from gridarena.envs.game import Player
 from gridarena.envs.jit import Array
 from gridarena.envs.options import Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
-from gridarena.envs.snakes.board import Grid, Snakes
+from gridarena.envs.snakes.board import RELATIVE_MOVES, Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
 from gridarena.envs.snakes.search import Habits
 from gridarena.envs.solo_snake import cycle, rules, views
@@ -114,7 +114,7 @@ class SoloSnake(SnakeGame[SoloOptions]):
         rules.mask(state, self.rules, which, allowed)
 
     def danger(self, state: Snakes, game: int) -> list[bool]:
-        crashes = np.empty(len(rules.RELATIVE_MOVES), np.bool_)
+        crashes = np.empty(len(RELATIVE_MOVES), np.bool_)
         rules.danger(state, game, self.rules, crashes)
         return [bool(crash) for crash in crashes]
 

@@ -12,7 +12,6 @@ from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
 MOVE_COUNT = 4  # the four directions; the reverse goes straight on
 USUAL_LENGTH = 3
-RELATIVE_MOVES = np.array([board.UP, board.LEFT, board.RIGHT])  # forward, left, right, before TURNED
 TWISTS_PER_CELL = 4
 NO_LIMIT = 2**31
 
@@ -58,7 +57,7 @@ def _lay(s: Snakes, g: int, grid: Grid, body: Array) -> None:
         s.heading[g, 0] = _direction(grid, body[index - 1], body[index])
     for index in range(len(body)):
         s.entered_on[g, body[index]] = index + 1 - len(body)
-    board.add_food(s, g, grid)
+    board.add_food(s, g)
 
 
 @rule
@@ -101,7 +100,7 @@ def is_fatal(s: Snakes, g: int, rules: Rules, direction: int) -> bool:
 @lean_kernel
 def danger(s: Snakes, g: int, rules: Rules, out: Array) -> None:
     """For forward, left and right: whether the move crashes."""
-    for index, move in enumerate(RELATIVE_MOVES):
+    for index, move in enumerate(board.RELATIVE_MOVES):
         out[index] = is_fatal(s, g, rules, board.TURNED[s.heading[g, 0], move])
 
 
@@ -145,7 +144,7 @@ def _move(s: Snakes, g: int, rules: Rules, move: int) -> float:
         board.pop_tail(s, g, 0)
     s.hunger[g, 0] = 0 if eats else s.hunger[g, 0] + 1
     board.push_head(s, g, 0, target)
-    board.top_up_food(s, g, grid, 1)
+    board.top_up_food(s, g, 1)
     if s.length[g, 0] == cells:
         s.status[g] = TERMINATED
         return rules.food_reward + rules.win_reward

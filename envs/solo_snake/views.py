@@ -7,7 +7,7 @@ import numpy as np
 
 from gridarena.envs.jit import Array, lean_kernel, rule
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import TURNED, Grid, Snakes
+from gridarena.envs.snakes.board import RELATIVE_MOVES, TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
 from gridarena.envs.snakes.sight import (
     BASIC_FEATURES,
@@ -19,7 +19,7 @@ from gridarena.envs.snakes.sight import (
     room_to_wall,
     turned_window,
 )
-from gridarena.envs.solo_snake.rules import RELATIVE_MOVES, Rules
+from gridarena.envs.solo_snake.rules import Rules
 from gridarena.envs.view import Frame, Inputs, View
 
 TAIL_END_CELLS = 64

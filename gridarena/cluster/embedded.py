@@ -20,7 +20,9 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0) -> Iterator[None]
     """Enter this before anything imports `ray`, which reads the settings as it is imported."""
     if "ray" in sys.modules and any(os.environ.get(name) != value for name, value in _SETTINGS.items()):
         raise RuntimeError("ray was imported before local_ray(), and would listen on every network interface")
-    os.environ.update(_SETTINGS, GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo")
+    os.environ.update(
+        _SETTINGS, GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo", NCCL_SOCKET_IFNAME="lo"
+    )
     import ray
     from ray._private.node import Node
 
@@ -35,7 +37,6 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0) -> Iterator[None]
             object_store_memory=_OBJECT_STORE_BYTES + object_bytes,
             logging_level=logging.ERROR,
         )
-    logging.getLogger("ray.rllib").setLevel(logging.ERROR)
     try:
         yield
     finally:

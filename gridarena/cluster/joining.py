@@ -60,7 +60,6 @@ def joined(cluster: Connection, targets: Iterable[str]) -> Iterator[None]:
             f"cluster.address: cannot join {cluster.address} ({error}). "
             "The command has to run on one of the cluster's nodes, as 'ray job submit' does"
         ) from None
-    logging.getLogger("ray.rllib").setLevel(logging.ERROR)
     try:
         yield
     finally:

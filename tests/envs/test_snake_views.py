@@ -151,12 +151,12 @@ def test_territory_counts_the_cells_that_a_snake_reaches_first():
         . . . . . .
         . . . . . .""")
     env = BattleSnake(2, 1, size, view="planes", territory=True)
-    up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-36:].reshape(4, 9)
+    up, down, left, right = env.reset(options={"position": position})[1]["snake_0_0"]["features"][-40:].reshape(4, 10)
     assert not up.any()
     assert not left.any()
     # Going right it has three columns; going down two, and the lower cells of the third.
-    np.testing.assert_allclose(right, [1, 9 / 10, 1, 0, 9 / 33, 9 / 33, 1 / 7, -1 / 7, 0], atol=1e-6)
-    np.testing.assert_allclose(down, [1, 8 / 9, 4 / 6, 0, 8 / 32, 10 / 34, -1 / 7, 1 / 7, 0], atol=1e-6)
+    np.testing.assert_allclose(right, [1, 9 / 10, 1, 0, 9 / 33, 9 / 33, 1 / 7, -1 / 7, 0, 2 / 100], atol=1e-6)
+    np.testing.assert_allclose(down, [1, 8 / 9, 4 / 6, 0, 8 / 32, 10 / 34, -1 / 7, 1 / 7, 0, 6 / 100], atol=1e-6)
 
 
 def plain_territory(position, size, seat, step):
@@ -196,7 +196,7 @@ def test_territory_agrees_with_a_plain_search(size):
             for agent in env.agents:
                 seat = env.possible_agents.index(agent)
                 expected = [plain_territory(env.position(), size, seat, step) for step in STEPS]
-                np.testing.assert_allclose(infos[agent]["features"][-36:].reshape(4, 9)[:, 4:6], expected, atol=1e-6)
+                np.testing.assert_allclose(infos[agent]["features"][-40:].reshape(4, 10)[:, 4:6], expected, atol=1e-6)
             infos = env.step(allowed_actions(infos, env.agents, generator))[-1]
 
 

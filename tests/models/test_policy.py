@@ -58,3 +58,9 @@ def test_the_wrong_view_is_named(tmp_path):
     policy = gridarena.load_policy(untrained_policy(tmp_path))
     with pytest.raises(InputError, match="egocentric"):
         policy.act(*gridarena.parallel_env("battlesnake").reset())
+
+
+def test_a_policy_for_a_third_partys_env_says_where_it_can_play(tmp_path):
+    folder = untrained_policy(tmp_path, "env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
+    with pytest.raises(InputError, match="not a gridarena game; play it with evaluate"):
+        gridarena.load_policy(folder).make_env()

@@ -9,7 +9,7 @@ import gridarena
 from gridarena import InputError
 from gridarena.training.mirror import Mirror, Stamp, below
 from tests.servers import free_port, is_listening, program
-from tests.support import TINY, assert_same, metrics_of, wait_until
+from tests.support import TINY, assert_same, make_plan, metrics_of, wait_until
 
 
 def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
@@ -41,7 +41,7 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
 
 
 def send(folder, stamp, files, warn=pytest.fail):
-    mirror = Mirror(str(folder), warn)
+    mirror = Mirror(str(folder), ["one"], warn)
     mirror.fetch(stamp)
     mirror.send(stamp, files)
     mirror.close()
@@ -49,11 +49,16 @@ def send(folder, stamp, files, warn=pytest.fail):
 
 def test_only_a_mirror_that_is_ahead_is_fetched_and_only_its_own_files_are_deleted(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    send(tmp_path, Stamp("a", 1), {"old/one": b"1"})
-    send(tmp_path, Stamp("a", 2), {"two.gz": b"2"})
-    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {"notes.txt", "two.gz", "manifest.json"}
-    mirror = Mirror(str(tmp_path), print)
-    assert mirror.fetch(None) == mirror.fetch(Stamp("a", 1)) == {"two.gz": b"2"}
+    send(tmp_path, Stamp("a", 1), {"one": b"1", "old/one": b"1"})
+    send(tmp_path, Stamp("a", 2), {"one": b"", "two.gz": b"2"})
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} == {
+        "notes.txt",
+        "one",
+        "two.gz",
+        "manifest.json",
+    }
+    mirror = Mirror(str(tmp_path), ["one"], print)
+    assert mirror.fetch(None) == mirror.fetch(Stamp("a", 1)) == {"one": b"", "two.gz": b"2"}
     assert mirror.fetch(Stamp("a", 2)) == {}
     with pytest.raises(InputError, match="holds another run"):
         mirror.fetch(Stamp("b", 1))
@@ -64,7 +69,19 @@ def test_an_upload_that_breaks_off_leaves_the_one_before(tmp_path):
     send(tmp_path, Stamp("a", 1), {"one": b"1"})
     send(tmp_path, Stamp("a", 2), {"two": b"2", "two/cannot be": b""}, warnings.append)
     assert len(warnings) == 1
-    assert Mirror(str(tmp_path), print).fetch(None) == {"one": b"1"}
+    assert Mirror(str(tmp_path), ["one"], print).fetch(None) == {"one": b"1"}
+
+
+def test_a_place_that_holds_something_else_is_refused_but_not_a_broken_first_upload(tmp_path):
+    send(tmp_path / "broken", Stamp("a", 1), {"one": b"1", "one/cannot be": b""}, warn=str)
+    send(tmp_path / "broken", Stamp("a", 2), {"one": b"2"})
+    with pytest.raises(InputError, match="holds another run"):
+        Mirror(str(tmp_path / "broken"), ["sweep.json"], print).fetch(None)
+    (tmp_path / "one").write_text("mine")
+    with pytest.raises(InputError, match="not a mirror, and its one would be overwritten"):
+        send(tmp_path, Stamp("a", 1), {"one": b"1"})
+    with pytest.raises(InputError, match="run_dir itself"):
+        make_plan("run_dir=a", "mirror=./a")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +95,7 @@ def test_an_upload_that_breaks_off_leaves_the_one_before(tmp_path):
 def test_a_bad_manifest(tmp_path, manifest, message):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):
-        Mirror(str(tmp_path), print).fetch(None)
+        Mirror(str(tmp_path), ["one"], print).fetch(None)
 
 
 def test_a_part_of_a_mirror_keeps_its_options():

@@ -178,7 +178,7 @@ def test_a_sampler_goes_on_from_its_archived_state(game):
 
 
 def test_an_env_without_snapshots_resumes_with_new_games():
-    plan = make_plan("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
+    plan = make_plan("env=custom", "env._target_=tests.toys.NestedEcho", "runner=pettingzoo")
     weights, first, second = plan.first_weights(), Sampler(plan), Sampler(plan)
     first.sample(weights)
     seeds = set(first.batch.seeds.tolist())

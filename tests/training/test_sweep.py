@@ -64,6 +64,14 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     ]
 
 
+def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
+    (maze := tmp_path / "maze.txt").write_text(rows := make_plan("env=mini_pacman").config.env["maze"])
+    base = make_plan("env=mini_pacman").config
+    base = base.model_copy(update={"env": base.env | {"maze": str(maze)}})
+    book = Book(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
+    assert book.config_of(next(book.open_trials()))["env"]["maze"] == rows
+
+
 def test_a_grid_tries_every_combination_once():
     sweep = Sweep.parse({"space": {"seed": [0, 1], "model": {"hidden": [[8], [8, 8], [4]]}}})
     tried = {json.dumps(sweep.propose(number, [0])) for number in range(sweep.size)}

@@ -1,19 +1,22 @@
 """The running of a sweep, apart from Ray: which trial is next, what each has reported, and how they rank."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from gridarena.envs.errors import InputError
+from gridarena.envs.registry import make_source
 from gridarena.evaluation.result_files import write_csv
-from gridarena.files import read_files, write_atomically, write_files
+from gridarena.files import read_files, write_files
+from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
 from gridarena.training.mirror import Mirror
 from gridarena.training.plan import SEARCH
 from gridarena.training.progress import Progress
-from gridarena.training.sweeps.record import RECORD_FILE, Record, Trial
+from gridarena.training.run_folder import write_config_file
+from gridarena.training.sweeps.record import Record, Trial
 from gridarena.training.sweeps.space import Sweep, Values
 
 TABLE_FILE, BEST_FILE = "trials.csv", "best.yaml"
@@ -23,7 +26,7 @@ _NEVER_DUE = 1e9  # seconds: a trial is judged at its reports, and not in betwee
 class Book:
     def __init__(self, folder: Path, config: TrainConfig, sweep: Sweep, progress: Progress) -> None:
         self.folder, self.sweep, self._config, self._progress = folder, sweep, config, progress
-        self._mirror = Mirror(config.mirror, progress.warn) if config.mirror else None
+        self._mirror = Mirror(config.mirror, [SWEEP_FILE], progress.warn) if config.mirror else None
         self.record = self._open()
         if self._mirror and (files := self._mirror.fetch(self.record.stamp if self.record.saves else None)):
             write_files(folder, files)
@@ -47,7 +50,10 @@ class Book:
         own = self._config.as_part(self.folder.absolute(), str(trial.number)).plain()
         alone = {"cluster": {"address": None, "cpus": self._config.cluster.cpus or 1}}
         config = changed(own, {**alone, "evaluation.every_seconds": _NEVER_DUE, **trial.values})
-        if config["mirror"] and "://" not in config["mirror"]:  # a trial has a working folder of its own
+        # A trial has a working folder of its own, so the user's paths are followed here.
+        with contextlib.suppress(InputError):  # the trial then fails with the same error
+            config["env"] = make_source(config["env"]).config()
+        if config["mirror"] and "://" not in config["mirror"]:
             config["mirror"] = str(Path(config["mirror"]).expanduser().absolute())
         return config
 
@@ -85,8 +91,7 @@ class Book:
         write_csv(self.folder / TABLE_FILE, rows)
         if best := next((trial for trial in ranked if trial.status == "finished"), None):
             config = changed(self._config.plain(), best.values) | {"run_dir": None, "mirror": None}
-            content = yaml.safe_dump({"defaults": ["command", "_self_"], **config}, sort_keys=False)
-            write_atomically(self.folder / BEST_FILE, content.encode())
+            write_config_file(self.folder / BEST_FILE, config)
         self._save()
         return best
 
@@ -100,7 +105,7 @@ class Book:
     def _save(self) -> None:
         self.record.save(self.folder)
         if self._mirror:
-            self._mirror.send(self.record.stamp, read_files(self.folder, (TABLE_FILE, BEST_FILE, RECORD_FILE)))
+            self._mirror.send(self.record.stamp, read_files(self.folder, (TABLE_FILE, BEST_FILE, SWEEP_FILE)))
 
 
 def describe(values: Values) -> str:

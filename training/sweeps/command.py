@@ -10,6 +10,7 @@ from gridarena.envs.errors import InputError
 from gridarena.evaluation.tables import Table, print_table
 from gridarena.files import locked
 from gridarena.machine import available_cpus
+from gridarena.models.places import SWEEP_FILE
 from gridarena.signals import deferred_signals
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
@@ -27,8 +28,9 @@ def sweep(config: TrainConfig, given: Any, progress: Progress) -> int | None:
     settings, cluster, folder = Sweep.parse(given, "sweep"), config.cluster, Path(str(config.run_dir)).expanduser()
     if cluster.runners or cluster.learners:
         raise InputError("cluster: each trial of a sweep is one process, so runners and learners should be 0")
-    if RunFolder(folder).has_checkpoints:
-        raise InputError(f"run_dir: {folder} holds a single run; choose another for the sweep")
+    places = [folder] if (folder / SWEEP_FILE).exists() else [folder, *folder.glob("[0-9]*")]
+    if taken := next((place for place in places if RunFolder(place).has_checkpoints), None):
+        raise InputError(f"run_dir: {taken} holds a single run; choose another run_dir for the sweep")
     _check_objective(_a_valid_trial(config, settings), settings.objective)
 
     with locked(folder, "run_dir", "sweeping"), contextlib.ExitStack() as stack:

@@ -8,15 +8,15 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from gridarena.envs.errors import InputError
+from gridarena.envs.errors import InputError, require_format
 from gridarena.files import write_atomically
+from gridarena.models.places import SWEEP_FILE
 from gridarena.training.keys import flatten
 from gridarena.training.mirror import Stamp
 from gridarena.training.resume import up_to_date
 from gridarena.training.sweeps.space import Sweep
 
 SWEEP_FORMAT = 1
-RECORD_FILE = "sweep.json"
 # These leave the trials comparable. Any other change is refused.
 _MAY_CHANGE = ("run_dir", "mirror", "cluster.", "checkpoint.", "wandb.", "sweep.trials", "sweep.side_by_side")
 
@@ -47,15 +47,12 @@ class Record(BaseModel):
     @classmethod
     def open(cls, folder: Path, config: dict[str, Any]) -> Self:
         """The folder's record, or a new one."""
-        path = folder / RECORD_FILE
+        path = folder / SWEEP_FILE
         if not path.exists():
             return cls(identity=secrets.token_hex(6), config=config)
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format"] != SWEEP_FORMAT:
-                raise InputError(
-                    f"run_dir: {path} has format {stored['format']}, and this gridarena reads {SWEEP_FORMAT}"
-                )
+            require_format(stored["format"], SWEEP_FORMAT, f"run_dir: {path}")
             record = cls.model_validate(stored)
         except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError):
             raise InputError(f"run_dir: {path} is damaged; choose another run_dir") from None
@@ -74,7 +71,7 @@ class Record(BaseModel):
 
     def save(self, folder: Path) -> None:
         self.saves += 1
-        write_atomically(folder / RECORD_FILE, self.model_dump_json(indent=2).encode() + b"\n")
+        write_atomically(folder / SWEEP_FILE, self.model_dump_json(indent=2).encode() + b"\n")
 
 
 def _comparable(config: dict[str, Any]) -> dict[str, Any]:

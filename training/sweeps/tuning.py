@@ -79,7 +79,7 @@ class _Watch(tune.Stopper):
 
 def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
     """Returns when all trials have ended, or when `signals` has gained one."""
-    os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1")
+    os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     needs: dict[str, float] = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
     what = f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs"

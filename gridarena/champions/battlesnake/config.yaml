@@ -1,3 +1,6 @@
+defaults:
+- command
+- _self_
 seed: 0
 run_dir: null
 runner: batched
@@ -13,8 +16,8 @@ env:
   min_food_count: 3
   food_spawn_interval: 10
   max_steps: null
-  food_reward: 0.003
-  approach_reward: null
+  food_reward: -0.02
+  approach_reward: 0.0
   death_reward: -1.0
   teammate_death_reward: -0.5
   kill_reward: 0.3
@@ -36,17 +39,17 @@ algo:
   rollout: 16
   epochs: 1
   minibatch: 2048
-  gamma: 0.985
-  gae_lambda: 0.8
+  gamma: 0.995
+  gae_lambda: 0.9
   clip: 0.2
   value_coeff: 0.5
   grad_clip: 0.5
   reward_scale: 1.0
-  lr: 0.0015
+  lr: 0.0025
   lr_final: 2.0e-05
   entropy: 0.015
   entropy_final: 0.002
-  anneal_steps: 12000000
+  anneal_steps: 10000000
   policies: shared
   critic: independent
   team_credit: 0.0
@@ -55,7 +58,7 @@ opponents:
   self_play: 0.7
   scripted: []
   past_policies: 3
-  freeze_every_steps: 1000000
+  freeze_every_steps: 3000000
   blunders: 0.1
 replay:
   fraction: 0.25
@@ -81,24 +84,31 @@ cluster:
   overlap: false
 stop:
   seconds: null
-  steps: 12000000
+  steps: 10000000
   default_seconds: 180.0
 checkpoint:
   every_seconds: 60.0
   keep: 3
 evaluation:
-  opponents: null
-  env: {}
-  games: 0
-  every_seconds: null
-  interim_games: 128
+  opponents:
+  - flood_fill
+  env:
+    min_food_count: 3
+    food_spawn_interval: 10
+    size:
+    - 11
+    - 11
+    teams_count: 3
+  games: 200
+  every_seconds: 1000000000.0
+  interim_games: 200
   sample: false
 wandb:
   mode: disabled
   project: gridarena
   entity: null
-  group: null
-  name: null
+  group: sw1
+  name: sw1-1
   video_every_seconds: 300.0
 curriculum: []
 mirror: null

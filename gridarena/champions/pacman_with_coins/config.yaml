@@ -1,3 +1,6 @@
+defaults:
+- command
+- _self_
 seed: 0
 run_dir: null
 runner: batched
