@@ -7,14 +7,16 @@ env:
   features: false
   hints: false
   bearings: false
+  crash_reward: -50.0 # it crashes so often that, at a higher price, it would rather circle than eat
+curriculum:
+  - {until_steps: 1_000_000, env: {width: 6, height: 5}}
+  - {until_steps: 3_000_000, env: {width: 10, height: 7}}
+  - {until_steps: 6_000_000, env: {width: 14, height: 11}}
 algo:
   games: 256
-  lr: 5.0e-4 # there are twenty times the inputs
-  anneal_steps: 12_000_000
-curriculum:
-  - {until_steps: 1_000_000, env: {width: 6, height: 5, crash_reward: -100.0}}
-  - {until_steps: 3_000_000, env: {width: 10, height: 7, crash_reward: -400.0}}
-  - {until_steps: 6_000_000, env: {width: 14, height: 11}}
+  gamma: 0.997
+  reward_scale: 0.05
+  lr: 5.0e-4 # there are thirty times the inputs
+  anneal_steps: 20_000_000
 stop:
-  steps: null
-  seconds: 1200
+  steps: 20_000_000

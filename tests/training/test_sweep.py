@@ -65,8 +65,8 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
 
 
 def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
-    (maze := tmp_path / "maze.txt").write_text(rows := make_plan("env=mini_pacman").config.env["maze"])
     base = make_plan("env=mini_pacman").config
+    (maze := tmp_path / "maze.txt").write_text("\n".join(rows := base.env["maze"]))
     base = base.model_copy(update={"env": base.env | {"maze": str(maze)}})
     book = Book(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
     assert book.config_of(next(book.open_trials()))["env"]["maze"] == rows
