@@ -74,16 +74,18 @@ class Trained:
         teams = np.asarray(source.teams)
 
         def move(games: Array, seats: Array) -> Array:
-            chances = self.chances(observer.observation.at(games, seats), teams[seats])
-            return observer.moves(games, seats, rng.choose(chances, batch.noise()[games, seats]))
+            draws, chances = batch.noise()[games, seats], observer.observation.mask[games, seats].astype(np.float32)
+            thinks = draws >= self.blunders  # for a blunder the network is not asked
+            if thinks.any():
+                seen = observer.observation.at(games[thinks], seats[thinks])
+                chances[thinks] = self.chances(seen, teams[seats[thinks]])
+            if self.blunders:
+                draws = draws * 2**20 % 1  # fresh bits
+            return observer.moves(games, seats, rng.choose(chances, draws))
 
         return move
 
     def chances(self, seen: Observation, teams: Array) -> Array:
-        """The probability that it takes each action."""
+        """The probability that it takes each action, unless it blunders."""
         chances = self.policy.judge(seen, teams)
-        if not self.sample:
-            chances = np.eye(chances.shape[1])[chances.argmax(axis=1)]
-        elif self.blunders:
-            chances += self.blunders * (seen.mask / seen.mask.sum(axis=1, keepdims=True) - chances)
-        return chances
+        return chances if self.sample else np.eye(chances.shape[1])[chances.argmax(axis=1)]

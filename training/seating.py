@@ -70,7 +70,9 @@ class Seating:
 
     def score(self, games: Array, results: Results, scores: Tally) -> None:
         """Under each opponent's name: the share of its seats that the learner finished ahead of, ties half."""
-        for row in np.flatnonzero(self.opponent[games] != NOBODY):
-            learning, place = self.learning[games[row]], results.place[row]
-            lead = np.sign(place[~learning] - place[learning][0])
-            scores.add(self._entrants[self.opponent[games[row]]].name, (lead.mean() + 1) / 2)
+        learning, opponents = self.learning[games], self.opponent[games]
+        ours = results.place[np.arange(len(games)), learning.argmax(axis=1), None]
+        points = ((np.sign(results.place - ours) + 1) / 2 * ~learning).sum(axis=1)
+        for number in sorted(set(opponents.tolist()) - {NOBODY}):
+            met = opponents == number
+            scores.add(self._entrants[number].name, points[met] / (~learning[met]).sum(axis=1))

@@ -36,9 +36,9 @@ def turn():
     batch.reset(ended, generator.integers(2**63, size=len(ended)))
     ours, theirs = np.nonzero(batch.acting & learning), np.nonzero(batch.acting & ~learning)
     if len(theirs[0]):
-        seen, log_probabilities, _ = judge(frozen, theirs)
-        anything = seen.mask / seen.mask.sum(axis=1, keepdims=True)
-        chances = (1 - opponents.blunders) * np.exp(log_probabilities) + opponents.blunders * anything
+        chances = observer.observation.mask[theirs].astype(np.float32)
+        thinks = generator.random(len(chances)) >= opponents.blunders
+        chances[thinks] = np.exp(judge(frozen, [part[thinks] for part in theirs])[1])
         moves[theirs] = observer.moves(*theirs, rng.choose(chances, generator.random(len(chances))))
     seen, log_probabilities, values = judge(network, ours)
     actions = rng.choose(np.exp(log_probabilities), generator.random(len(values)))

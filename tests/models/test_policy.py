@@ -60,6 +60,17 @@ def test_the_wrong_view_is_named(tmp_path):
         policy.act(*gridarena.parallel_env("battlesnake").reset())
 
 
+def test_a_policy_blunders_as_often_as_it_is_told_to():
+    policy, games = gridarena.load_policy("champion:ffa_snake"), np.arange(4000)
+    game = make_source(policy.env)
+    batch, seats = game.batch(len(games)), np.zeros_like(games)
+    steady, shaky = (Trained("policy", policy, blunders=share).join(game, batch) for share in (0, 0.6))
+    batch.reset(games, games)
+    moves, options = shaky(games, seats), batch.allowed[:, 0].sum(axis=1)
+    assert batch.allowed[games, 0, moves].all()
+    assert (moves != steady(games, seats)).mean() == pytest.approx(0.6 * (1 - 1 / options).mean(), abs=0.03)
+
+
 def test_a_policy_for_a_third_partys_env_says_where_it_can_play(tmp_path):
     folder = untrained_policy(tmp_path, "env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
     with pytest.raises(InputError, match="not a gridarena game; play it with evaluate"):
