@@ -14,7 +14,7 @@ env:
   - 9
   - 9
   min_food_count: 3
-  food_spawn_interval: 10
+  food_spawn_interval: 50
   max_steps: null
   food_reward: -0.02
   approach_reward: 0.0
@@ -49,7 +49,7 @@ algo:
   lr_final: 2.0e-05
   entropy: 0.015
   entropy_final: 0.002
-  anneal_steps: 10000000
+  anneal_steps: 50000000
   policies: shared
   critic: independent
   team_credit: 0.0
@@ -84,31 +84,26 @@ cluster:
   overlap: false
 stop:
   seconds: null
-  steps: 10000000
+  steps: 50000000
   default_seconds: 180.0
 checkpoint:
   every_seconds: 60.0
   keep: 3
 evaluation:
-  opponents:
-  - flood_fill
+  opponents: null
   env:
     min_food_count: 3
     food_spawn_interval: 10
-    size:
-    - 11
-    - 11
-    teams_count: 3
-  games: 200
-  every_seconds: 1000000000.0
-  interim_games: 200
+  games: 1000
+  every_seconds: 180.0
+  interim_games: 128
   sample: false
 wandb:
   mode: disabled
   project: gridarena
   entity: null
-  group: sw1
-  name: sw1-1
+  group: null
+  name: null
   video_every_seconds: 300.0
 curriculum: []
 mirror: null

@@ -46,7 +46,7 @@ algo:
   lr_final: 2.0e-05
   entropy: 0.01
   entropy_final: 0.001
-  anneal_steps: 8000000
+  anneal_steps: 20000000
   policies: shared
   critic: independent
   team_credit: 0.0
@@ -64,8 +64,8 @@ replay:
   max_distance: 50
   max_steps: 100
   pool_size: 2000
-  retire_survived: 2
-  retire_lost: 4
+  retire_survived: 24
+  retire_lost: 24
   files: []
 safety:
   method: none
@@ -81,7 +81,7 @@ cluster:
   overlap: false
 stop:
   seconds: null
-  steps: 8000000
+  steps: 20000000
   default_seconds: 180.0
 checkpoint:
   every_seconds: 60.0
