@@ -10,18 +10,19 @@ import numpy as np
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
 from gridarena.machine import available_cpus
 
-# What each peer is run as. Those of unmodified RLlib are its remote runners and the envs in each;
-# (0, 128), (0, 256) and (2, 128) are slower. MaskablePPO plays as many games as we do.
+# Each peer's module and arguments. Those of unmodified RLlib are its remote runners and the envs in each.
 PEERS = {
     "a bare torch loop": ("bare", ""),
     "a bare torch loop, self-play": ("bare", "opponents=self_play"),
-    "MaskablePPO, 512 games": ("maskable_ppo", 512),
+    "MaskablePPO with our sparse layer": ("maskable_ppo", "sparse"),
+    "MaskablePPO with torch's own layers": ("maskable_ppo", "dense"),
     "unmodified RLlib, 2 runners x 32 envs": ("rllib", 2, 32),
     "unmodified RLlib, 2 runners x 64 envs": ("rllib", 2, 64),
 }
 OURS = {
     "gridarena train": (),
     "opponents=self_play": ("opponents=self_play",),
+    "cluster.runners=1 cluster.overlap=true": ("cluster.runners=1", "cluster.overlap=true"),
     "runner=pettingzoo": ("runner=pettingzoo",),
 }
 

@@ -65,6 +65,7 @@ class MLP(nn.Module):
         super().__init__()
         hidden = _MLPOptions.parse(options, "model").hidden
         self.dense = _Dense(math.prod(inputs.shape), inputs.features, hidden)
+        self.later_weights = sum(weights.numel() for weights in self.dense.layers.parameters())
         sparse.lay_out(self.dense.of_values)
 
     def forward(self, planes: Tensor | SparseRows, features: Tensor) -> Tensor:

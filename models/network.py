@@ -23,6 +23,7 @@ MASKED_LOGIT = -1e9
 MOST_ONE_HOT_INPUTS = 2**16
 # For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
 ROW_BLOCK = 32
+MOST_LIGHT_WEIGHTS = 2**15  # in layers this small, changing precision costs as much as it saves
 
 Weights = dict[str, Array]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -48,7 +49,7 @@ class Network(nn.Module):
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
-        self._precision = torch.float32
+        self._precision, self._is_rough_after_sparse = torch.float32, False
         inputs = blueprint.inputs
         if inputs.categories:
             if math.prod(inputs.shape) * inputs.categories > MOST_ONE_HOT_INPUTS:
@@ -57,6 +58,7 @@ class Network(nn.Module):
                 )
             inputs = dataclasses.replace(inputs, shape=(math.prod(inputs.shape) * inputs.categories,))
         self.encoder, self.width = _build_encoder(blueprint.model, inputs)
+        self._has_large_layers = isinstance(self.encoder, MLP) and self.encoder.later_weights > MOST_LIGHT_WEIGHTS
         self.actor = linear(self.width, inputs.actions, gain=0.01)
         self.critic: nn.Module = linear(self.width, 1 + blueprint.cost_critic, gain=1)
         if blueprint.central_critic:
@@ -64,6 +66,7 @@ class Network(nn.Module):
 
     def compute_in(self, precision: Precision, device: torch.device | None = None) -> Self:
         """Choose the encoder's arithmetic. The weights and the heads stay in float32."""
+        self._is_rough_after_sparse = precision == "bfloat16" or self._has_large_layers
         if precision == "auto":
             is_ours = type(self.encoder) in (MLP, ResidualCNN)
             precision = "bfloat16" if is_ours and _has_bfloat16(device or torch.device("cpu")) else "float32"
@@ -98,24 +101,29 @@ class Network(nn.Module):
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
     def encode(self, planes: Tensor, features: Tensor) -> Tensor:
-        if self._precision == torch.float32:
-            return cast(Tensor, self.encoder(self._prepared(planes), features))
-        count = len(planes)
-        if spare := -count % ROW_BLOCK:
-            planes, features = (
-                torch.cat([part, part.new_zeros(spare, *part.shape[1:])]) for part in (planes, features)
-            )
+        rows = self._sparse(planes)
+        if self._precision == torch.float32 or (rows and not self._is_rough_after_sparse):
+            return cast(Tensor, self.encoder(rows or self._as_floats(planes), features))
+        count, spare = len(planes), -len(planes) % ROW_BLOCK
+        padded = rows.padded(spare) if rows else self._as_floats(_padded(planes, spare))
         with torch.autocast(planes.device.type, self._precision):
-            embeddings: Tensor = self.encoder(self._prepared(planes), features)
+            embeddings: Tensor = self.encoder(padded, _padded(features, spare))
         return embeddings[:count].float()
 
-    def _prepared(self, planes: Tensor) -> Tensor | SparseRows:
+    def _sparse(self, planes: Tensor) -> SparseRows | None:
+        inputs = self.blueprint.inputs
+        fits = planes.shape[1:] == inputs.shape and not inputs.categories  # a dense layer refuses what does not
+        return compressed(planes, 1 / inputs.high) if fits and type(self.encoder) is MLP else None
+
+    def _as_floats(self, planes: Tensor) -> Tensor:
         inputs = self.blueprint.inputs
         if inputs.categories:
             return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
-        fits = type(self.encoder) is MLP and math.prod(planes.shape[1:]) == math.prod(inputs.shape)
-        rows = compressed(planes, 1 / inputs.high) if fits else None  # the dense layer refuses what does not fit
-        return rows or planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+        return planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+
+
+def _padded(rows: Tensor, spare: int) -> Tensor:
+    return torch.cat([rows, rows.new_zeros(spare, *rows.shape[1:])]) if spare else rows
 
 
 def mean_of_others(rows: Tensor, labels: Array) -> Tensor:

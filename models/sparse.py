@@ -20,6 +20,10 @@ class SparseRows(NamedTuple):
     columns: Array
     values: Array
 
+    def padded(self, rows: int) -> "SparseRows":
+        """With that many empty rows at the end."""
+        return self._replace(starts=np.pad(self.starts, (0, rows), mode="edge"))
+
     def times(self, dense: Tensor) -> Tensor:
         starts, columns, values = map(torch.from_numpy, self)
         return nn.functional.embedding_bag(
@@ -32,11 +36,11 @@ def compressed(planes: Tensor, scale: float) -> SparseRows | None:
     if planes.dtype != torch.uint8 or not planes.is_cpu or torch.compiler.is_exporting() or not len(planes):
         return None
     flat = np.ascontiguousarray(planes.numpy()).ravel()
-    if (count := np.count_nonzero(flat)) > MOST_DENSITY * len(flat):
+    if (count := int(np.count_nonzero(flat))) > MOST_DENSITY * len(flat):
         return None
     bits = np.zeros(-(-len(flat) // _WORD), np.uint64)
     bits.view(np.uint8)[: -(-len(flat) // 8)] = np.packbits(flat, bitorder="little")
-    return SparseRows(*_compress(flat, bits, count, len(planes), np.float32(scale)))
+    return SparseRows(*_compress(flat, bits, count, len(planes), scale))
 
 
 def lay_out(layer: nn.Linear) -> None:
@@ -45,7 +49,7 @@ def lay_out(layer: nn.Linear) -> None:
 
 
 def apply(layer: nn.Linear, rows: SparseRows) -> Tensor:
-    out: Tensor = _Product.apply(layer.weight, layer.bias, rows)
+    out: Tensor = _Product.apply(layer.weight, layer.bias, rows)  # type: ignore[no-untyped-call]
     return out
 
 
@@ -58,7 +62,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (gradient,) = gradients
-        return SparseRows(*_transpose(*ctx.rows, ctx.width)).times(gradient).T, gradient.sum(dim=0), None
+        return SparseRows(*_transpose(ctx.rows, ctx.width)).times(gradient).T, gradient.sum(dim=0), None
 
 
 @kernel
@@ -73,7 +77,7 @@ def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> 
             word = bits[index] & ~np.uint64(0) << np.uint64(max(0, first - base))
             word &= ~np.uint64(0) >> np.uint64(max(0, base + _WORD - end))
             while word:
-                place = np.uint64(base) + trailing_zeros(word)
+                place = np.uint64(base) + trailing_zeros(word)  # type: ignore[call-arg]
                 columns[done], values[done] = place - np.uint64(first), flat[place] * scale
                 word, done = word & (word - np.uint64(1)), done + np.uint64(1)
     starts[rows] = done
@@ -81,7 +85,8 @@ def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> 
 
 
 @kernel
-def _transpose(starts: Array, columns: Array, values: Array, width: int) -> tuple[Array, Array, Array]:
+def _transpose(matrix: SparseRows, width: int) -> tuple[Array, Array, Array]:
+    starts, columns, values = matrix
     places = np.zeros(width + 2, np.int32)
     for column in columns:
         places[np.uint32(column + 2)] += 1

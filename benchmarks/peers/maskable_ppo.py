@@ -17,7 +17,8 @@ from benchmarks.common import plan_for
 from benchmarks.peers import report_speed
 from gridarena.models.network import Network
 
-seconds, games, plan = float(sys.argv[1]), int(sys.argv[2]), plan_for()
+seconds, is_sparse, plan = float(sys.argv[1]), sys.argv[2] == "sparse", plan_for()
+games = plan.config.algo.games
 algo, inputs, seats = plan.config.algo, plan.source.inputs, len(plan.source.agents)
 
 
@@ -64,7 +65,7 @@ class Encoder(BaseFeaturesExtractor):
         self.network = network
 
     def forward(self, seen):
-        return self.network.encode(seen["planes"], seen["features"])
+        return self.network.encode(seen["planes"].view(-1, *inputs.shape), seen["features"])
 
 
 class BytesPolicy(MultiInputPolicy):
@@ -83,10 +84,10 @@ def iterate():
 torch.set_num_threads(plan.threads)
 torch.distributions.Distribution.set_default_validate_args(False)
 model = MaskablePPO(
-    BytesPolicy,
+    BytesPolicy if is_sparse else MultiInputPolicy,
     Seats(),
     learning_rate=algo.lr,
-    n_steps=algo.rollout * algo.games // games,
+    n_steps=algo.rollout,
     batch_size=algo.minibatch,
     n_epochs=algo.epochs,
     gamma=algo.gamma,
