@@ -113,7 +113,7 @@ class Network(nn.Module):
     def _sparse(self, planes: Tensor) -> SparseRows | None:
         inputs = self.blueprint.inputs
         fits = planes.shape[1:] == inputs.shape and not inputs.categories  # a dense layer refuses what does not
-        return compressed(planes, 1 / inputs.high) if fits and type(self.encoder) is MLP else None
+        return compressed(planes, 1 / inputs.high, self._precision) if fits and type(self.encoder) is MLP else None
 
     def _as_floats(self, planes: Tensor) -> Tensor:
         inputs = self.blueprint.inputs

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from gridarena.envs.jit import Array, kernel
 
-MOST_DENSITY = 0.25  # above it, a dense product is quicker
+MOST_DENSITY = {torch.float32: 0.3, torch.bfloat16: 0.15}  # above it, a dense product of that type is quicker
 _WORD = 64
 
 
@@ -31,12 +31,12 @@ class SparseRows(NamedTuple):
         )
 
 
-def compressed(planes: Tensor, scale: float) -> SparseRows | None:
+def compressed(planes: Tensor, scale: float, rival: torch.dtype = torch.float32) -> SparseRows | None:
     """Each row flattened and scaled. None where that would not pay, or where the values are not at hand."""
     if planes.dtype != torch.uint8 or not planes.is_cpu or torch.compiler.is_exporting() or not len(planes):
         return None
     flat = np.ascontiguousarray(planes.numpy()).ravel()
-    if (count := int(np.count_nonzero(flat))) > MOST_DENSITY * len(flat):
+    if (count := int(np.count_nonzero(flat))) > MOST_DENSITY[rival] * len(flat):
         return None
     bits = np.zeros(-(-len(flat) // _WORD), np.uint64)
     bits.view(np.uint8)[: -(-len(flat) // 8)] = np.packbits(flat, bitorder="little")
