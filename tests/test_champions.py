@@ -11,13 +11,16 @@ from gridarena.training.config import TrainConfig
 from gridarena.training.plan import Plan
 from tests.support import results_of
 
+THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
+
 
 @pytest.mark.parametrize(
     ("arguments", "figure", "least"),
     [
-        (["env=battlesnake", "players=[champion,flood_fill]", "games=200"], "win_rate", 0.55),
+        (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.85),
+        (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
         (["env=ffa_snake", "players=[champion,flood_fill]", "games=300"], "win_rate", 0.38),
-        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.85),
+        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
         (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
         (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
     ],
