@@ -33,6 +33,7 @@ class RayCluster:
             "RAY_AUTH_TOKEN": "the-token-of-this-test",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # or the other tests would starve its workers
             "GLOO_SOCKET_IFNAME": "lo",
         }
 

@@ -63,7 +63,8 @@ def test_transcripts_resume_their_tournament(tmp_path, monkeypatch):
 
 
 def test_a_sweep_goes_on_from_its_mirror(tmp_path):
-    files = Mirror(str(shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")), print).fetch(None)
+    mirror = shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")
+    files = Mirror(str(mirror), ["sweep.json"], print).fetch(None)
     write_files(tmp_path, files)
     record = Record.open(tmp_path, json.loads(files["sweep.json"])["config"])
     assert [(trial.values, trial.status, trial.objective) for trial in record.trials] == [

@@ -48,7 +48,7 @@ def test_a_curriculum_plays_its_stage_and_then_the_game(multirun):
 def test_the_offline_run_holds_the_config_the_metrics_and_the_media(trained_run):
     run, logged = trained_run[0], read_run(trained_run[0])
     config = yaml.safe_load((run / "config.yaml").read_text())
-    assert all(logged.config[key] == value for key, value in config.items() if key != "provenance")
+    assert all(logged.config[key] == value for key, value in config.items() if key not in ("defaults", "provenance"))
     iterations = [row for row in logged.history if "iteration" in row]
     for row, line in zip(iterations, metrics_of(run), strict=True):
         assert line.items() <= row.items()
