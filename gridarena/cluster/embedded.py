@@ -24,7 +24,7 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0) -> Iterator[None]
         _SETTINGS, GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo", NCCL_SOCKET_IFNAME="lo"
     )
     # At Ray's usual 15, a worker gets a thirtieth of a core that anything else wants, and takes minutes to start.
-    os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+    os.environ.setdefault("RAY_worker_niceness", "0")
     import ray
     from ray._private.node import Node
 
