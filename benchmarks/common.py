@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -52,7 +53,10 @@ def train(run, seconds, *overrides):
     """Steps a second by the wall clock, so logging counts too, and peak memory."""
     quiet = ["evaluation.games=0", "evaluation.every_seconds=null", "wandb.video_every_seconds=null"]
     _, readings = watch("-m", "gridarena", "train", f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *overrides)
-    first, *_, last = metrics_of(run)[WARM_UP_ITERATIONS - 1 :]
+    if len(lines := metrics_of(run)) <= WARM_UP_ITERATIONS:  # on a slow machine, the warm-up took all the time
+        shutil.rmtree(run)
+        return train(run, 2 * seconds, *overrides)
+    first, last = lines[WARM_UP_ITERATIONS - 1], lines[-1]
     return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"]), max(readings.values())
 
 

@@ -25,6 +25,7 @@ OURS = {
     "cluster.runners=1 cluster.overlap=true": ("cluster.runners=1", "cluster.overlap=true"),
     "runner=pettingzoo": ("runner=pettingzoo",),
 }
+ROUNDS = 3
 
 
 def peer(seconds, name, *arguments):
@@ -34,19 +35,25 @@ def peer(seconds, name, *arguments):
     )
 
 
-def compare(scale):
+def ours(seconds, *overrides):
     with tempfile.TemporaryDirectory() as folder:
-        results = {name: train(Path(folder, str(i)), 15 * scale, *each) for i, (name, each) in enumerate(OURS.items())}
-    results |= {name: peer(15 * scale, *each) for name, each in PEERS.items()}
-    ours = results["gridarena train"][0]
+        return train(Path(folder), seconds, *overrides)
+
+
+def compare(scale):
+    """The paths take turns, and each one's median counts, since a machine's speed drifts."""
+    paths = [(name, ours, each) for name, each in OURS.items()] + [(name, peer, each) for name, each in PEERS.items()]
+    rounds = np.array([[measure(10 * scale, *each) for _, measure, each in paths] for _ in range(ROUNDS)])
+    speeds, peaks = rounds.T
     return [
         {
             "path": name,
-            "agent steps/s": f"{speed:,.0f}",
-            "gridarena train / this": f"{ours / speed:.2f}",
-            "peak GB": f"{peak / 1e9:.2f}",
+            "agent steps/s": f"{np.median(speed):,.0f}",
+            "least to most": f"{min(speed):,.0f} to {max(speed):,.0f}",
+            "gridarena train / this": f"{np.median(speeds[0]) / np.median(speed):.2f}",
+            "peak GB": f"{max(peak) / 1e9:.2f}",
         }
-        for name, (speed, peak) in results.items()
+        for (name, _, _), speed, peak in zip(paths, speeds, peaks, strict=True)
     ]
 
 
