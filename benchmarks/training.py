@@ -10,14 +10,17 @@ import numpy as np
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
 from gridarena.machine import available_cpus
 
+ALL_CORES = f"cluster.cpus={available_cpus()}"
 # Each peer's module and arguments. Those of unmodified RLlib are its remote runners and the envs in each.
 PEERS = {
-    "a bare torch loop": ("bare", ""),
+    "a bare torch loop": ("bare",),
+    "a bare torch loop, a thread a core": ("bare", ALL_CORES),
     "a bare torch loop, self-play": ("bare", "opponents=self_play"),
     "MaskablePPO with our sparse layer": ("maskable_ppo", "sparse"),
-    "MaskablePPO with torch's own layers": ("maskable_ppo", "dense"),
-    "unmodified RLlib, 2 runners x 32 envs": ("rllib", 2, 32),
-    "unmodified RLlib, 2 runners x 64 envs": ("rllib", 2, 64),
+    "the same, a thread a core": ("maskable_ppo", "sparse", ALL_CORES),
+    "the same with torch's own layers": ("maskable_ppo", "dense", ALL_CORES),
+    "unmodified RLlib, 2 runners x 32 envs": ("rllib", 2, 32, ALL_CORES),
+    "unmodified RLlib, 2 runners x 64 envs": ("rllib", 2, 64, ALL_CORES),
 }
 OURS = {
     "gridarena train": (),
@@ -29,10 +32,9 @@ ROUNDS = 3
 
 
 def peer(seconds, name, *arguments):
-    output, readings = watch("-m", f"benchmarks.peers.{name}", seconds, *filter(None, arguments))
-    return next(float(line.split()[1]) for line in output.splitlines() if line.startswith("speed ")), max(
-        readings.values()
-    )
+    output, readings = watch("-m", f"benchmarks.peers.{name}", seconds, *arguments)
+    speed = next(float(line.split()[1]) for line in output.splitlines() if line.startswith("speed "))
+    return speed, max(readings.values())
 
 
 def ours(seconds, *overrides):

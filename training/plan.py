@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from gridarena.models.network import Weights
     from gridarena.models.policy import Description
 
-MOST_DEFAULT_THREADS = 4  # more only slow down networks of the default size
+MOST_DEFAULT_THREADS = 4
+# An MLP this narrow gains little from a second thread, and is ten times slower whenever that thread waits for a core.
+ONE_THREAD_WIDTHS = range(129)
 
 # The uses of a run's seed. Each gets a stream of its own, and none is the one that `evaluate` uses.
 WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION, VIDEOS, SEARCH = range(1, 8)
@@ -42,11 +44,13 @@ class Plan:
     @property
     def threads(self) -> int:
         """For torch in this process, which has to share the cores with the workers of a private Ray."""
-        cluster = self.config.cluster
+        cluster, model = self.config.cluster, self.config.model
         if cluster.learners:
             return 1
-        is_sharing = cluster.overlap and not cluster.address
-        return cluster.cpus or max(1, min(available_cpus() - is_sharing * cluster.runners, MOST_DEFAULT_THREADS))
+        hidden = model.get("hidden") if model["_target_"] == "gridarena.models.MLP" else None
+        is_narrow = isinstance(hidden, list) and all(width in ONE_THREAD_WIDTHS for width in hidden)
+        spare = available_cpus() - (cluster.overlap and not cluster.address) * cluster.runners
+        return cluster.cpus or max(1, min(spare, 1 if is_narrow else MOST_DEFAULT_THREADS))
 
     def stage_at(self, agent_steps: int) -> int:
         """The stage after the curriculum's last is the game itself."""

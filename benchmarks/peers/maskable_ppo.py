@@ -17,7 +17,7 @@ from benchmarks.common import plan_for
 from benchmarks.peers import report_speed
 from gridarena.models.network import Network
 
-seconds, is_sparse, plan = float(sys.argv[1]), sys.argv[2] == "sparse", plan_for()
+seconds, is_sparse, plan = float(sys.argv[1]), sys.argv[2] == "sparse", plan_for(*sys.argv[3:])
 games = plan.config.algo.games
 algo, inputs, seats = plan.config.algo, plan.source.inputs, len(plan.source.agents)
 

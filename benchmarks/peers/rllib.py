@@ -10,7 +10,7 @@ from benchmarks.peers import report_speed
 from examples.unmodified_rllib import stock_config
 from gridarena.training import local_ray
 
-seconds, runners, envs, plan = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), plan_for()
+seconds, runners, envs, plan = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), plan_for(*sys.argv[4:])
 algo, lifetime = plan.config.algo, 0
 
 

@@ -98,6 +98,22 @@ def test_a_preset_displaces_the_values_of_the_old_one():
     assert (judged.options.width, judged.options.max_turns, judged.options.num_apples) == (15, 250, 1)
 
 
+@pytest.mark.parametrize(
+    ("overrides", "threads"),
+    [
+        ((), 1),
+        (("cluster.cpus=2",), 2),
+        (("model.hidden=[512]",), 4),
+        (("model=cnn",), 4),
+        (("model=cnn", "cluster.runners=5", "cluster.overlap=true"), 3),
+    ],
+)
+def test_only_a_large_network_gets_more_threads_unasked(monkeypatch, overrides, threads):
+    for module in ("plan", "checks"):
+        monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: 8)
+    assert Plan(TrainConfig.parse(config("train", *overrides))).threads == threads
+
+
 def test_a_third_party_cost_is_found_though_reset_gives_none():
     assert make_plan(*ECHO, "safety=lagrangian").source.has_costs
 
