@@ -22,6 +22,7 @@ from gridarena.evaluation.roster import seat_players
 from gridarena.evaluation.tables import print_table
 from gridarena.evaluation.tournament import Tournament
 from gridarena.files import locked, write_atomically
+from gridarena.machine import one_torch_thread
 from gridarena.multirun import job_number
 
 UNFINISHED_STATUS = 3
@@ -48,7 +49,8 @@ def evaluate(given: Mapping[str, Any]) -> None:
         report.write_tables(out, tournament, findings, records)
         for table in report.tables_of(findings).values():
             print_table(Console(), table)
-        _write_games(out, tournament, findings, records, console)
+        with one_torch_thread():
+            _write_games(out, tournament, findings, records, console)
         tournament.forget_parts(out)
     console.print(
         f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"

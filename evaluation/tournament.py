@@ -7,7 +7,6 @@ import functools
 import hashlib
 import json
 import math
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,7 +29,7 @@ from gridarena.evaluation.players import Player, Scripted, Trained
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.roster import targets_of
 from gridarena.files import write_atomically
-from gridarena.machine import available_cpus
+from gridarena.machine import available_cpus, one_torch_thread
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
@@ -131,11 +130,7 @@ class Tournament:
         """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
         is_ours = "name" in self.source.config() and all(isinstance(each, Trained | Scripted) for each in self.players)
         for path, part in parts.items():
-            threads = min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD) if is_ours else 1
-            if threads > 1:
-                yield path, _play_in_threads(self.source, self.players, part, threads)
-            else:
-                yield path, play(self.source, self.players, part)
+            yield path, (_play_in_threads if is_ours else play)(self.source, self.players, part)
 
     def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         cluster, env = self.config.cluster, self.source.config()
@@ -181,12 +176,9 @@ def has_lost(source: Source, records: Records, player: int) -> np.typing.NDArray
     return np.asarray(((records.costs > 0) & own).any(axis=1))
 
 
-def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule, threads: int) -> Records:
-    torch, stop = sys.modules.get("torch"), threading.Event()  # scripted players have not loaded it
-    with contextlib.ExitStack() as stack:
-        if torch:
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
+def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule) -> Records:
+    threads, stop = max(1, min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD)), threading.Event()
+    with one_torch_thread(), contextlib.ExitStack() as stack:
         pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
         stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
         shares = (part.part(slice(first, None, threads)) for first in range(threads))
