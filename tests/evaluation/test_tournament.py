@@ -128,11 +128,11 @@ def test_an_interrupted_tournament_plays_only_what_is_left(tmp_path, monkeypatch
     arguments, parts = (*SMALL, "players=[greedy,random]", "games=50"), []
     unbroken = results_of(tmp_path / "unbroken", *arguments)
 
-    def play(source, players, part):
+    def play(source, players, part, stop):
         parts.append(int(part.numbers[0]))
         if len(parts) == 3:
             raise KeyboardInterrupt
-        return matches.play(source, players, part)
+        return matches.play(source, players, part, stop)
 
     monkeypatch.setattr(tournament, "GAMES_IN_A_PART", 15)
     monkeypatch.setattr(tournament, "play", play)
