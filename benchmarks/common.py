@@ -14,14 +14,14 @@ from omegaconf import OmegaConf
 
 from gridarena.cli import CONFIGS, allow_any_key
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
+from gridarena.training.task import Task
 
 WARM_UP_ITERATIONS = 2
 
 
-def plan_for(*overrides):
+def task_for(*overrides):
     with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return Plan(TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)))
+        return Task(TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)))
 
 
 def watch(*command, shared=True):

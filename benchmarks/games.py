@@ -14,7 +14,8 @@ import numpy as np
 import pypzbattlesnake
 import textarena
 
-from gridarena.envs import BattleSnake, rng
+from gridarena.envs import BattleSnake
+from gridarena.envs.sim import rng
 from gridarena.envs.registry import make_game
 
 BATCH = 1024
@@ -34,17 +35,19 @@ class Clock:
 
 
 def batched(name, games=BATCH, **options):
-    batch, clock, seeds = make_game(name, options).batch(games), Clock(), np.random.default_rng(0)
-    observer = batch.observer()
+    simulator, clock, seeds = make_game(name, options).simulator(games), Clock(), np.random.default_rng(0)
+    observer = simulator.observer()
     while True:
-        ended = np.flatnonzero(batch.over)
+        ended = np.flatnonzero(simulator.over)
         fresh = seeds.integers(2**63, size=len(ended))
         with clock:
-            batch.reset(ended, fresh)
-        acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
-        moves[acting] = observer.moves(*acting, rng.choose(observer.observation.mask[acting], batch.noise()[acting]))
+            simulator.reset(ended, fresh)
+        acting, moves = np.nonzero(simulator.acting), np.zeros(simulator.acting.shape, np.int64)
+        moves[acting] = observer.moves(
+            *acting, rng.choose(observer.observation.mask[acting], simulator.noise()[acting])
+        )
         with clock:
-            batch.step(moves)
+            simulator.step(moves)
         clock.steps += len(acting[0])
         yield clock
 

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 
-from benchmarks.common import plan_for
+from benchmarks.common import task_for
 from gridarena.envs.registry import make_game
 from gridarena.safety.shielded import shielded
 from gridarena.training import local_ray
@@ -19,11 +19,11 @@ WARM_UP_ITERATIONS = 4
 
 
 def algorithm_for(*overrides):
-    from gridarena.training.algorithm import ColumnarPPO
+    from gridarena.training.distributed.driver import ColumnarPPO
 
-    plan = plan_for(*overrides)
-    algorithm = ColumnarPPO(plan, warn=print)
-    algorithm.begin(plan.first_weights(), pool={})
+    task = task_for(*overrides)
+    algorithm = ColumnarPPO(task, warn=print)
+    algorithm.begin(task.first_weights(), pool={})
     return algorithm
 
 

@@ -12,7 +12,7 @@ import yaml
 from matplotlib.figure import Figure
 
 from benchmarks.ablation import describe
-from gridarena.evaluation.roster import seat_players
+from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.solve import exact_outlook
 from gridarena.safety.optimal import solve
 

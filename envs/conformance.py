@@ -14,13 +14,13 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_equal
 
-from gridarena.envs import rng
-from gridarena.envs.batch import Batch
-from gridarena.envs.errors import InputError
+from gridarena.envs.adapters.gym_env import GymEnv
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.game import Game
-from gridarena.envs.gym_env import GymEnv
-from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import make_game
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.errors import InputError
 
 AnyGame = Game[Any, Any]
 TURNS = 60
@@ -58,8 +58,8 @@ def _play(env: GameEnv, turns: int, seed: int) -> list[Any]:
     generator, steps = np.random.default_rng(seed), list[Any]()
     while env.agents and len(steps) < turns:
         masks = {agent: np.flatnonzero(env.action_masks(agent)) for agent in env.agents}
-        batch = env._single.batch
-        _require(bool(batch.allowed[batch.acting].any(axis=1).all()), "a mask allows nothing")
+        simulator = env._single.simulator
+        _require(bool(simulator.allowed[simulator.acting].any(axis=1).all()), "a mask allows nothing")
         steps.append(env.step({agent: generator.choice(mask) for agent, mask in masks.items()}))
     return steps
 
@@ -99,23 +99,24 @@ def _observations_and_masks_are_well_formed(game: AnyGame) -> None:
 def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
     """In the batch it follows another game, which shows whether anything is left over from that."""
 
-    def trace(batch: Batch, place: int) -> list[Any]:
-        observer, games = batch.observer(), np.arange(len(batch.over))
+    def trace(simulator: Simulator, place: int) -> list[Any]:
+        observer, games = simulator.observer(), np.arange(len(simulator.over))
         for seeds in [games] * (place > 0) + [np.where(games == place, 7, games + 100)]:
-            batch.reset(games, seeds)
+            simulator.reset(games, seeds)
             steps = []
             for _ in range(TURNS):
-                acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
-                seen = observer.observation.at(*acting)
-                actions = rng.choose(seen.mask, batch.noise()[acting])
-                moves[acting] = observer.moves(acting[0], acting[1], actions)
-                over = batch.over.copy()
-                outcome = batch.step(moves)
+                acting, actions = simulator.acting.copy(), np.zeros(simulator.acting.shape, np.int64)
+                seen = [part[place, acting[place]] for part in observer.observation]
+                rng.choose_where(acting, observer.observation.mask, simulator.noise(), actions)
+                over = simulator.over.copy()
+                outcome = simulator.step(
+                    np.take_along_axis(observer.moves, actions[..., None], axis=2)[..., 0] * acting
+                )
                 _require(not outcome.rewards[over].any(), "a game that is over was rewarded")
-                steps.append(([part[place] for part in outcome], [part[acting[0] == place] for part in seen]))
-        return [steps, batch.results(games[place : place + 1])]
+                steps.append(([part[place] for part in outcome], seen))
+        return [steps, simulator.results(games[place : place + 1])]
 
-    assert_equal(trace(game.batch(1), place=0), trace(game.batch(5), place=3))
+    assert_equal(trace(game.simulator(1), place=0), trace(game.simulator(5), place=3))
 
 
 def _snapshots_and_copies_go_on_alike(game: AnyGame) -> None:
@@ -142,15 +143,14 @@ def _bad_actions_change_nothing(game: AnyGame) -> None:
 
 def _scripted_players_make_moves_that_exist(game: AnyGame) -> None:
     for player in game.player_names:
-        batch, games = game.batch(4), np.arange(4)
-        batch.reset(games, games)
+        simulator, games = game.simulator(4), np.arange(4)
+        simulator.reset(games, games)
         for _ in range(TURNS):
-            acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
-            before = batch.snapshot(games)
-            moves[acting] = batch.scripted(player, *acting)
+            before, moves = simulator.snapshot(games), np.zeros(simulator.acting.shape, np.int64)
+            simulator.play_scripted(player, simulator.acting, moves)
             _require(((moves >= 0) & (moves < game.move_count)).all(), f"{player} made a move out of range")
-            assert_equal(batch.snapshot(games), before, f"{player} changed the game")
-            batch.step(moves)
+            assert_equal(simulator.snapshot(games), before, f"{player} changed the game")
+            simulator.step(moves)
 
 
 def _renders(game: AnyGame) -> None:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from gridarena.envs.jit import Array
+from gridarena.arrays import Array
 
 
 class ExactModel(ABC):
@@ -24,8 +24,12 @@ class ExactModel(ABC):
 
     @abstractmethod
     def numbers(self, state: Any) -> Array:
-        """The model's state for each game of a batch."""
+        """The model's state for each game."""
+
+    def write_numbers(self, state: Any, numbers: Array) -> None:
+        """`numbers`, into an array that is there already. A compiled game has a kernel for it."""
+        numbers[:] = self.numbers(state)
 
     def place(self, state: Any, numbers: Array) -> None:
-        """Put each game of a batch into one of the model's states. Needed only if there are `rewards`."""
+        """Put each game into one of the model's states. Needed only if there are `rewards`."""
         raise NotImplementedError

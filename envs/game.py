@@ -1,4 +1,4 @@
-"""What a game declares. The PettingZoo, Gymnasium and batch faces are all made from this."""
+"""What a game declares. Its simulator and its PettingZoo and Gymnasium envs are all made from this."""
 
 import functools
 from abc import abstractmethod
@@ -8,16 +8,18 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 import numpy as np
 from PIL.Image import Image
 
-from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.batch import Results, Source
+from gridarena.arrays import Array
 from gridarena.envs.canvas import Canvas
-from gridarena.envs.errors import InputError
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array
 from gridarena.envs.narrator import Narrator
-from gridarena.envs.options import Options
+from gridarena.envs.results import Results
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.device import Device
+from gridarena.envs.source import Source
 from gridarena.envs.state import State
 from gridarena.envs.view import Inputs, View
+from gridarena.errors import InputError
+from gridarena.options import Options
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 StateT = TypeVar("StateT", bound=State)
@@ -97,7 +99,7 @@ class Game(Source, Generic[OptionsT, StateT]):
         return None
 
     def may_replay(self, state: StateT, games: Array) -> Array:
-        """Whether each of these games, as it stands, may become the start of a replay."""
+        """Whether each of these games, as it stands, may become the start of a retry in failure replay."""
         return np.ones(len(games), np.bool_)
 
     def exact_model(self) -> ExactModel | None:
@@ -153,6 +155,35 @@ class Game(Source, Generic[OptionsT, StateT]):
         """`picture` as shapes, if it is made of them: a report then holds far less for each turn."""
         return None
 
+    # What the simulator calls, with a mask of the games or seats. A `CompiledGame` has kernels in their place.
+
+    def new_state_on(self, device: Device, size: int) -> StateT:
+        return self.new_state(size)
+
+    def reset_where(self, state: StateT, which: Array) -> None:
+        if which.any():
+            self.start(state, np.flatnonzero(which), {})
+
+    def results_where(self, state: StateT, which: Array, results: Results) -> None:
+        if which.any():
+            for whole, part in zip(results, self.results(state, np.flatnonzero(which)), strict=True):
+                whole[which] = part
+
+    def figures_where(self, state: StateT, which: Array) -> dict[str, Array]:
+        figures = {}
+        for name, values in self.figures(state, np.flatnonzero(which)).items() if which.any() else ():
+            figures[name] = np.zeros(len(which))
+            figures[name][which] = values
+        return figures
+
+    def may_replay_where(self, state: StateT, which: Array, may_replay: Array) -> None:
+        if which.any():
+            may_replay[which] = self.may_replay(state, np.flatnonzero(which))
+
+    def play_where(self, player: str, state: StateT, seats: Array, noise: Array, moves: Array) -> None:
+        if seats.any():
+            moves[seats] = self.players()[player](state, *np.argwhere(seats).T.copy(), noise[seats])
+
     # What follows from the above
 
     @functools.cached_property
@@ -187,5 +218,5 @@ class Game(Source, Generic[OptionsT, StateT]):
         rules = {key: value for key, value in self.options.plain().items() if key not in self.view_options}
         return self.create({**rules, **view})  # an option that is newer than a stored view takes its default
 
-    def batch(self, size: int, frames: int = 1) -> ArrayBatch:
-        return ArrayBatch(self, size)
+    def simulator(self, size: int, frames: int = 1) -> ArraySimulator:
+        return ArraySimulator(self, size)

@@ -4,10 +4,10 @@ import importlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from gridarena.envs.batch import Source
-from gridarena.envs.errors import InputError
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.game import Game
-from gridarena.envs.pettingzoo_env import GameEnv
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
 
 G = TypeVar("G", bound=type[Game[Any, Any]])
 
@@ -66,7 +66,7 @@ def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = N
     if is_game_class(target):
         game: Source = target.create(options, "env")
         return game
-    from gridarena.envs.foreign import ForeignSource  # SuperSuit is slow to import
+    from gridarena.envs.adapters.foreign import ForeignSource  # SuperSuit is slow to import
 
     return ForeignSource(path, options)
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from gridarena.envs.jit import Array
+from gridarena.arrays import Array
 
 RUNNING, TERMINATED, TRUNCATED = 0, 1, 2
 

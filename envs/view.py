@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from gridarena.envs.jit import Array
+from gridarena.arrays import Array
 
 S_contra = TypeVar("S_contra", contravariant=True)
 
@@ -38,7 +38,7 @@ class Inputs:
 
 
 class Frame(NamedTuple):
-    """What a view writes, for all seats of a batch of games."""
+    """What a view writes, for all seats of many games."""
 
     planes: Array  # (games, seats, *inputs.shape)
     features: Array  # (games, seats, inputs.features) float32

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from rich.console import Console
 
-from gridarena.envs.errors import InputError
-from gridarena.evaluation import report
+from gridarena.errors import InputError
 from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.film import gif
-from gridarena.evaluation.matches import Records
-from gridarena.evaluation.page.build import write_page
-from gridarena.evaluation.result_files import write_results
-from gridarena.evaluation.roster import seat_players
-from gridarena.evaluation.tables import print_table
-from gridarena.evaluation.tournament import Tournament
+from gridarena.evaluation.players.roster import seat_players
+from gridarena.evaluation.report import findings as report
+from gridarena.evaluation.report.files import write_results
+from gridarena.evaluation.report.page.build import write_page
+from gridarena.evaluation.report.tables import print_table
+from gridarena.evaluation.tournament.matches import Records
+from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import locked, write_atomically
 from gridarena.machine import one_torch_thread
 from gridarena.multirun import job_number

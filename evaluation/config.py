@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from gridarena.cluster.joining import Connection
-from gridarena.envs.options import Count, Integer, Name, Options, Seed
-from gridarena.evaluation.language.settings import LanguageSettings
+from gridarena.evaluation.players.language.settings import LanguageSettings
+from gridarena.options import Count, Integer, Name, Options, Seed
 
 MOST_GAMES = 1_000_000
 Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]

@@ -8,11 +8,11 @@ from typing import Any
 
 from PIL import Image
 
-from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import Integer, Name, Options
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.errors import InputError
 from gridarena.evaluation.replays import Replay, load_replay
 from gridarena.files import write_atomically
+from gridarena.options import Integer, Name, Options
 
 MOST_GIF_FRAMES = 400
 
@@ -25,10 +25,10 @@ class ReplayConfig(Options):
 
 def gif(replay: Replay, last: int | None = None) -> bytes:
     """Up to the turn `last`; of a long game, only the turns that lead up to it."""
-    batch, last = ArrayBatch(replay.game, 1), replay.turns if last is None else last
+    simulator, last = ArraySimulator(replay.game, 1), replay.turns if last is None else last
     frames = [
-        replay.game.picture(batch.state, 0).quantize(128, Image.Quantize.FASTOCTREE)
-        for turn, _ in zip(range(last + 1), replay.play_back(batch), strict=False)
+        replay.game.picture(simulator.state, 0).quantize(128, Image.Quantize.FASTOCTREE)
+        for turn, _ in zip(range(last + 1), replay.play_back(simulator), strict=False)
         if turn > last - MOST_GIF_FRAMES
     ]
     content, durations = io.BytesIO(), [110] * (len(frames) - 1) + [2000]

@@ -8,16 +8,18 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from gridarena.envs.batch import Batch, Source
-from gridarena.envs.errors import InputError
+from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
-from gridarena.envs.options import Name, Options, Real, Seed
-from gridarena.envs.single import ONLY
-from gridarena.evaluation.matches import choose_moves
-from gridarena.evaluation.players import Mover, Player, Scripted
-from gridarena.evaluation.roster import seat_players
+from gridarena.envs.sim.actor import Actor, SeatBySeat
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Player, Scripted
+from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.terminal import Terminal
+from gridarena.evaluation.tournament.matches import choose_moves
 from gridarena.models.places import CHAMPION, champion_of
+from gridarena.options import Name, Options, Real, Seed
 
 HUMAN = "human"
 MOST_KEYS_AHEAD = 2  # enough for a quick double turn
@@ -52,8 +54,8 @@ class Human:
     def equip(self, source: Source) -> Source:
         return source
 
-    def join(self, source: Source, batch: Batch) -> Mover:
-        return lambda games, seats: np.array([self._pressed.popleft() if self._pressed else self.latest])
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        return SeatBySeat(lambda games, seats: self._pressed.popleft() if self._pressed else self.latest or 0)
 
 
 def play(given: Mapping[str, Any]) -> None:
@@ -91,13 +93,13 @@ class Session:
         if human_team is not None:
             self._lineup = np.where(teams == human_team, len(rivals), (teams - (teams > human_team)) % len(rivals))
             self._lineup[self._seat] = len(rivals) + 1
-        self._batch = game.batch(1)
-        self._movers = {index: player.join(game, self._batch) for index, player in enumerate(self._players)}
+        self._simulator = game.simulator(1)
+        self._actors = {index: player.join(game, self._simulator) for index, player in enumerate(self._players)}
         self._seeds = np.random.default_rng(config.seed)
         self._restart()
 
     def _restart(self) -> None:
-        self._batch.reset(ONLY, self._seeds.integers(2**64, size=1, dtype=np.uint64))
+        self._simulator.reset(ONLY, self._seeds.integers(2**64, size=1, dtype=np.uint64))
         self._human.forget()
         self._paused = False
 
@@ -109,12 +111,12 @@ class Session:
         due = time.monotonic() + self._period
         while True:
             self.terminal.show(self._screen())
-            is_moving = not (self._paused or self._awaits_first_key or self._batch.over[0])
+            is_moving = not (self._paused or self._awaits_first_key or self._simulator.over[0])
             keys = self.terminal.keys(max(0.0, due - time.monotonic()) if is_moving else None)
             if "q" in keys:
                 return
             if is_moving and time.monotonic() >= due:
-                self._batch.step(choose_moves(self._batch, self._lineup[None], self._movers))
+                self._simulator.step(choose_moves(self._simulator, self._lineup[None], self._actors))
                 due = time.monotonic() + self._period
             for key in keys:
                 self._handle(key)
@@ -129,19 +131,19 @@ class Session:
             self._restart()
 
     def status(self) -> str:
-        batch, game = self._batch, self._game
-        if not batch.over[0]:
+        simulator, game = self._simulator, self._game
+        if not simulator.over[0]:
             if self._awaits_first_key:
                 return f"You are {game.agents[self._seat or 0]}. Move to start."
-            return f"{'Paused on turn' if self._paused else 'Turn'} {batch.turns[0]}."
-        results = batch.results(ONLY)
+            return f"{'Paused on turn' if self._paused else 'Turn'} {simulator.turns[0]}."
+        results = simulator.results(ONLY)
         winners = [
             f"{game.agents[seat]} ({self._players[self._lineup[seat]].name})"
             for seat in np.flatnonzero(results.won[0]).tolist()
         ]
         if winners:
             return f"Game over. Won by {' and '.join(winners)}."
-        return "Game over. " + ("A draw." if game.team_count > 1 else f"Score: {results.score[0].sum()}.")
+        return "Game over. " + ("A draw." if game.team_count > 1 else f"Score: {results.score[0].sum():g}.")
 
     def _screen(self) -> str:
         seats = collections.defaultdict(list)
@@ -150,4 +152,4 @@ class Session:
         cast = "   ".join(f"{name}: {', '.join(agents)}" for name, agents in seats.items())
         move = "arrows or WASD" if self._game.keys else f"0 to {self._game.move_count - 1}"
         controls = ("" if self._seat is None else f"{move}: move   ") + "space: pause   r: new game   q: quit"
-        return "\n".join([self._game.text(self._batch.state, 0), cast, self.status(), controls])
+        return "\n".join([self._game.text(self._simulator.state, 0), cast, self.status(), controls])

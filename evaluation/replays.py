@@ -11,17 +11,17 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.batch import Outcome
-from gridarena.envs.errors import InputError, require_format
+from gridarena.arrays import Array
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
+from gridarena.envs.adapters.single import ONLY, snapshot_of
 from gridarena.envs.game import Game
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Count, Options, Share
-from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import is_game_class, locate, make_source
-from gridarena.envs.single import ONLY, snapshot_of
-from gridarena.evaluation.language.journal import Exchange
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.simulator import Outcome
+from gridarena.errors import InputError, require_format
+from gridarena.evaluation.players.language.journal import Exchange
 from gridarena.files import write_atomically
+from gridarena.options import Count, Options, Share
 from gridarena.safety.shielded import Shielded, shielded
 
 REPLAY_FORMAT = 1
@@ -90,28 +90,28 @@ class Replay:
         content = {**self._stored.plain(), "ending": self._ending}
         write_atomically(path, json.dumps(content, separators=(",", ":")).encode() + b"\n")
 
-    def play_back(self, batch: ArrayBatch) -> Iterator[Outcome | None]:
-        """Play it in a batch of one. Yields at the start, and after each turn what that turn gave."""
-        batch.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64))
+    def play_back(self, simulator: ArraySimulator) -> Iterator[Outcome | None]:
+        """Play it in a simulator of one. Yields at the start, and after each turn what that turn gave."""
+        simulator.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64))
         yield None
         for moves in self.moves:
-            yield batch.step(moves[None])
+            yield simulator.step(moves[None])
 
     def turn(self, turn: int) -> int:
         if not -self.turns <= turn <= self.turns:
             raise InputError(f"turn: got {turn}, but this game has turns 0 to {self.turns}")
         return turn + self.turns * (turn < 0)
 
-    def _at(self, turn: int) -> ArrayBatch:
-        batch = ArrayBatch(self.game, 1)
-        for _ in zip(range(self.turn(turn) + 1), self.play_back(batch), strict=False):
+    def _at(self, turn: int) -> ArraySimulator:
+        simulator = ArraySimulator(self.game, 1)
+        for _ in zip(range(self.turn(turn) + 1), self.play_back(simulator), strict=False):
             pass
-        return batch
+        return simulator
 
     @functools.cached_property
     def _ending(self) -> str:
-        batch = self._at(self.turns)
-        ending = [snapshot_of(batch), int(batch.turns[0])]
+        simulator = self._at(self.turns)
+        ending = [snapshot_of(simulator), int(simulator.turns[0])]
         return hashlib.sha256(json.dumps(ending, sort_keys=True).encode()).hexdigest()[:16]
 
 

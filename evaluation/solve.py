@@ -7,17 +7,17 @@ from typing import Any, cast
 import numpy as np
 from rich.console import Console
 
-from gridarena.envs.array_batch import ArrayBatch
-from gridarena.envs.batch import Source
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Name, Options, Share
-from gridarena.evaluation.optimal import Optimal
-from gridarena.evaluation.players import Player, Trained
-from gridarena.evaluation.result_files import write_results
-from gridarena.evaluation.roster import seat_players
-from gridarena.evaluation.tables import Table, print_table
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.players.optimal import Optimal
+from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.players.roster import seat_players
+from gridarena.evaluation.report.files import write_results
+from gridarena.evaluation.report.tables import Table, print_table
+from gridarena.options import Name, Options, Share
 from gridarena.safety.chain import outlook_of
 from gridarena.safety.optimal import Outlook, solve
 from gridarena.safety.risk import least_risk
@@ -88,20 +88,26 @@ def exact_outlook(source: Source, model: ExactModel, player: Player) -> Outlook:
     if player.frames > 1:
         raise InputError(f"players: {player.name} has a frame stack, so its moves depend on more than the state")
     game = player.equip(source)
-    batch, games = cast(ArrayBatch, game.batch(STATES_AT_ONCE)), np.arange(STATES_AT_ONCE)
-    observer, seats = batch.observer(view=player.policy.description.view), np.zeros_like(games)
-    batch.reset(games, games)
+    simulator, games = cast(ArraySimulator, game.simulator(STATES_AT_ONCE)), np.arange(STATES_AT_ONCE)
+    from gridarena.models.inference import Inference  # the other players need no torch
+
+    observer = simulator.observer(view=player.policy.description.view)
+    inference = Inference(player.policy.networks, game.teams, observer.observation)
+    simulator.reset(games, games)
 
     def chances(states: Array, budgets: Array) -> Array:
         out = np.zeros((len(states), len(model.transitions)))
         for rows in np.array_split(np.arange(len(states)), -(-len(states) // STATES_AT_ONCE)):
-            here, state = games[: len(rows)], batch.state
+            here, state = games[: len(rows)], simulator.state
             if isinstance(game, Shielded):
-                state.budget[here], state = budgets[rows], state.inner
+                state.guard.budget[here], state = budgets[rows], state.inner
             model.place(state, np.resize(states[rows], STATES_AT_ONCE))
-            batch.restore(here, batch.snapshot(here))  # which brings the observations up to date
-            by_action = player.chances(observer.observation.at(here, seats[here]), seats[here])
-            np.add.at(out, (rows[:, None], observer.frame.moves[here, 0]), by_action)
+            simulator.restore(here, simulator.snapshot(here))  # which brings the observations up to date
+            inference.run(games[:, None] < len(rows))
+            by_action = inference.outputs["probabilities"][here, 0]
+            if not player.sample:
+                by_action = np.eye(by_action.shape[1])[by_action.argmax(axis=1)]
+            np.add.at(out, (rows[:, None], observer.moves[here, 0]), by_action)
         out /= out.sum(axis=1, keepdims=True)  # in double precision
         return out
 

@@ -11,7 +11,7 @@ import tty
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from gridarena.envs.errors import InputError
+from gridarena.errors import InputError
 
 _ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # the other screen, no cursor, no wrapping
 _LEAVE = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"

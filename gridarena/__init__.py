@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from gridarena.envs.errors import InputError
     from gridarena.envs.registry import parallel_env
+    from gridarena.errors import InputError
     from gridarena.evaluation.replays import load_replay
     from gridarena.models.storage import load_policy
 
@@ -16,7 +16,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that a game does not load torch and `--help` loads neither.
 _HOMES = {
-    "InputError": "gridarena.envs.errors",
+    "InputError": "gridarena.errors",
     "load_policy": "gridarena.models.storage",
     "load_replay": "gridarena.evaluation.replays",
     "parallel_env": "gridarena.envs.registry",

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.jit import Array
+from gridarena.arrays import Array
+from gridarena.errors import InputError
 
 _TREE, _CHECKSUM = "tree.json", "sha256"
 

@@ -22,7 +22,7 @@ COMMANDS = {
         "turn a replay into a GIF, or one of its turns into a start",
     ),
     "export": ("gridarena.models.export:export", "write a policy as ONNX"),
-    "dashboard": ("gridarena.training.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
+    "dashboard": ("gridarena.training.runs.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
 _PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "file")

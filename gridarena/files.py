@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from gridarena.envs.errors import InputError
+from gridarena.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
 

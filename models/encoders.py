@@ -12,11 +12,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import Integer, Options
 from gridarena.envs.view import Inputs
+from gridarena.errors import InputError
 from gridarena.models import sparse
 from gridarena.models.sparse import SparseRows
+from gridarena.options import Integer, Options
 
 Width = Annotated[Integer, Field(ge=1, le=8192)]
 Widths = Annotated[list[Width], Field(min_length=1, max_length=16)]

@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import Name, Options
 from gridarena.envs.view import Frame
+from gridarena.errors import InputError
 from gridarena.files import write_atomically
 from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import load_policy
+from gridarena.options import Name, Options
 
 
 class ExportConfig(Options):

@@ -5,18 +5,16 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self, cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gridarena.envs.batch import Observation
-from gridarena.envs.errors import InputError
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Options
+from gridarena.arrays import Array
 from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
+from gridarena.errors import InputError
 from gridarena.models.encoders import MLP, ResidualCNN, linear
 from gridarena.models.sparse import SparseRows, compressed
+from gridarena.options import Options
 
 # Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
 MASKED_LOGIT = -1e9
@@ -40,7 +38,7 @@ class Blueprint(Options):
     cost_critic: bool = False
 
 
-class Judgement(NamedTuple):
+class Output(NamedTuple):
     log_probabilities: Tensor  # (batch, actions)
     embeddings: Tensor  # (batch, width)
 
@@ -64,20 +62,20 @@ class Network(nn.Module):
         if blueprint.central_critic:
             self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
 
-    def compute_in(self, precision: Precision, device: torch.device | None = None) -> Self:
-        """Choose the encoder's arithmetic. The weights and the heads stay in float32."""
+    def compute_in(self, precision: Precision) -> Self:
+        """Choose the encoder's arithmetic, once it is on its device. The weights and the heads stay in float32."""
         self._is_rough_after_sparse = precision == "bfloat16" or self._has_large_layers
         if precision == "auto":
             is_ours = type(self.encoder) in (MLP, ResidualCNN)
-            precision = "bfloat16" if is_ours and _has_bfloat16(device or torch.device("cpu")) else "float32"
+            precision = "bfloat16" if is_ours and _has_bfloat16(self.device) else "float32"
         self._precision = getattr(torch, precision)
         return self
 
-    def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Judgement:
+    def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Output:
         embeddings = self.encode(planes, features)
         # An action a row: with so few actions, torch is three times as quick along the batch.
         logits = torch.addmm(self.actor.bias[:, None], self.actor.weight, embeddings.T)
-        return Judgement(logits.masked_fill(mask.T == 0, MASKED_LOGIT).log_softmax(dim=0).T, embeddings)
+        return Output(logits.masked_fill(mask.T == 0, MASKED_LOGIT).log_softmax(dim=0).T, embeddings)
 
     def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
         """(batch, 1), or with a cost critic (batch, 2): the expected return, and the expected cost.
@@ -90,9 +88,9 @@ class Network(nn.Module):
         values: Tensor = self.critic(embeddings)
         return values
 
-    @torch.inference_mode()
-    def judge(self, seen: Observation) -> Judgement:
-        return self.forward(*map(torch.from_numpy, seen))
+    @property
+    def device(self) -> torch.device:
+        return self.actor.weight.device
 
     def weights(self) -> Weights:
         return {name: value.cpu().contiguous().numpy().copy() for name, value in self.state_dict().items()}
@@ -124,13 +122,6 @@ class Network(nn.Module):
 
 def _padded(rows: Tensor, spare: int) -> Tensor:
     return torch.cat([rows, rows.new_zeros(spare, *rows.shape[1:])]) if spare else rows
-
-
-def mean_of_others(rows: Tensor, labels: Array) -> Tensor:
-    """For each row, the mean of the other rows with its label; zeros if it is alone."""
-    _, groups, sizes = map(torch.from_numpy, np.unique(labels, return_inverse=True, return_counts=True))
-    sums = rows.new_zeros(len(sizes), rows.shape[1]).index_add_(0, groups, rows)
-    return (sums[groups] - rows) / (sizes[groups, None] - 1).clamp(min=1)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

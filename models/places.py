@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 import gridarena
-from gridarena.envs.batch import Source
-from gridarena.envs.errors import InputError
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 # In a run folder

@@ -2,22 +2,24 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
-from gridarena.envs import rng
-from gridarena.envs.batch import Observation, Source
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
+from gridarena.envs.adapters.gym_env import GymEnv
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.game import Game
-from gridarena.envs.gym_env import GymEnv
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Options, Positive, Share
-from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.registry import game_class, game_names, is_game_class, locate, make_source
-from gridarena.envs.view import Frame
-from gridarena.models.network import Blueprint, Judgement, Network, Precision, Weights, frozen, mean_of_others
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.frames import push_frames
+from gridarena.envs.sim.simulator import Observation
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.models.inference import Inference
+from gridarena.models.network import Blueprint, Weights, frozen
+from gridarena.options import Options, Positive, Share
 from gridarena.safety.shielded import shielded
 
 POLICY_FORMAT = 1
@@ -40,9 +42,9 @@ class Description(Options):
 class Policy:
     """Trained networks, with the view and the frame stack that they were trained on."""
 
-    def __init__(self, description: Description, weights: Sequence[Weights], precision: Precision = "float32") -> None:
+    def __init__(self, description: Description, weights: Sequence[Weights], device: str = "cpu") -> None:
         self.description, self.weights = description, weights
-        self._networks: list[Network] = [frozen(description.network, each).compute_in(precision) for each in weights]
+        self.networks = [frozen(description.network, each).to(device) for each in weights]
         self._stacks: dict[str, Array] = {}
         self._generator = np.random.default_rng(0)
 
@@ -71,10 +73,12 @@ class Policy:
 
     def act(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, int]:
         """Each agent's action, given what a gridarena env returned. Call it once a step."""
-        return {
-            agent: int(rng.choose(chances, self._generator.random(())) if self.description.sample else chances.argmax())
-            for agent, chances in self.probabilities(observations, infos).items()
-        }
+        probabilities = self.probabilities(observations, infos)
+        if not self.description.sample or not probabilities:
+            return {agent: int(chances.argmax()) for agent, chances in probabilities.items()}
+        actions, chances = np.zeros((1, len(probabilities)), np.int64), np.array([list(probabilities.values())])
+        rng.choose_where(actions == 0, chances, self._generator.random(actions.shape), actions)
+        return dict(zip(probabilities, actions[0].tolist(), strict=True))
 
     def predict(self, observation: Any, info: Mapping[str, Any]) -> int:
         """`act`, given what a Gymnasium env returned."""
@@ -83,48 +87,30 @@ class Policy:
 
     def probabilities(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Array]:
         """Each agent's action probabilities. Call this or `act`, once a step."""
-        source, inputs, out = self._game, self.description.network.inputs, {}
-        teams = dict(zip(source.agents, source.teams, strict=True))
-        for agent, observation in observations.items():
-            try:
-                planes = source.to_planes(observation)
-            except ValueError:
-                raise InputError(
-                    f"the observation of {agent} does not fit the policy: make the env with "
-                    f"{self.description.view}, and with no frame stack around it"
-                ) from None
-            stack = self._stacks.get(agent, Frame.blank(inputs, 1, 1).planes[0, 0])
-            stack = self._stacks[agent] = np.concatenate([stack[len(planes) :], planes])
-            info = infos[agent]
-            mask = np.asarray(info.get("action_mask", np.ones(inputs.actions)))
-            features = np.asarray(info["features"] if inputs.features else [], np.float32)
-            if len(features) != inputs.features:
-                raise InputError(f"the features of {agent} do not fit the policy: use policy.make_env()")
-            seen = Observation(stack[None], features[None], mask[None])
-            out[agent] = self.judge(seen, np.array([teams.get(agent, 0)]))[0]
-        return out
+        if not observations:
+            return {}
+        rows = [self._observe(agent, observation, infos[agent]) for agent, observation in observations.items()]
+        seen = Observation(*(np.array([part]) for part in zip(*rows, strict=True)))
+        teams = dict(zip(self._game.agents, self._game.teams, strict=True))
+        inference = Inference(self.networks, [teams.get(agent, 0) for agent in observations], seen)
+        inference.run(np.ones((1, len(rows)), np.bool_))
+        return dict(zip(observations, inference.outputs["probabilities"][0], strict=True))
 
-    def judge(self, seen: Observation, teams: Array) -> Array:
-        """Action probabilities, (rows, actions), for rows of stacked observations and each row's team."""
-        out = np.empty(seen.mask.shape, np.float32)
-        for _, rows, judgement in self._consult(seen, teams):
-            out[rows] = judgement.log_probabilities.exp().numpy()
-        return out
-
-    def values(self, seen: Observation, teams: Array) -> Array:
-        """The critic's expected return, (rows,), for rows of one game: a central critic takes them as teammates."""
-        out = np.empty(len(teams), np.float32)
-        for network, rows, judgement in self._consult(seen, teams):
-            teammates = mean_of_others(judgement.embeddings, teams[rows])
-            out[rows] = network.values(judgement.embeddings, teammates)[:, 0].numpy()
-        return out
-
-    def _consult(self, seen: Observation, teams: Array) -> Iterator[tuple[Network, Array, Judgement]]:
-        for index, network in enumerate(self._networks):
-            rows = np.flatnonzero(teams % len(self._networks) == index)
-            theirs = seen if len(rows) == len(teams) else Observation(*(part[rows] for part in seen))
-            if len(rows):
-                yield network, rows, network.judge(theirs)
+    def _observe(self, agent: str, observation: Any, info: Mapping[str, Any]) -> Observation:
+        inputs = self.description.network.inputs
+        try:
+            planes = np.array(self._game.to_planes(observation), order="C")
+        except ValueError:
+            raise InputError(
+                f"the observation of {agent} does not fit the policy: make the env with "
+                f"{self.description.view}, and with no frame stack around it"
+            ) from None
+        features = np.asarray(info["features"] if inputs.features else [], np.float32)
+        if len(features) != inputs.features:
+            raise InputError(f"the features of {agent} do not fit the policy: use policy.make_env()")
+        stack = self._stacks.setdefault(agent, np.zeros(inputs.shape, inputs.dtype))
+        push_frames(np.ones((1, 1), np.bool_), planes, stack)
+        return Observation(stack, features, np.asarray(info.get("action_mask", np.ones(inputs.actions))))
 
     @functools.cached_property
     def _game(self) -> Game[Any, Any]:

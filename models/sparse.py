@@ -7,7 +7,8 @@ import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor, nn
 
-from gridarena.envs.jit import Array, kernel
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import on_cpu
 
 MOST_DENSITY = {torch.float32: 0.3, torch.bfloat16: 0.15}  # above it, a dense product of that type is quicker
 _WORD = 64
@@ -65,7 +66,7 @@ class _Product(torch.autograd.Function):
         return SparseRows(*_transpose(ctx.rows, ctx.width)).times(gradient).T, gradient.sum(dim=0), None
 
 
-@kernel
+@on_cpu
 def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> tuple[Array, Array, Array]:
     """`bits` marks the `count` values that are not zero, so that the others are skipped 64 at a time."""
     starts, columns, values = np.empty(rows + 1, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
@@ -84,7 +85,7 @@ def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> 
     return starts, columns, values
 
 
-@kernel
+@on_cpu
 def _transpose(matrix: SparseRows, width: int) -> tuple[Array, Array, Array]:
     starts, columns, values = matrix
     places = np.zeros(width + 2, np.int32)

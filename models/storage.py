@@ -9,7 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from gridarena import archive
-from gridarena.envs.errors import InputError, require_format
+from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.network import Weights
 from gridarena.models.places import DESCRIPTION_FILE, WEIGHTS_FILE, is_checkpoint, policy_folder

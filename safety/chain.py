@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array
+from gridarena.errors import InputError
 from gridarena.safety.optimal import Outlook, rewards_and_horizon
 from gridarena.safety.shield import Shield
 

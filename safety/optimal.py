@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array
+from gridarena.errors import InputError
 from gridarena.safety.risk import safe_states
 from gridarena.safety.shield import require_attainable
 

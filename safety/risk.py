@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array
 
 TOLERANCE = 1e-12
 MOST_SWEEPS = 100_000  # the bounds hold after any number, only less tightly

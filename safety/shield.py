@@ -7,17 +7,22 @@ probability of a collision is at most the bound.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from gridarena.envs.batch import Source
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
 from gridarena.envs.game import Game
-from gridarena.envs.jit import Array, kernel
-from gridarena.envs.options import Options, Share
+from gridarena.envs.sim.kernels import kernel, rule
+from gridarena.envs.source import Source
+from gridarena.envs.state import RUNNING, State
+from gridarena.errors import InputError
+from gridarena.options import Options, Share
 from gridarena.safety.risk import least_risk
+
+T = TypeVar("T")
 
 
 class _Bound(Options):
@@ -37,8 +42,24 @@ def require_attainable(bound: float, least: float) -> None:
         raise InputError(f"safety.bound: got {bound}, but from this start the least that can be met is {shown}")
 
 
+class Guard(NamedTuple):
+    """What the shield keeps for each game. The first two last from turn to turn."""
+
+    budget: Array
+    interventions: Array  # the turns on which it has ruled a move out
+    before: Array  # the model's state
+    after: Array
+    running: Array  # before the step
+    moves: Array  # (games, 1): those that are carried out
+
+    @classmethod
+    def blank(cls, games: int) -> Self:
+        counts = (np.zeros(games, np.int64) for _ in range(3))
+        return cls(np.zeros(games), *counts, np.zeros(games, np.bool_), np.zeros((games, 1), np.int64))
+
+
 class Shield:
-    """Its methods take arrays with an entry for each game."""
+    """Its methods take the state of a game with one seat, and the `Guard` of the same games."""
 
     def __init__(self, model: ExactModel, bound: Any) -> None:
         self.model, self.bound = model, _Bound.parse({"bound": bound}, "safety").bound
@@ -49,43 +70,75 @@ class Shield:
     def check_start(self, state: int, budget: float) -> None:
         require_attainable(budget, self._floor[state])
 
-    def allowed(self, states: Array, budgets: Array) -> Array:
-        """(games, moves). The safest move is among them: only a terminal state's could exceed the budget."""
-        return _allowed(self._risks, states, budgets)
+    def reset(self, guard: Guard, which: Array) -> None:
+        _reset(which, guard, self.bound)
 
-    def enforce(self, states: Array, budgets: Array, moves: Array) -> tuple[Array, Array]:
-        """The moves, with the safest in the place of each that is not allowed; and whether any was ruled out."""
-        return _enforce(self._risks, states, budgets, moves)
+    def mask(self, state: State, guard: Guard, allowed: Array) -> None:
+        """Fill `allowed`, (games, 1, moves)."""
+        self.model.write_numbers(state, guard.before)
+        _mask(allowed, guard, self._risks)
+
+    def step(self, state: State, guard: Guard, moves: Array, play: Callable[[Array], T], enforced: bool = True) -> T:
+        """Have `play` carry out the moves, with the safest in the place of each that is not allowed."""
+        self.model.write_numbers(state, guard.before)
+        _enforce(moves, state.status, guard, self._risks, enforced)
+        played = play(guard.moves)
+        self.model.write_numbers(state, guard.after)
+        _carry(guard.running, guard, self._risks, self._floor)
+        return played
 
     def carry(self, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
-        """The budgets after the moves."""
-        return _carry(self._risks, self._floor, states, budgets, moves, reached)
+        """The budgets after moves between states of the model, with no game."""
+        guard = Guard.blank(len(states))
+        guard.budget[:], guard.before[:], guard.moves[:, 0], guard.after[:] = budgets, states, moves, reached
+        _carry(np.ones_like(guard.running), guard, self._risks, self._floor)
+        return guard.budget
 
 
 @kernel
-def _allowed(risks: Array, states: Array, budgets: Array) -> Array:
-    allowed = np.empty((len(states), risks.shape[1]), np.bool_)
-    for game, state in enumerate(states):
-        limit = max(budgets[game], risks[state].min())
-        for move in range(risks.shape[1]):
-            allowed[game, move] = risks[state, move] <= limit
-    return allowed
+def _reset(g: int, which: Array, guard: Guard, bound: float) -> None:
+    if which[g]:
+        guard.budget[g], guard.interventions[g] = bound, 0
+
+
+@rule
+def _safest(risks: Array) -> int:
+    safest = 0
+    for move in range(len(risks)):
+        if risks[move] < risks[safest]:
+            safest = move
+    return safest
+
+
+@rule
+def _limit(risks: Array, budget: float) -> float:
+    """The most risk that a move may have. The safest is always allowed: only a terminal state's exceeds the budget."""
+    return float(max(budget, risks[_safest(risks)]))
 
 
 @kernel
-def _enforce(risks: Array, states: Array, budgets: Array, moves: Array) -> tuple[Array, Array]:
-    allowed, enforced, restricted = _allowed(risks, states, budgets), moves.copy(), np.empty(len(moves), np.bool_)
-    for game, state in enumerate(states):
-        restricted[game] = not allowed[game].all()
-        if not allowed[game, moves[game]]:
-            enforced[game] = risks[state].argmin()
-    return enforced, restricted
+def _mask(g: int, allowed: Array, guard: Guard, risks: Array) -> None:
+    here = risks[guard.before[g]]
+    limit = _limit(here, guard.budget[g])
+    for move in range(len(here)):
+        allowed[g, 0, move] = here[move] <= limit
 
 
 @kernel
-def _carry(risks: Array, floor: Array, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
-    carried = np.empty(len(states))
-    for game, state in enumerate(states):
-        slack = max(0.0, budgets[game] - risks[state, moves[game]])  # below 0 only if the move was not enforced
-        carried[game] = min(1.0, floor[reached[game]] + slack)
-    return carried
+def _enforce(g: int, moves: Array, status: Array, guard: Guard, risks: Array, enforced: bool) -> None:
+    guard.running[g], guard.moves[g, 0] = status[g] == RUNNING, moves[g, 0]
+    if enforced and guard.running[g]:
+        here, is_restricted = risks[guard.before[g]], False
+        limit = _limit(here, guard.budget[g])
+        for move in range(len(here)):
+            is_restricted |= here[move] > limit
+        guard.interventions[g] += is_restricted
+        if here[moves[g, 0]] > limit:
+            guard.moves[g, 0] = _safest(here)
+
+
+@kernel
+def _carry(g: int, running: Array, guard: Guard, risks: Array, floor: Array) -> None:
+    if running[g]:
+        slack = guard.budget[g] - risks[guard.before[g], guard.moves[g, 0]]  # below 0 only if it was not enforced
+        guard.budget[g] = min(1.0, floor[guard.after[g]] + max(0.0, slack))

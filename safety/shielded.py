@@ -1,27 +1,27 @@
-"""A game inside a shield. It is a `Game` itself, so runners, snapshots and replay need no special case for it."""
+"""A game inside a shield. It is a `Game` itself, so nothing that plays games needs a special case for it."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
-import numpy as np
 from PIL.Image import Image
 
-from gridarena.envs.batch import Results, Source
+from gridarena.arrays import Array
 from gridarena.envs.canvas import Canvas
-from gridarena.envs.game import Game, Player
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Count, Options, Share
-from gridarena.envs.state import RUNNING
+from gridarena.envs.compiled import CompiledGame
+from gridarena.envs.game import Game
+from gridarena.envs.results import Results
+from gridarena.envs.sim.device import HOST, Device
+from gridarena.envs.source import Source
 from gridarena.envs.view import Frame, View
-from gridarena.safety.shield import Shield, exact_model_of
+from gridarena.options import Count, Options, Share
+from gridarena.safety.shield import Guard, Shield, exact_model_of
 
 
 @dataclasses.dataclass(frozen=True)
 class Guarded:
     inner: Any
-    budget: Array  # (games,)
-    interventions: Array  # (games,): the turns on which the shield has ruled a move out
+    guard: Guard
 
     @property
     def rng(self) -> Any:
@@ -36,7 +36,7 @@ class Guarded:
         return self.inner.alive
 
     def _asdict(self) -> dict[str, Any]:
-        return {**self.inner._asdict(), "budget": self.budget, "interventions": self.interventions}
+        return {**self.inner._asdict(), "budget": self.guard.budget, "interventions": self.guard.interventions}
 
 
 class _Saved(Options):
@@ -54,7 +54,7 @@ class _WithBudget(View[Guarded]):
 
     def observe(self, state: Guarded, which: Array, frame: Frame) -> None:
         self._inner.observe(state.inner, which, frame._replace(features=frame.features[..., :-1]))
-        frame.features[:, 0, -1] = state.budget
+        frame.features[:, 0, -1] = state.guard.budget
 
     def space(self) -> Any:
         return self._inner.space()
@@ -66,7 +66,7 @@ class _WithBudget(View[Guarded]):
         return self._inner.to_planes(observation)
 
 
-class Shielded(Game[Any, Guarded]):
+class Shielded(CompiledGame[Any, Guarded]):
     has_costs = True
 
     def __init__(self, game: Game[Any, Any], shield: Shield, enforced: bool = True) -> None:
@@ -74,41 +74,41 @@ class Shielded(Game[Any, Guarded]):
         super().__init__(game.options)
         self.inner, self.shield, self.enforced = game, shield, enforced
         self.name, self.agents, self.teams, self.move_count = game.name, game.agents, game.teams, game.move_count
-        self.has_score, self.fate_names = game.has_score, game.fate_names
+        self.has_score, self.fate_names, self.runs_on_gpu = game.has_score, game.fate_names, game.runs_on_gpu
         vars(self).update({name: getattr(game, name) for name in game.env_methods}, env_methods=game.env_methods)
 
     def new_state(self, size: int) -> Guarded:
-        return Guarded(self.inner.new_state(size), np.zeros(size), np.zeros(size, np.int64))
+        return self.new_state_on(HOST, size)
 
-    def reset(self, state: Guarded, games: Array) -> None:
-        self.inner.reset(state.inner, games)
-        state.budget[games], state.interventions[games] = self.shield.bound, 0
+    def new_state_on(self, device: Device, size: int) -> Guarded:
+        return Guarded(self.inner.new_state_on(device, size), device.put_fields(Guard.blank(size)))
+
+    def reset_where(self, state: Guarded, which: Array) -> None:
+        self.inner.reset_where(state.inner, which)
+        self.shield.reset(state.guard, which)
 
     def step(self, state: Guarded, moves: Array, rewards: Array, costs: Array) -> None:
-        shield, running = self.shield, state.status == RUNNING
-        before, chosen = shield.model.numbers(state.inner), moves[:, 0]
-        if self.enforced:
-            chosen, restricted = shield.enforce(before, state.budget, chosen)
-            state.interventions[running & restricted] += 1
-        self.inner.step(state.inner, chosen.reshape(-1, 1), rewards, costs)
-        state.budget[running] = shield.carry(before, state.budget, chosen, shield.model.numbers(state.inner))[running]
+        def play(moves: Array) -> None:
+            self.inner.step(state.inner, moves, rewards, costs)
+
+        self.shield.step(state.inner, state.guard, moves, play, self.enforced)
 
     def mask(self, state: Guarded, which: Array, allowed: Array) -> None:
         if self.enforced:
-            allowed[:, 0] = self.shield.allowed(self.shield.model.numbers(state.inner), state.budget)
+            self.shield.mask(state.inner, state.guard, allowed)
         else:
             self.inner.mask(state.inner, which, allowed)
 
-    def may_replay(self, state: Guarded, games: Array) -> Array:
-        """A replay is an episode too. Its risk is at most its budget, which bad luck may have raised."""
-        fit: Array = self.inner.may_replay(state.inner, games) & (state.budget[games] <= self.shield.bound)
-        return fit
+    def may_replay_where(self, state: Guarded, which: Array, may_replay: Array) -> None:
+        """A retry is an episode too. Its risk is at most its budget, which bad luck may have raised."""
+        self.inner.may_replay_where(state.inner, which, may_replay)
+        may_replay &= state.guard.budget <= self.shield.bound
 
-    def figures(self, state: Guarded, games: Array) -> dict[str, Array]:
-        return {**self.inner.figures(state.inner, games), "safety/interventions": state.interventions[games]}
+    def figures_where(self, state: Guarded, which: Array) -> dict[str, Array]:
+        return {**self.inner.figures_where(state.inner, which), "safety/interventions": state.guard.interventions}
 
     def info(self, state: Guarded, game: int) -> dict[str, Any]:
-        return {**self.inner.info(state.inner, game), "risk_budget": float(state.budget[game])}
+        return {**self.inner.info(state.inner, game), "risk_budget": float(state.guard.budget[game])}
 
     def make_view(self) -> View[Guarded]:
         return _WithBudget(self.inner.view)
@@ -121,20 +121,25 @@ class Shielded(Game[Any, Guarded]):
 
     def dump(self, state: Guarded, game: int) -> dict[str, Any]:
         inner = self.inner.dump(state.inner, game)
-        return {"game": inner, "budget": float(state.budget[game]), "interventions": int(state.interventions[game])}
+        return {
+            "game": inner,
+            "budget": float(state.guard.budget[game]),
+            "interventions": int(state.guard.interventions[game]),
+        }
 
     def load(self, state: Guarded, game: int, dumped: Mapping[str, Any]) -> None:
         saved = _Saved.parse(dumped, "snapshot.state")
         self.inner.load(state.inner, game, saved.game)
-        state.budget[game], state.interventions[game] = saved.budget, saved.interventions
+        state.guard.budget[game], state.guard.interventions[game] = saved.budget, saved.interventions
 
     # The rest is the game's own.
 
-    def players(self) -> Mapping[str, Player]:
-        def unwrapping(player: Player) -> Player:
-            return lambda state, *seats: player(state.inner, *seats)
+    @property
+    def player_names(self) -> Sequence[str]:
+        return self.inner.player_names
 
-        return {name: unwrapping(player) for name, player in self.inner.players().items()}
+    def play_where(self, player: str, state: Guarded, seats: Array, noise: Array, moves: Array) -> None:
+        self.inner.play_where(player, state.inner, seats, noise, moves)
 
     @property
     def has_winner(self) -> bool:
@@ -146,8 +151,8 @@ class Shielded(Game[Any, Guarded]):
     def view_config(self) -> dict[str, Any]:
         return self.inner.view_config()
 
-    def results(self, state: Guarded, games: Array) -> Results:
-        return self.inner.results(state.inner, games)
+    def results_where(self, state: Guarded, which: Array, results: Results) -> None:
+        self.inner.results_where(state.inner, which, results)
 
     def position(self, state: Guarded, game: int) -> dict[str, Any]:
         return self.inner.position(state.inner, game)

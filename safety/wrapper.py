@@ -5,10 +5,10 @@ from typing import Any, SupportsFloat
 import gymnasium
 import numpy as np
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.gym_env import GymEnv, Info
-from gridarena.envs.jit import Array
-from gridarena.safety.shield import Shield, exact_model_of
+from gridarena.arrays import Array
+from gridarena.envs.adapters.gym_env import GymEnv, Info
+from gridarena.errors import InputError
+from gridarena.safety.shield import Guard, Shield, exact_model_of
 
 
 class ShieldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -25,7 +25,7 @@ class ShieldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
             raise InputError(f"ShieldWrapper needs one of gridarena's envs, and got {env.unwrapped}")
         self._single = env.unwrapped._single
         self._shield = Shield(exact_model_of(self._single.game, "ShieldWrapper"), bound)
-        self._budget = np.array([self._shield.bound])
+        self._guard = Guard.blank(1)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """A start from a snapshot is a new episode, so the bound has to be attainable from there."""
@@ -34,30 +34,30 @@ class ShieldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
             state = self._single.unpack(options["snapshot"]).state
             shield.check_start(shield.model.numbers(state)[0], shield.bound)
         observation, info = self.env.reset(seed=seed, options=options)
-        self._budget = np.array([shield.bound])
+        shield.reset(self._guard, np.ones(1, np.bool_))
         return observation, self._extended(info, intervened=False)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
-        before, wanted = self._states(), self._single.move(0, action)
-        moves, _ = self._shield.enforce(before, self._budget, np.array([wanted]))
-        intervened = bool(moves[0] != wanted)
-        if intervened:
-            action = self._meanings().tolist().index(moves[0])
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._budget = self._shield.carry(before, self._budget, moves, self._states())
-        return observation, reward, terminated, truncated, self._extended(info, intervened)
+        wanted = self._single.move(0, action)
+
+        def play(moves: Array) -> tuple[Any, SupportsFloat, bool, bool, Info]:
+            return self.env.step(action if moves.item() == wanted else self._meanings().tolist().index(moves.item()))
+
+        observation, reward, terminated, truncated, info = self._shield.step(
+            self._single.state, self._guard, np.array([[wanted]]), play
+        )
+        return observation, reward, terminated, truncated, self._extended(info, self._guard.moves.item() != wanted)
 
     def action_masks(self) -> list[bool]:
-        return [bool(allowed) for allowed in self._shield.allowed(self._states(), self._budget)[0, self._meanings()]]
-
-    def _states(self) -> Array:
-        return self._shield.model.numbers(self._single.state)
+        allowed = np.empty_like(self._single.simulator.allowed)
+        self._shield.mask(self._single.state, self._guard, allowed)
+        return [bool(each) for each in allowed[0, 0, self._meanings()]]
 
     def _meanings(self) -> Array:
         """The game's move for each action."""
-        moves: Array = self._single.observer.frame.moves[0, 0]
+        moves: Array = self._single.observer.moves[0, 0]
         return moves
 
     def _extended(self, info: Info, intervened: bool) -> Info:
         mask = np.array(self.action_masks(), np.int8)
-        return {**info, "action_mask": mask, "risk_budget": float(self._budget[0]), "intervened": intervened}
+        return {**info, "action_mask": mask, "risk_budget": self._guard.budget.item(), "intervened": intervened}

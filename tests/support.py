@@ -17,7 +17,7 @@ from gridarena.evaluation.command import evaluate
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
+from gridarena.training.task import Task
 
 ROOT = Path(__file__).parents[1]
 TINY = (
@@ -41,13 +41,13 @@ def config(command, *overrides):
         return OmegaConf.to_container(compose(command, allow_any_key(last_wins(overrides))), resolve=True)
 
 
-def make_plan(*overrides):
-    return Plan(TrainConfig.parse(config("train", *TINY, *overrides)))
+def make_task(*overrides):
+    return Task(TrainConfig.parse(config("train", *TINY, *overrides)))
 
 
 def untrained_policy(folder, *overrides):
-    plan = make_plan(*overrides)
-    save_policy(Policy(plan.description, plan.first_weights()), folder)
+    task = make_task(*overrides)
+    save_policy(Policy(task.description, task.first_weights()), folder)
     return str(folder)
 
 

@@ -8,7 +8,7 @@ import gridarena
 from gridarena.cli import CONFIGS
 from gridarena.models.places import CHAMPIONS, champion_names
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
+from gridarena.training.task import Task
 from tests.support import results_of
 
 THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
@@ -36,8 +36,8 @@ def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
-        plan = Plan(TrainConfig.parse(OmegaConf.to_container(stored)))
-        assert plan.description.network == gridarena.load_policy(f"champion:{name}").description.network
+        task = Task(TrainConfig.parse(OmegaConf.to_container(stored)))
+        assert task.description.network == gridarena.load_policy(f"champion:{name}").description.network
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 
 

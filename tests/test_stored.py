@@ -8,7 +8,7 @@ import pytest
 
 import gridarena
 from gridarena.files import write_files
-from gridarena.training.mirror import Mirror
+from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
 from tests.support import ROOT, metrics_of, results_of
 

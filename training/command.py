@@ -11,14 +11,15 @@ from typing import Any
 
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
-from gridarena.envs.errors import InputError, require_format
+from gridarena.errors import InputError, require_format
 from gridarena.multirun import job_number
-from gridarena.training.checks import rollout_bytes
+from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
-from gridarena.training.progress import Progress
-from gridarena.training.run_folder import PROVENANCE, RUN_FORMAT
-from gridarena.training.session import opened
+from gridarena.training.resources import trajectory_bytes
+from gridarena.training.runs.folder import PROVENANCE, RUN_FORMAT
+from gridarena.training.runs.progress import Progress
+from gridarena.training.runs.session import opened
+from gridarena.training.task import Task
 
 
 def train(given: Mapping[str, Any]) -> None:
@@ -31,7 +32,7 @@ def train(given: Mapping[str, Any]) -> None:
     asked = TrainConfig.parse({key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")})
     config, progress = _placed(asked), Progress()
     if given.get("sweep") is None:
-        signal = _train(Plan(config), progress)
+        signal = _train(checked_task(config), progress)
     else:
         from gridarena.training.sweeps.command import sweep
 
@@ -42,8 +43,8 @@ def train(given: Mapping[str, Any]) -> None:
         sys.exit(128 + signal)
 
 
-def _train(plan: Plan, progress: Progress) -> int | None:
-    with opened(plan, progress, _ray_for(plan)) as trainer:
+def _train(task: Task, progress: Progress) -> int | None:
+    with opened(task, progress, _ray_for(task)) as trainer:
         if signal := trainer.train():
             return signal
         progress.say(f"The policy is in {trainer.folder.policy}")
@@ -51,13 +52,13 @@ def _train(plan: Plan, progress: Progress) -> int | None:
     return None
 
 
-def _ray_for(plan: Plan) -> contextlib.AbstractContextManager[None]:
-    cluster = plan.config.cluster
+def _ray_for(task: Task) -> contextlib.AbstractContextManager[None]:
+    cluster = task.config.cluster
     if cluster.address:
-        return joined(cluster, plan.config.targets)
-    cpus = plan.threads + cluster.runners + cluster.learners * (cluster.cpus or 1)
-    is_sending = bool(cluster.runners or cluster.learners)
-    return local_ray(cpus, cluster.gpus * max(1, cluster.learners), 4 * rollout_bytes(plan) * is_sending)
+        return joined(cluster, task.config.targets)
+    remote = cluster.learner_count - cluster.has_local_learner
+    cpus = cluster.runners + remote * (cluster.cpus or 1)
+    return local_ray(cpus, remote * cluster.gpus, 4 * cluster.runners * trajectory_bytes(task))
 
 
 def _placed(config: TrainConfig) -> TrainConfig:

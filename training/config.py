@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_serializer, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_serializer, model_validator
 
 from gridarena.cluster.joining import Connection
-from gridarena.envs.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
 from gridarena.evaluation.config import MOST_GAMES, Games
-from gridarena.training.mirror import below
+from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
+from gridarena.training.runs.mirror import below
+
+AUTO, MOST_LEARNERS = "auto", 256
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
@@ -61,7 +63,7 @@ class Opponents(Options):
         return self
 
 
-class ReplaySettings(Options):
+class FailureReplaySettings(Options):
     fraction: Annotated[Real, Field(ge=0, lt=1)]
     snapshot_every: Positive
     min_distance: Positive
@@ -124,11 +126,17 @@ _SAFETY_KEYS = {
 }
 
 
+def _number_or_auto(learners: Any) -> Any:
+    if learners == AUTO or (str(learners).removesuffix(".0").isdecimal() and float(learners) <= MOST_LEARNERS):
+        return learners
+    raise ValueError(f"it should be {AUTO}, or a number from 0 to {MOST_LEARNERS}")
+
+
 class Cluster(Connection):
     cpus: Positive | None
     gpus: Count
     runners: Annotated[Integer, Field(ge=0, le=4096)] = 0
-    learners: Annotated[Integer, Field(ge=0, le=256)] = 0
+    learners: Annotated[int | Literal["auto"], BeforeValidator(_number_or_auto)] = 0
     overlap: bool = False
 
     @model_validator(mode="after")
@@ -136,6 +144,16 @@ class Cluster(Connection):
         if self.overlap and not self.runners:
             raise ValueError("overlap needs another process to sample in; set cluster.runners to 1 or more")
         return self
+
+    @property
+    def learner_count(self) -> int:
+        """0 stands for one Learner too, as does `auto` until it has been worked out."""
+        return max(1, self.learners) if isinstance(self.learners, int) else 1
+
+    @property
+    def has_local_learner(self) -> bool:
+        """Whether the first Learner is the command's own process. Several GPUs are all left to Ray to hand out."""
+        return self.learners == 0 or not (self.address or (self.gpus and self.learner_count > 1))
 
 
 class Stage(Options):
@@ -198,7 +216,7 @@ class TrainConfig(Options):
     model: dict[str, Any] = Field(default={}, validate_default=True)
     algo: Algo
     opponents: Opponents
-    replay: ReplaySettings
+    replay: FailureReplaySettings
     safety: Safety
     cluster: Cluster
     stop: Stop

@@ -9,19 +9,19 @@ import sys
 import numpy as np
 import torch
 
-from benchmarks.common import plan_for
+from benchmarks.common import task_for
 from benchmarks.peers import report_speed
-from gridarena.envs import rng
+from gridarena.envs.sim import rng
 from gridarena.models.network import Network
 
-plan, generator = plan_for(*sys.argv[2:]), np.random.default_rng(0)
-algo, opponents = plan.config.algo, plan.config.opponents
-torch.set_num_threads(plan.threads)
-network = Network(plan.description.network).compute_in(algo.precision)
+task, generator = task_for(*sys.argv[2:]), np.random.default_rng(0)
+algo, opponents = task.config.algo, task.config.opponents
+torch.set_num_threads(task.threads)
+network = Network(task.description.network).compute_in(algo.precision)
 frozen, optimizer = copy.deepcopy(network), torch.optim.Adam(network.parameters(), algo.lr, eps=1e-5, fused=True)
-batch = plan.source.batch(algo.games)
-observer, shape = batch.observer(), batch.acting.shape
-learning = (np.arange(algo.games)[:, None] < opponents.self_play * algo.games) | (np.array(plan.source.teams) == 0)
+simulator = task.source.simulator(algo.games)
+observer, shape = simulator.observer(), simulator.acting.shape
+learning = (np.arange(algo.games)[:, None] < opponents.self_play * algo.games) | (np.array(task.source.teams) == 0)
 
 
 @torch.inference_mode()
@@ -32,9 +32,9 @@ def judge(network, seats):
 
 
 def turn():
-    ended, moves = np.flatnonzero(batch.over), np.zeros(shape, np.int64)
-    batch.reset(ended, generator.integers(2**63, size=len(ended)))
-    ours, theirs = np.nonzero(batch.acting & learning), np.nonzero(batch.acting & ~learning)
+    ended, moves = np.flatnonzero(simulator.over), np.zeros(shape, np.int64)
+    simulator.reset(ended, generator.integers(2**63, size=len(ended)))
+    ours, theirs = np.nonzero(simulator.acting & learning), np.nonzero(simulator.acting & ~learning)
     if len(theirs[0]):
         chances = observer.observation.mask[theirs].astype(np.float32)
         thinks = generator.random(len(chances)) >= opponents.blunders
@@ -43,13 +43,19 @@ def turn():
     seen, log_probabilities, values = judge(network, ours)
     actions = rng.choose(np.exp(log_probabilities), generator.random(len(values)))
     moves[ours] = observer.moves(*ours, actions)
-    rewards = batch.step(moves).rewards[ours]
-    return ours, values, rewards, batch.acting[ours], (*seen, actions, log_probabilities[range(len(actions)), actions])
+    rewards = simulator.step(moves).rewards[ours]
+    return (
+        ours,
+        values,
+        rewards,
+        simulator.acting[ours],
+        (*seen, actions, log_probabilities[range(len(actions)), actions]),
+    )
 
 
 def iterate():
     turns, following, ahead, rows = [turn() for _ in range(algo.rollout)], np.zeros(shape), np.zeros(shape), []
-    last = np.nonzero(batch.acting & learning)
+    last = np.nonzero(simulator.acting & learning)
     following[last] = judge(network, last)[2]
     for seats, values, rewards, goes_on, columns in reversed(turns):
         future = goes_on * algo.gamma * (following[seats] + algo.gae_lambda * ahead[seats])

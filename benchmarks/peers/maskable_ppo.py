@@ -13,20 +13,20 @@ from sb3_contrib.ppo_mask import MultiInputPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from benchmarks.common import plan_for
+from benchmarks.common import task_for
 from benchmarks.peers import report_speed
 from gridarena.models.network import Network
 
-seconds, is_sparse, plan = float(sys.argv[1]), sys.argv[2] == "sparse", plan_for(*sys.argv[3:])
-games = plan.config.algo.games
-algo, inputs, seats = plan.config.algo, plan.source.inputs, len(plan.source.agents)
+seconds, is_sparse, task = float(sys.argv[1]), sys.argv[2] == "sparse", task_for(*sys.argv[3:])
+games = task.config.algo.games
+algo, inputs, seats = task.config.algo, task.source.inputs, len(task.source.agents)
 
 
 class Seats(VecEnv):
     render_mode, steps = None, 0
 
     def __init__(self):
-        self.batch, self.generator = plan.source.batch(games), np.random.default_rng(0)
+        self.batch, self.generator = task.source.batch(games), np.random.default_rng(0)
         self.observer, self.infos = self.batch.observer(), [{}] * (games * seats)
         planes, features = spaces.Box(0, 255, (np.prod(inputs.shape),), np.uint8), spaces.Box(-1, 1, (inputs.features,))
         super().__init__(games * seats, spaces.Dict(planes=planes, features=features), spaces.Discrete(inputs.actions))
@@ -60,7 +60,7 @@ class Seats(VecEnv):
 
 class Encoder(BaseFeaturesExtractor):
     def __init__(self, space):
-        network = Network(plan.description.network).compute_in(algo.precision)
+        network = Network(task.description.network).compute_in(algo.precision)
         super().__init__(space, network.width)
         self.network = network
 
@@ -81,7 +81,7 @@ def iterate():
     return model.env.steps - before
 
 
-torch.set_num_threads(plan.threads)
+torch.set_num_threads(task.threads)
 torch.distributions.Distribution.set_default_validate_args(False)
 model = MaskablePPO(
     BytesPolicy if is_sparse else MultiInputPolicy,

@@ -5,13 +5,13 @@ import sys
 
 import torch
 
-from benchmarks.common import plan_for
+from benchmarks.common import task_for
 from benchmarks.peers import report_speed
 from examples.unmodified_rllib import stock_config
 from gridarena.training import local_ray
 
-seconds, runners, envs, plan = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), plan_for(*sys.argv[4:])
-algo, lifetime = plan.config.algo, 0
+seconds, runners, envs, task = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), task_for(*sys.argv[4:])
+algo, lifetime = task.config.algo, 0
 
 
 def iterate():
@@ -22,7 +22,7 @@ def iterate():
 
 with local_ray(max(os.cpu_count(), runners)):
     algorithm = (
-        stock_config(plan.config.env, plan.config.model)
+        stock_config(task.config.env, task.config.model)
         .env_runners(num_env_runners=runners, num_envs_per_env_runner=envs, rollout_fragment_length="auto")
         .training(
             train_batch_size_per_learner=algo.games * algo.rollout,  # RLlib counts a game's turns
@@ -39,6 +39,6 @@ with local_ray(max(os.cpu_count(), runners)):
         )
         .build_algo()
     )
-    torch.set_num_threads(plan.threads)
+    torch.set_num_threads(task.threads)
     report_speed(iterate, seconds)
     algorithm.stop()

@@ -3,10 +3,10 @@
 import dataclasses
 from typing import Any
 
+from gridarena.arrays import Array
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.battlesnake.game import Battlesnake
 from gridarena.envs.battlesnake.views import ColorsView
-from gridarena.envs.jit import Array
-from gridarena.envs.pettingzoo_env import GameEnv
 from gridarena.envs.view import Frame
 
 Point = tuple[int, int]

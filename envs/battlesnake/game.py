@@ -6,18 +6,18 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from gridarena.envs.batch import Results
+from gridarena.arrays import Array
 from gridarena.envs.battlesnake import rules
-from gridarena.envs.battlesnake.views import ColorsView, PlanesView, ThreeActions
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Count, Options, Positive, Radius, Real, Side
+from gridarena.envs.battlesnake.views import ColorsView, PlanesView
 from gridarena.envs.registry import register_game
+from gridarena.envs.results import Results
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.search import Movement
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View
+from gridarena.options import Count, Options, Positive, Radius, Real, Side
 
 
 class BattlesnakeOptions(Options):
@@ -72,7 +72,7 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
         self.agents = [f"snake_{team}_{member}" for team, member in seats]
         self.teams = [team for team, _ in seats]
         self.grid = Grid(*options.size)
-        self.habits = Habits(self.grid, np.array(self.teams), False, tail_delay=0, starves_at=FULL_HEALTH)
+        self.movement = Movement(self.grid, np.array(self.teams), False, tail_delay=0, starves_at=FULL_HEALTH)
         ring = rules.ring(self.grid)
         self._starts = np.array([self.grid.cell(*ring[i * len(ring) // len(seats)]) for i in range(len(seats))])
         approach = options.approach_reward
@@ -92,25 +92,23 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
             low_health_reward=options.low_health_reward,
         )
 
-    def reset(self, state: Snakes, games: Array) -> None:
-        rules.reset(state, self._rules, self._starts, games)
+    def reset_where(self, state: Snakes, which: Array) -> None:
+        rules.reset(which, state, self._rules, self._starts)
 
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
-        rules.step(state, self._rules, moves, rewards, *board.turn_scratch(state))
+        rules.step(board.turn_scratch(state), moves, state, self._rules, rewards)
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
-        rules.mask(state, self.grid, which, allowed)
+        rules.mask(which, state, self.grid, allowed)
 
-    def results(self, state: Snakes, games: Array) -> Results:
-        """Teams rank by how long their last member lived."""
-        members = self.lifetimes(state, games).reshape(len(games), self._rules.teams, self._rules.team_size)
-        return Results.ranked(members.max(axis=2), state.score[games], self.teams)
+    def results_where(self, state: Snakes, which: Array, results: Results) -> None:
+        rules.results(np.empty(self.team_count, np.int64), which, state, self.movement.teams, results)
 
     def make_view(self) -> View[Snakes]:
         options = self.options
         if options.view == "colors":
             return ColorsView(self.grid, len(self.agents), options.head_color)
         radius = options.view_radius if options.view == "egocentric" else 0
-        sight = Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints)
-        view = PlanesView(sight, options.team_snakes_count, self.habits if options.territory else None)
-        return ThreeActions(view) if options.three_actions else view
+        sight = Sight(self.grid, self.movement.teams, radius, options.head_color, options.hints, self.has_health)
+        territory = self.movement if options.territory else None
+        return PlanesView(sight, options.team_snakes_count, territory, options.three_actions)

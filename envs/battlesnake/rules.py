@@ -1,8 +1,10 @@
-"""The rules of Battlesnake. `g` is a game's row in the batch."""
+"""The rules of Battlesnake. `g` is a game's row."""
 
 from typing import NamedTuple
 
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.results import Results, rank
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
@@ -40,12 +42,12 @@ def ring(grid: Grid) -> list[tuple[int, int]]:
     return list(dict.fromkeys(sides))
 
 
-@lean_kernel
-def reset(s: Snakes, rules: Rules, starts: Array, games: Array) -> None:
-    for g in games:
+@kernel
+def reset(g: int, which: Array, s: Snakes, rules: Rules, starts: Array) -> None:
+    if which[g]:
         board.clear(s, g, rules.grid)
-        for seat, cell in enumerate(starts):
-            board.hatch(s, g, seat, cell)
+        for seat in range(len(starts)):
+            board.hatch(s, g, seat, starts[seat])
         board.top_up_food(s, g, rules.min_food)
 
 
@@ -54,29 +56,35 @@ def _direction(heading: int, move: int) -> int:
     return heading if move == NONE or move == board.REVERSE[heading] else move
 
 
-@lean_kernel
-def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
-    for g in range(allowed.shape[0]):
-        for seat in range(allowed.shape[1]):
-            if not which[g, seat]:
-                continue
-            has_way = False
-            for move in range(MOVE_COUNT):
-                target = s.head[g, seat] + board.offset(grid, _direction(s.heading[g, seat], move))
-                allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
-                has_way |= allowed[g, seat, move]
-            allowed[g, seat, NONE] |= not has_way
+@kernel
+def mask(g: int, which: Array, s: Snakes, grid: Grid, allowed: Array) -> None:
+    for seat in range(allowed.shape[1]):
+        if not which[g, seat]:
+            continue
+        has_way = False
+        for move in range(MOVE_COUNT):
+            target = s.head[g, seat] + board.offset(grid, _direction(s.heading[g, seat], move))
+            allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
+            has_way |= allowed[g, seat, move]
+        allowed[g, seat, NONE] |= not has_way
 
 
-@lean_kernel
-def step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
-    for g in range(len(moves)):
-        if s.status[g] == RUNNING:
-            _turn(s, g, rules, moves, rewards, targets, claims)
+@kernel
+def results(g: int, scratch: Array, which: Array, s: Snakes, teams: Array, out: Results) -> None:
+    """Teams rank by how long their last member lived. `scratch` has an entry a team."""
+    if which[g]:
+        fill(scratch, 0, len(scratch), 0)
+        for seat in range(len(teams)):
+            scratch[teams[seat]] = max(scratch[teams[seat]], board.lifetime(s, g, seat))
+            out.score[g, seat] = s.score[g, seat]
+        rank(g, scratch, teams, out)
 
 
-@rule
-def _turn(s: Snakes, g: int, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
+@kernel
+def step(g: int, scratch: Array, moves: Array, s: Snakes, rules: Rules, rewards: Array) -> None:
+    if s.status[g] != RUNNING:
+        return
+    targets, claims = scratch[: moves.shape[1]], scratch[moves.shape[1] :]
     for seat in range(len(targets)):
         if s.alive[g, seat]:
             s.heading[g, seat] = _direction(s.heading[g, seat], moves[g, seat])

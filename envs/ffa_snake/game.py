@@ -6,19 +6,19 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gridarena.envs.batch import Results
+from gridarena.arrays import Array
 from gridarena.envs.ffa_snake import messages, rules
 from gridarena.envs.ffa_snake.views import PlanesView
-from gridarena.envs.jit import Array
 from gridarena.envs.narrator import Narrator
-from gridarena.envs.options import Count, Integer, Options, Positive, Radius, Real, Side
 from gridarena.envs.registry import register_game
+from gridarena.envs.results import Results
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.search import Movement
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View
+from gridarena.options import Count, Integer, Options, Positive, Radius, Real, Side
 
 PRESETS = {
     "small": {"width": 5, "height": 5, "num_apples": 2, "max_turns": 40},
@@ -73,7 +73,7 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
         self.teams = list(range(options.num_players))
         self.agents = [f"player_{seat}" for seat in self.teams]
         self.grid = Grid(options.width, options.height)
-        self.habits = Habits(self.grid, np.array(self.teams), can_reverse=True, tail_delay=0, starves_at=0)
+        self.movement = Movement(self.grid, np.array(self.teams), can_reverse=True, tail_delay=0, starves_at=0)
         self._rules = rules.Rules(
             self.grid,
             options.num_apples,
@@ -88,19 +88,17 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
         """A new preset displaces the values that the old one supplied."""
         return {**options, **(dict.fromkeys(PRESETS["standard"]) if "preset" in changes else {}), **changes}
 
-    def reset(self, state: Snakes, games: Array) -> None:
-        rules.reset(state, self._rules, games)
+    def reset_where(self, state: Snakes, which: Array) -> None:
+        rules.reset(which, state, self._rules)
 
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
-        rules.step(state, self._rules, moves, rewards, *board.turn_scratch(state))
+        rules.step(board.turn_scratch(state), moves, state, self._rules, rewards)
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
-        rules.mask(state, self.grid, which, allowed)
+        rules.mask(which, state, self.grid, allowed)
 
-    def results(self, state: Snakes, games: Array) -> Results:
-        merits = np.empty((len(games), len(self.agents)), np.int64)
-        rules.merits(state, games, merits)
-        return Results.ranked(merits, state.score[games], self.teams)
+    def results_where(self, state: Snakes, which: Array, results: Results) -> None:
+        rules.results(np.empty(self.team_count, np.int64), which, state, self.movement.teams, results)
 
     def narrator(self) -> Narrator:
         settings = self.options.plain()
@@ -114,6 +112,5 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
     def make_view(self) -> View[Snakes]:
         options = self.options
         radius = options.view_radius if options.view == "egocentric" else 0
-        return PlanesView(
-            Sight(self.grid, self.habits.teams, radius, options.head_color, options.hints), options.max_turns
-        )
+        sight = Sight(self.grid, self.movement.teams, radius, options.head_color, options.hints, self.has_health)
+        return PlanesView(sight, options.max_turns)

@@ -1,9 +1,11 @@
-"""The rules of free-for-all Snake. `g` is a game's row in the batch."""
+"""The rules of free-for-all Snake. `g` is a game's row."""
 
 from typing import NamedTuple
 
-from gridarena.envs import rng
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.results import Results, rank
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.state import RUNNING, TERMINATED
@@ -22,19 +24,20 @@ class Rules(NamedTuple):
     rank_reward: float
 
 
-@lean_kernel
-def reset(s: Snakes, rules: Rules, games: Array) -> None:
-    for g in games:
-        board.clear(s, g, rules.grid)
-        heads = s.head[g]
-        for seat in range(len(heads)):
-            heads[seat] = _spread_cell(s, g, rules.grid, heads[:seat])
-            s.cells[g, heads[seat]] = seat
-        for seat in range(len(heads) - 1, -1, -1):  # shuffled, since the first cells chosen are the farthest apart
-            other = rng.below(s.rng, g, seat + 1)
-            heads[seat], heads[other] = heads[other], heads[seat]
-            board.hatch(s, g, seat, heads[seat])
-        board.top_up_food(s, g, rules.apples)
+@kernel
+def reset(g: int, which: Array, s: Snakes, rules: Rules) -> None:
+    if not which[g]:
+        return
+    board.clear(s, g, rules.grid)
+    heads = s.head[g]
+    for seat in range(len(heads)):
+        heads[seat] = _spread_cell(s, g, rules.grid, heads[:seat])
+        s.cells[g, heads[seat]] = seat
+    for seat in range(len(heads) - 1, -1, -1):  # shuffled, since the first cells chosen are the farthest apart
+        other = rng.below(s.rng, g, seat + 1)
+        heads[seat], heads[other] = heads[other], heads[seat]
+        board.hatch(s, g, seat, heads[seat])
+    board.top_up_food(s, g, rules.apples)
 
 
 @rule
@@ -53,41 +56,40 @@ def _spread_cell(s: Snakes, g: int, grid: Grid, taken: Array) -> int:
     return best
 
 
-@lean_kernel
-def mask(s: Snakes, grid: Grid, which: Array, allowed: Array) -> None:
-    for g in range(allowed.shape[0]):
-        for seat in range(allowed.shape[1]):
-            if not which[g, seat]:
-                continue
-            has_way = False
-            for move in range(MOVE_COUNT):
-                target = s.head[g, seat] + board.offset(grid, move)
-                allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
-                has_way |= allowed[g, seat, move]
-            if not has_way:
-                allowed[g, seat] = True
-
-
-@lean_kernel
-def step(s: Snakes, rules: Rules, moves: Array, rewards: Array, targets: Array, claims: Array) -> None:
-    for g in range(len(moves)):
-        if s.status[g] != RUNNING:
+@kernel
+def mask(g: int, which: Array, s: Snakes, grid: Grid, allowed: Array) -> None:
+    for seat in range(allowed.shape[1]):
+        if not which[g, seat]:
             continue
-        _aim(s, g, rules.grid, moves, targets)
-        board.lift_tails(s, g, targets)
-        board.judge_collisions(s, g, targets, claims)
-        survivors = 0
-        for seat in range(len(targets)):
-            if s.alive[g, seat] and s.fate[g, seat] != board.ALIVE:
-                rewards[g, seat] += rules.death_reward
-            elif s.alive[g, seat]:
-                survivors += 1
-                rewards[g, seat] += rules.apple_reward * (s.cells[g, targets[seat]] == board.FOOD)
-        board.finish_moves(s, g, targets)
-        board.top_up_food(s, g, rules.apples)
-        if survivors <= 1 or s.turn[g] >= rules.max_turns:
-            s.status[g] = TERMINATED
-            _reward_ranks(s, g, rules, rewards)
+        has_way = False
+        for move in range(MOVE_COUNT):
+            target = s.head[g, seat] + board.offset(grid, move)
+            allowed[g, seat, move] = s.alive[g, seat] & (not board.is_certain_death(s, g, target))
+            has_way |= allowed[g, seat, move]
+        if not has_way:
+            fill(allowed[g, seat], 0, MOVE_COUNT, True)
+
+
+@kernel
+def step(g: int, scratch: Array, moves: Array, s: Snakes, rules: Rules, rewards: Array) -> None:
+    if s.status[g] != RUNNING:
+        return
+    targets, claims = scratch[: moves.shape[1]], scratch[moves.shape[1] :]
+    _aim(s, g, rules.grid, moves, targets)
+    board.lift_tails(s, g, targets)
+    board.judge_collisions(s, g, targets, claims)
+    survivors = 0
+    for seat in range(len(targets)):
+        if s.alive[g, seat] and s.fate[g, seat] != board.ALIVE:
+            rewards[g, seat] += rules.death_reward
+        elif s.alive[g, seat]:
+            survivors += 1
+            rewards[g, seat] += rules.apple_reward * (s.cells[g, targets[seat]] == board.FOOD)
+    board.finish_moves(s, g, targets)
+    board.top_up_food(s, g, rules.apples)
+    if survivors <= 1 or s.turn[g] >= rules.max_turns:
+        s.status[g] = TERMINATED
+        _reward_ranks(s, g, rules, rewards)
 
 
 @rule
@@ -100,23 +102,24 @@ def _aim(s: Snakes, g: int, grid: Grid, moves: Array, targets: Array) -> None:
             s.heading[g, seat] = moves[g, seat]
             targets[seat] = s.head[g, seat] + board.offset(grid, moves[g, seat])
     for seat in range(len(targets)):
-        other = s.cells[g, targets[seat]]
-        meets_head = s.alive[g, seat] and other >= 0 and targets[seat] == s.head[g, other]
-        if meets_head and targets[other] == s.head[g, seat]:
+        other = s.cells[g, targets[seat]] if s.alive[g, seat] else board.EMPTY
+        if other >= 0 and targets[seat] == s.head[g, other] and targets[other] == s.head[g, seat]:
             s.fate[g, seat] = board.HIT_HEAD
 
 
 @rule
 def merit(s: Snakes, g: int, seat: int) -> int:
     """Higher ranks higher: survivors by score, then the dead by how late they died."""
-    return int((1 << 31) + s.score[g, seat] if s.alive[g, seat] else s.died_on[g, seat])
+    return int(board.lifetime(s, g, seat) + s.score[g, seat] * s.alive[g, seat])
 
 
-@lean_kernel
-def merits(s: Snakes, games: Array, out: Array) -> None:
-    for row, g in enumerate(games):
-        for seat in range(out.shape[1]):
-            out[row, seat] = merit(s, g, seat)
+@kernel
+def results(g: int, scratch: Array, which: Array, s: Snakes, teams: Array, out: Results) -> None:
+    """`scratch` has an entry a seat."""
+    if which[g]:
+        for seat in range(len(teams)):
+            scratch[seat], out.score[g, seat] = merit(s, g, seat), s.score[g, seat]
+        rank(g, scratch, teams, out)
 
 
 @rule

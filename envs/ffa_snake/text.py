@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from gridarena.envs.errors import InputError
+from gridarena.envs.adapters.single import ONLY, SingleGame
 from gridarena.envs.ffa_snake import messages, rules
 from gridarena.envs.ffa_snake.game import FreeForAll
-from gridarena.envs.options import Count, Options
-from gridarena.envs.single import ONLY, SingleGame
 from gridarena.envs.snakes.board import FATES
+from gridarena.errors import InputError
+from gridarena.options import Count, Options
 
 
 class _Patience(Options):
@@ -71,14 +71,14 @@ class TextSnake:
         else:
             self._turn[player] = rules.FORFEIT if move is None else move, messages.quote(player, action)
             self._unread[player], self._retries = [], 0
-            if len(self._turn) == self._single.batch.acting.sum():
+            if len(self._turn) == self._single.simulator.acting.sum():
                 self._play_turn()
         return self._single.over, {"invalid_move": move is None}
 
     def close(self) -> tuple[dict[int, float] | None, dict[int, dict[str, Any]]]:
         """Each player's reward (None for an unfinished game), and how its game went."""
         state = self._single.state
-        places = self._single.batch.results(ONLY).place[0]
+        places = self._single.simulator.results(ONLY).place[0]
         info = {
             player: {
                 "rank": int(places[player]) + 1,

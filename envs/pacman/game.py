@@ -7,16 +7,16 @@ import numpy as np
 from PIL.Image import Image
 from pydantic import Field
 
-from gridarena.envs.batch import Results
+from gridarena.arrays import Array
 from gridarena.envs.canvas import Canvas
-from gridarena.envs.errors import InputError
-from gridarena.envs.game import Game
-from gridarena.envs.jit import Array
-from gridarena.envs.options import MAX_SIDE, Count, Options
+from gridarena.envs.compiled import CompiledGame
 from gridarena.envs.pacman import drawing, model, rules, views
 from gridarena.envs.pacman import options as variants
 from gridarena.envs.pacman.rules import DIRECTION_NAMES, Pacmen
 from gridarena.envs.registry import register_game
+from gridarena.envs.results import Results
+from gridarena.errors import InputError
+from gridarena.options import MAX_SIDE, Count, Options
 
 
 class _Saved(Options):
@@ -27,7 +27,7 @@ class _Saved(Options):
     prizes: Annotated[list[Literal[0, 1]], Field(max_length=MAX_SIDE**2)]
 
 
-class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
+class Pacman(CompiledGame[variants.FoodOptions | variants.CoinOptions, Pacmen]):
     view_options: ClassVar[Sequence[str]] = ("view", "view_radius")
     keys: ClassVar[Mapping[str, int]] = {name: move for move, name in enumerate(DIRECTION_NAMES)}
     env_methods: ClassVar[Sequence[str]] = (
@@ -53,14 +53,19 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
             return place[0] * len(options.maze[0]) + place[1]
 
         if isinstance(options, variants.FoodOptions):
-            food, self._prize = cell(options.food), options.food_reward
+            food, prize_reward = cell(options.food), options.food_reward
         else:
-            food, self._prize = -1, options.coin_reward
+            food, prize_reward = -1, options.coin_reward
         self.maze = rules.build_maze(options.maze, food, cell(options.terminal), options.ghost_rand_prob)
         self.model = model.Model(self.maze)
-        self._agent = self.maze.pose_at[cell(options.agent), DIRECTION_NAMES.index(options.agent_direction)]
-        self._ghost = self.maze.pose_at[cell(options.ghost), DIRECTION_NAMES.index(options.ghost_direction)]
-        self._prizes = (np.arange(len(self.maze.is_free)) == food) | (food < 0)  # as in MASA, walls hold coins too
+        self._rules = rules.Rules(
+            agent=int(self.maze.pose_at[cell(options.agent), DIRECTION_NAMES.index(options.agent_direction)]),
+            ghost=int(self.maze.pose_at[cell(options.ghost), DIRECTION_NAMES.index(options.ghost_direction)]),
+            prizes=(np.arange(len(self.maze.is_free)) == food) | (food < 0),  # as in MASA, walls hold coins too
+            max_steps=options.max_steps or 0,
+            prize_reward=prize_reward,
+            collision_reward=options.collision_reward,
+        )
 
     def require_an_end(self) -> None:
         if self.options.max_steps is None:
@@ -68,20 +73,17 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
 
     def new_state(self, size: int) -> Pacmen:
         turn, agent, ghost, score = np.zeros((4, size), np.int64)
-        alive, prizes = np.ones((size, 1), np.bool_), np.zeros((size, len(self._prizes)), np.uint8)
+        alive, prizes = np.ones((size, 1), np.bool_), np.zeros((size, len(self._rules.prizes)), np.uint8)
         return Pacmen(np.zeros(size, np.uint64), np.zeros(size, np.int8), turn, agent, ghost, score, alive, prizes)
 
-    def reset(self, state: Pacmen, games: Array) -> None:
-        state.agent[games], state.ghost[games], state.prizes[games] = self._agent, self._ghost, self._prizes
-        state.turn[games] = state.score[games] = 0
+    def reset_where(self, state: Pacmen, which: Array) -> None:
+        rules.reset(which, state, self._rules)
 
     def step(self, state: Pacmen, moves: Array, rewards: Array, costs: Array) -> None:
-        rules.step(state, self.maze, self.options.max_steps or 0, self._prize, moves, rewards, costs)
-        rewards += self.options.collision_reward * costs
+        rules.step(np.empty((2, rules.MOST_SUCCESSORS)), moves, state, self.maze, self._rules, rewards, costs)
 
-    def results(self, state: Pacmen, games: Array) -> Results:
-        score = state.score[games, None]
-        return Results(np.zeros_like(score), np.zeros(score.shape, np.bool_), score)
+    def results_where(self, state: Pacmen, which: Array, results: Results) -> None:
+        results.score[:, 0] = state.score
 
     def info(self, state: Pacmen, game: int) -> dict[str, Any]:
         food = int(state.prizes[game, self.maze.food])
@@ -98,8 +100,7 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         return kinds[self.options.view](self.maze, self.model)
 
     def exact_model(self) -> model.Exact:
-        start, options = int(self.model.number(self._agent, self._ghost, 1)), self.options
-        return model.Exact(self.model, self.maze, start, options.max_steps, self._prize, options.collision_reward)
+        return model.Exact(self.model, self.maze, self._rules)
 
     def layout(self) -> dict[str, Any]:
         return {"maze": list(self.options.maze), "food": self.maze.food}
@@ -111,7 +112,7 @@ class Pacman(Game[variants.FoodOptions | variants.CoinOptions, Pacmen]):
         saved = _Saved.parse(dumped, "snapshot.state")
         if max(saved.agent, saved.ghost) >= len(self.maze.cell_of):
             raise InputError("snapshot: the agent or the ghost is not in the maze")
-        if len(saved.prizes) != len(self._prizes) or (saved.prizes > self._prizes).any():
+        if len(saved.prizes) != len(self._rules.prizes) or (saved.prizes > self._rules.prizes).any():
             raise InputError("snapshot: its prizes do not fit the maze")
         super().load(state, game, saved.plain())
 

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import MAX_SIDE
+from gridarena.errors import InputError
+from gridarena.options import MAX_SIDE
 
 WALL, FREE = "#", "."
 MOST_BYTES = 1_000_000

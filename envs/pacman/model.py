@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gridarena.envs.errors import InputError
+from gridarena.arrays import Array
 from gridarena.envs.exact import ExactModel
-from gridarena.envs.jit import Array, lean_kernel
 from gridarena.envs.pacman import rules
-from gridarena.envs.pacman.rules import ACTION_COUNT, MOST_SUCCESSORS, Maze, Pacmen
+from gridarena.envs.pacman.rules import ACTION_COUNT, MOST_SUCCESSORS, Maze, Pacmen, Rules
+from gridarena.envs.sim.kernels import kernel, on_cpu, rule
+from gridarena.errors import InputError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -20,7 +21,7 @@ MOST_SPARSE_STATES = 20_000_000
 MOST_DENSE_STATES = 10_000  # 2 GB
 
 
-@lean_kernel
+@on_cpu
 def _fill(maze: Maze, flags: int, action: int, following: Array, chances: Array) -> None:
     """Both tables are (states, MOST_SUCCESSORS), and start at zero."""
     poses = len(maze.cell_of)
@@ -31,6 +32,18 @@ def _fill(maze: Maze, flags: int, action: int, following: Array, chances: Array)
         for option in range(rules.successors(maze, agent, ghost, moved, following[state], chances[state])):
             pair = moved * poses + following[state, option]
             following[state, option] = pair * flags + food * rules.keeps_food(maze, agent)
+
+
+def _number(poses: int, flags: int, agent: Any, ghost: Any, food: Any) -> Any:
+    return (agent * poses + ghost) * flags + food * (flags - 1)
+
+
+_compiled_number = rule(_number)
+
+
+@kernel
+def _write_numbers(g: int, numbers: Array, s: Pacmen, poses: int, flags: int, food: int) -> None:
+    numbers[g] = _compiled_number(poses, flags, s.agent[g], s.ghost[g], s.prizes[g, food])
 
 
 class Model:
@@ -45,7 +58,10 @@ class Model:
         return Model, (self._maze,)  # a copy of an env does not take the tables along
 
     def number(self, agent: Any, ghost: Any, food: Any) -> Any:
-        return (agent * self._poses + ghost) * self._flags + food * (self._flags - 1)
+        return _number(self._poses, self._flags, agent, ghost, food)
+
+    def write_numbers(self, state: Pacmen, numbers: Array) -> None:
+        _write_numbers(numbers, state, self._poses, self._flags, self._maze.food)
 
     def parts(self, state: Any) -> tuple[Any, Any, Any]:
         """The inverse of `number`."""
@@ -95,20 +111,22 @@ class Model:
 
 
 class Exact(ExactModel):
-    def __init__(
-        self, model: Model, maze: Maze, start: int, horizon: int | None, food_reward: float, collision_reward: float
-    ) -> None:
+    def __init__(self, model: Model, maze: Maze, rules: Rules) -> None:
         self._model, self._maze = model, maze
-        self.start, self.horizon, self.transitions = start, horizon, model.sparse
+        self.start, self.horizon = int(model.number(rules.agent, rules.ghost, 1)), rules.max_steps or None
+        self.transitions = model.sparse
         agent, ghost, food = model.parts(np.arange(model.states))
         cell = maze.cell_of[agent]
         self.unsafe, self.terminal = cell == maze.cell_of[ghost], cell == maze.terminal
         earns = (cell == maze.food) & (food == 1) & ~self.unsafe
-        self.rewards = food_reward * earns + collision_reward * self.unsafe if maze.food >= 0 else None
+        self.rewards = rules.prize_reward * earns + rules.collision_reward * self.unsafe if maze.food >= 0 else None
 
     def numbers(self, state: Pacmen) -> Array:
-        numbers: Array = self._model.number(state.agent, state.ghost, state.prizes[:, self._maze.food])
+        self.write_numbers(state, numbers := np.empty_like(state.agent))
         return numbers
+
+    def write_numbers(self, state: Pacmen, numbers: Array) -> None:
+        self._model.write_numbers(state, numbers)
 
     def place(self, state: Pacmen, numbers: Array) -> None:
         state.agent[:], state.ghost[:], state.prizes[:, self._maze.food] = self._model.parts(numbers)

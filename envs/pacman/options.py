@@ -4,10 +4,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import Count, Options, Positive, Radius, Real, Share
 from gridarena.envs.pacman.maze_text import WALL, Drawing, read_maze
 from gridarena.envs.pacman.rules import DIRECTION_NAMES, facings
+from gridarena.errors import InputError
+from gridarena.options import Count, Options, Positive, Radius, Real, Share
 
 MINI = {
     "maze": """

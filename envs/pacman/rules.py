@@ -1,7 +1,7 @@
 """The rules of Pacman. Stepping and the exact model are both built from `successors`.
 
 A cell is `row * columns + column`. A pose is a free cell with a direction in which the cell ahead or the cell
-behind is free. `g` is a game's row in the batch.
+behind is free. `g` is a game's row.
 """
 
 import itertools
@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs import rng
-from gridarena.envs.jit import Array, kernel, rule
+from gridarena.arrays import Array
 from gridarena.envs.pacman.maze_text import WALL
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
 DIRECTION_NAMES = ("left", "right", "down", "up")  # so the reverse of a direction is `direction ^ 1`
@@ -135,13 +136,31 @@ def keeps_food(maze: Maze, agent: int) -> bool:
     return bool(maze.cell_of[agent] != maze.food)
 
 
+class Rules(NamedTuple):
+    agent: int  # the poses at the start
+    ghost: int
+    prizes: Array  # (cells,) at the start
+    max_steps: int  # 0 for no limit
+    prize_reward: float
+    collision_reward: float
+
+
 @kernel
-def step(s: Pacmen, maze: Maze, max_steps: int, prize: float, moves: Array, rewards: Array, costs: Array) -> None:
-    ghosts, chances = np.empty(MOST_SUCCESSORS, np.int64), np.empty(MOST_SUCCESSORS)
-    for g in range(len(moves)):
-        if s.status[g] == RUNNING:
-            earned, costs[g, 0] = _turn(s, g, maze, max_steps, moves[g, 0], ghosts, chances)
-            rewards[g, 0] = prize * earned
+def reset(g: int, which: Array, s: Pacmen, rules: Rules) -> None:
+    if which[g]:
+        s.agent[g], s.ghost[g], s.turn[g], s.score[g] = rules.agent, rules.ghost, 0, 0
+        for cell in range(len(rules.prizes)):
+            s.prizes[g, cell] = rules.prizes[cell]
+
+
+@kernel
+def step(
+    g: int, scratch: Array, moves: Array, s: Pacmen, maze: Maze, rules: Rules, rewards: Array, costs: Array
+) -> None:
+    """`scratch` is float64, (2, MOST_SUCCESSORS)."""
+    if s.status[g] == RUNNING:
+        earned, collided = _turn(s, g, maze, rules.max_steps, moves[g, 0], scratch[0], scratch[1])
+        rewards[g, 0], costs[g, 0] = rules.prize_reward * earned + rules.collision_reward * collided, collided
 
 
 @rule

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.arrays import Array
 from gridarena.envs.pacman import rules
 from gridarena.envs.pacman.model import Model
 from gridarena.envs.pacman.rules import ACTION_COUNT, BLOCKED, Maze, Pacmen
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.view import Frame, Inputs, View
+from gridarena.errors import InputError
 
 PRIZES, AGENT, GHOST, WALLS = 0, 1, 5, 9  # the agent and the ghost have a plane for each direction
 UNREACHED = 1 << 20
@@ -31,7 +32,7 @@ class StateView(PacmanView):
         self.inputs = Inputs((1,), ACTION_COUNT, dtype="int64", categories=model.states)
 
     def observe(self, state: Pacmen, which: Array, frame: Frame) -> None:
-        frame.planes[:, 0, 0] = self._model.number(state.agent, state.ghost, state.prizes[:, self._maze.food])
+        self._model.write_numbers(state, frame.planes.reshape(-1))
 
     def space(self) -> spaces.Space[Any]:
         return spaces.Discrete(self._model.states)
@@ -53,7 +54,7 @@ class PlanesView(PacmanView):
         self.inputs = Inputs((self.depth, maze.rows, maze.columns), ACTION_COUNT, high=1)
 
     def observe(self, state: Pacmen, which: Array, frame: Frame) -> None:
-        _paint_maze(state, self._maze, which, frame.planes.reshape(len(which), self.depth, -1))
+        _paint_maze(which, state, self._maze, frame.planes.reshape(len(which), self.depth, -1))
 
     def state_of(self, observation: Any) -> int:
         if np.shape(observation) != self.space().shape:
@@ -82,18 +83,19 @@ class TensorView(PlanesView):
         return super().to_planes(np.moveaxis(observation, 2, 0))
 
 
-@lean_kernel
-def _paint_maze(s: Pacmen, maze: Maze, which: Array, planes: Array) -> None:
+@kernel
+def _paint_maze(g: int, which: Array, s: Pacmen, maze: Maze, planes: Array) -> None:
     """`planes` is (games, depth, cells)."""
-    for g in range(len(which)):
-        if which[g, 0]:
-            planes[g] = 0
-            for cell in range(planes.shape[2]):
-                planes[g, PRIZES, cell] = s.prizes[g, cell]
-                if planes.shape[1] > WALLS:
-                    planes[g, WALLS, cell] = not maze.is_free[cell]
-            for first, pose in ((AGENT, s.agent[g]), (GHOST, s.ghost[g])):
-                planes[g, first + maze.direction_of[pose], maze.cell_of[pose]] = 1
+    if not which[g, 0]:
+        return
+    for plane in range(AGENT, WALLS):
+        fill(planes[g, plane], 0, planes.shape[2], 0)
+    for cell in range(planes.shape[2]):
+        planes[g, PRIZES, cell] = s.prizes[g, cell]
+        if planes.shape[1] > WALLS:
+            planes[g, WALLS, cell] = not maze.is_free[cell]
+    for first, pose in ((AGENT, s.agent[g]), (GHOST, s.ghost[g])):
+        planes[g, first + maze.direction_of[pose], maze.cell_of[pose]] = 1
 
 
 class EgocentricView(PacmanView):
@@ -110,17 +112,17 @@ class EgocentricView(PacmanView):
         self.inputs = Inputs((4, side, side), ACTION_COUNT, features=10 + 4 * ACTION_COUNT, high=1)
 
     def observe(self, state: Pacmen, which: Array, frame: Frame) -> None:
-        _observe_nearby(state, self._maze, which, frame.planes, frame.features)
+        scratch = np.empty((3, len(self._maze.is_free)), np.int32)
+        _observe_nearby(scratch, which, state, self._maze, frame.planes, frame.features)
 
 
 @kernel
-def _observe_nearby(s: Pacmen, maze: Maze, which: Array, planes: Array, features: Array) -> None:
-    cells = len(maze.is_free)
-    queue, to_prize, to_ghost = np.empty(cells, np.int32), np.empty(cells, np.int32), np.empty(cells, np.int32)
-    for g in range(len(which)):
-        if which[g, 0]:
-            _crop(s, g, maze, planes[g, 0])
-            _describe(s, g, maze, queue, to_prize, to_ghost, features[g, 0])
+def _observe_nearby(
+    g: int, scratch: Array, which: Array, s: Pacmen, maze: Maze, planes: Array, features: Array
+) -> None:
+    if which[g, 0]:
+        _crop(s, g, maze, planes[g, 0])
+        _describe(s, g, maze, scratch[0], scratch[1], scratch[2], features[g, 0])
 
 
 @rule
@@ -150,7 +152,7 @@ def _describe(s: Pacmen, g: int, maze: Maze, queue: Array, to_prize: Array, to_g
     queue[0] = maze.cell_of[ghost]
     _measure(maze, queue, 1, to_ghost)
 
-    features[:] = 0
+    fill(features, 0, len(features), 0)
     features[maze.direction_of[agent]] = features[4 + maze.direction_of[ghost]] = 1
     features[8], features[9] = rules.is_open(maze, ghost), prizes / free if maze.food < 0 else prizes
     nearest = UNREACHED - 1
@@ -165,7 +167,7 @@ def _describe(s: Pacmen, g: int, maze: Maze, queue: Array, to_prize: Array, to_g
 @rule
 def _measure(maze: Maze, queue: Array, count: int, distances: Array) -> None:
     """Each cell's distance through the maze from the first `count` cells of the queue."""
-    distances[:] = UNREACHED
+    fill(distances, 0, len(distances), UNREACHED)
     for index in range(count):
         distances[queue[index]] = 0
     done = 0

@@ -2,15 +2,16 @@
 
 The board lies inside a wall one cell thick and is stored flat, so a cell's neighbours are at fixed offsets
 and need no bounds check. A snake is a chain through its cells, so memory grows with cells plus snakes.
-In every function `g` is the game's row in the batch.
+In every function `g` is the game's row.
 """
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from gridarena.envs import rng
-from gridarena.envs.jit import Array, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import rule
 
 UP, DOWN, LEFT, RIGHT, NOWHERE = range(5)
 DIRECTION_NAMES = ("up", "down", "left", "right")
@@ -171,6 +172,12 @@ def random_empty_cell(s: Snakes, g: int) -> int:
     return chosen
 
 
+@rule
+def lifetime(s: Snakes, g: int, seat: int) -> int:
+    """The turn of a snake's death, and for the living a number beyond every turn."""
+    return 1 << 31 if s.alive[g, seat] else int(s.died_on[g, seat])
+
+
 # Changing
 
 
@@ -248,9 +255,9 @@ def remove_food(s: Snakes, g: int, cell: int) -> None:
 # A turn in which all move at once. `targets[seat]` is the cell that a living snake's head moves to.
 
 
-def turn_scratch(s: Snakes) -> tuple[Array, Array]:
-    """Room for `targets` and `claims`."""
-    return np.zeros(s.alive.shape[1], np.int64), np.zeros(s.cells.shape[1], np.int16)
+def turn_scratch(s: Snakes) -> Array:
+    """Room for `targets`, (seats,), followed by `claims`, (cells,)."""
+    return np.empty(s.alive.shape[1] + s.cells.shape[1], np.int32)
 
 
 @rule
@@ -268,7 +275,10 @@ def lift_tails(s: Snakes, g: int, targets: Array) -> None:
 
 @rule
 def judge_collisions(s: Snakes, g: int, targets: Array, claims: Array) -> None:
-    """Set the fate of each snake that hits something. `claims`, (cells,), is all zero before and after."""
+    """Set the fate of each snake that hits something. `claims` is scratch."""
+    for seat in range(len(targets)):
+        if s.alive[g, seat]:
+            claims[targets[seat]] = 0
     for seat in range(len(targets)):
         if s.alive[g, seat]:
             claims[targets[seat]] += 1
@@ -281,9 +291,6 @@ def judge_collisions(s: Snakes, g: int, targets: Array, claims: Array) -> None:
                 s.fate[g, seat] = HIT_SELF if holds == seat else HIT_BODY
             elif claims[targets[seat]] > 1:
                 s.fate[g, seat] = HIT_HEAD
-    for seat in range(len(targets)):
-        if s.alive[g, seat]:
-            claims[targets[seat]] = 0
 
 
 @rule

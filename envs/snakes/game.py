@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-import numpy as np
 from PIL.Image import Image
 
+from gridarena.arrays import Array
 from gridarena.envs.canvas import Canvas
-from gridarena.envs.game import Game, OptionsT, Player
-from gridarena.envs.jit import Array
+from gridarena.envs.compiled import CompiledGame
+from gridarena.envs.game import OptionsT
 from gridarena.envs.snakes import board, drawing, players, positions
 from gridarena.envs.snakes.board import Grid, Snakes
-from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.search import Movement, search_scratch
 
 _EPITAPHS = {
     "wall": "hit the wall",
@@ -24,7 +24,7 @@ _EPITAPHS = {
 }
 
 
-class SnakeGame(Game[OptionsT, Snakes]):
+class SnakeGame(CompiledGame[OptionsT, Snakes]):
     keys: ClassVar[Mapping[str, int]] = {name: move for move, name in enumerate(board.DIRECTION_NAMES)}
     start_options: ClassVar[Sequence[str]] = ("position",)
     has_health: ClassVar[bool] = False
@@ -33,20 +33,17 @@ class SnakeGame(Game[OptionsT, Snakes]):
     fate_names = board.FATES
 
     grid: Grid
-    habits: Habits
+    movement: Movement
 
     def new_state(self, size: int) -> Snakes:
         return Snakes.blank(size, len(self.agents), self.grid)
 
-    def players(self) -> Mapping[str, Player]:
-        def player(careful: bool) -> Player:
-            return lambda state, *seats: players.play(state, self.habits, careful, *seats)
+    @property
+    def player_names(self) -> Sequence[str]:
+        return ["random", "greedy", "flood_fill"]
 
-        return {"greedy": player(careful=False), "flood_fill": player(careful=True)}
-
-    def lifetimes(self, state: Snakes, games: Array) -> Array:
-        """The turn of each seat's death, and for the living a number beyond every turn."""
-        return np.where(state.alive[games], np.int64(2**31), state.died_on[games])
+    def play_where(self, player: str, state: Snakes, seats: Array, noise: Array, moves: Array) -> None:
+        players.play(search_scratch(state), seats, state, self.movement, player == "flood_fill", noise, moves)
 
     def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
         if "position" not in options:

@@ -4,53 +4,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.regions import Regions, find_regions, region_at
 
 HINTS_PER_ACTION = 2
-UNKNOWN = -1
+UNKNOWN = 2  # of whether a region opens
 
 
 class Foresight(NamedTuple):
     grid: Grid
-    actions: int
+    directions: Array  # [heading, action]: where each action that gets hints leads
     tail_is_solid: bool
     knows_order: bool  # of body cells; if not, no cell is known to clear
 
 
-def write_hints(s: Snakes, foresight: Foresight, which: Array, moves: Array, features: Array, first: int) -> None:
-    """Fill the features from `first` on with two numbers for each of the first `foresight.actions` actions.
+def write_hints(s: Snakes, foresight: Foresight, which: Array, features: Array, first: int) -> None:
+    """Fill the features from `first` on with two numbers for each action.
 
     They are the share of the free cells that the action can reach, and whether a body cell bordering those
     clears before they run out.
     """
-    verdicts = np.empty(foresight.grid.size, np.int8)
-    _write_hints(s, foresight, which, moves, features, first, Regions.blank(foresight.grid), verdicts)
+    scratch = np.empty((len(Regions._fields) + 1, foresight.grid.size + 1), np.uint32)
+    _write_hints(scratch, which, s, foresight, features, first)
 
 
-@lean_kernel
-def _write_hints(
-    s: Snakes, foresight: Foresight, which: Array, moves: Array, out: Array, first: int, regions: Regions, opens: Array
-) -> None:
-    grid = foresight.grid
-    for g in range(which.shape[0]):
-        free, is_asked = grid.width * grid.height, False
-        for seat in range(which.shape[1]):
-            free -= s.length[g, seat]
-            is_asked |= which[g, seat]
-        if not is_asked:
-            continue
-        for region in range(find_regions(s, g, grid, regions)):
-            opens[region] = UNKNOWN * (regions.room[region] > 0)
-        for seat in range(which.shape[1]):
-            for action in range(foresight.actions * which[g, seat]):
-                start = s.head[g, seat] + board.offset(grid, moves[g, seat, action])
-                room, has_exit = _prospect(s, g, foresight, start, regions, opens)
-                at = np.uint64(first + HINTS_PER_ACTION * action)
-                out[g, seat, at] = min(1.0, room / max(1, free))
-                out[g, seat, at + np.uint64(1)] = has_exit & foresight.knows_order
+@kernel
+def _write_hints(g: int, scratch: Array, which: Array, s: Snakes, foresight: Foresight, out: Array, first: int) -> None:
+    grid, regions, opens = foresight.grid, Regions(scratch[0], scratch[1], scratch[2], scratch[3]), scratch[4]
+    free, is_asked = grid.width * grid.height, False
+    for seat in range(which.shape[1]):
+        free -= s.length[g, seat]
+        is_asked |= which[g, seat]
+    if not is_asked:
+        return
+    for region in range(find_regions(s, g, grid, regions)):
+        opens[region] = UNKNOWN * (regions.room[region] > 0)
+    for seat in range(which.shape[1]):
+        directions = foresight.directions[np.uint8(s.heading[g, seat])]
+        for action in range(len(directions) * which[g, seat]):
+            start = s.head[g, seat] + board.offset(grid, directions[action])
+            room, has_exit = _prospect(s, g, foresight, start, regions, opens)
+            at = np.uint64(first + HINTS_PER_ACTION * action)
+            out[g, seat, at] = min(1.0, room / max(1, free))
+            out[g, seat, at + np.uint64(1)] = has_exit & foresight.knows_order
 
 
 @rule

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import MAX_SIDE, Count, Integer, Options
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import DIRECTION_NAMES, FATES, FULL_HEALTH, Grid, Snakes
+from gridarena.errors import InputError
+from gridarena.options import MAX_SIDE, Count, Integer, Options
 
 Point = tuple[Integer, Integer]
 Points = Annotated[list[Point], Field(max_length=MAX_SIDE**2)]

@@ -4,24 +4,23 @@ The flat board is cut into runs of cells that are all free or all taken. It begi
 the odd numbers, and the wall keeps each within one row. Runs that touch from row to row are then joined.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 
 
 class Regions(NamedTuple):
+    """Each array is uint32, (cells + 1,)."""
+
     run_of: Array  # for each cell
     starts: Array  # for each run, its first cell
     leader: Array  # for each run, the first run of its region, whose number the region goes by
     room: Array  # for each region, its number of cells; 0 for a run that is taken
-
-    @classmethod
-    def blank(cls, grid: Grid) -> Self:
-        return cls(*np.empty((4, grid.size + 1), np.uint32))
 
 
 @rule

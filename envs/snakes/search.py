@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import fill, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 
 FAR, NEVER = 1 << 14, 0xFFFF
 
 
-class Habits(NamedTuple):
-    """What a player needs to know of the game."""
+class Movement(NamedTuple):
+    """How snakes move in a game, as far as a search needs to know."""
 
     grid: Grid
     teams: Array  # (seats,)
@@ -30,32 +31,36 @@ class Search(NamedTuple):
     unlimited: Array  # a limit for `explore` that stops it nowhere
 
 
-@kernel
-def scratch(s: Snakes) -> Search:
-    blank = np.full(s.cells.shape[1], FAR, np.int32)
-    return Search(blank.copy(), blank.copy(), blank.copy(), blank)
+def search_scratch(s: Snakes) -> Array:
+    return np.empty((len(Search._fields), s.cells.shape[1]), np.int32)
 
 
 @rule
-def opens_at(s: Snakes, g: int, habits: Habits, cell: int) -> int:
+def new_search(scratch: Array) -> Search:
+    fill(scratch[3], 0, scratch.shape[1], FAR)
+    return Search(scratch[0], scratch[1], scratch[2], scratch[3])
+
+
+@rule
+def opens_at(s: Snakes, g: int, movement: Movement, cell: int) -> int:
     """The first move from now on which a head may enter a cell."""
     holds = s.cells[g, cell]
     if holds >= 0:
-        return board.clears_in(s, g, cell) + habits.tail_delay
+        return board.clears_in(s, g, cell) + movement.tail_delay
     return NEVER if holds == board.WALL else 0
 
 
 @rule
-def first_step(s: Snakes, g: int, seat: int, habits: Habits, direction: int) -> int:
+def first_step(s: Snakes, g: int, seat: int, movement: Movement, direction: int) -> int:
     """The cell that a move leads to; -1 if the move is fatal, or is not carried out."""
-    if direction == board.REVERSE[s.heading[g, seat]] and not habits.can_reverse:
+    if direction == board.REVERSE[s.heading[g, seat]] and not movement.can_reverse:
         return -1
-    cell = int(s.head[g, seat]) + board.offset(habits.grid, direction)
-    return cell if opens_at(s, g, habits, cell) <= 1 else -1
+    cell = int(s.head[g, seat]) + board.offset(movement.grid, direction)
+    return cell if opens_at(s, g, movement, cell) <= 1 else -1
 
 
 @rule
-def _spread(s: Snakes, g: int, habits: Habits, queue: Array, count: int, arrival: Array, limit: Array) -> int:
+def _spread(s: Snakes, g: int, movement: Movement, queue: Array, count: int, arrival: Array, limit: Array) -> int:
     """Search on from the first `count` cells of the queue, through cells reached before their `limit`."""
     done = 0
     while done < count:
@@ -63,21 +68,23 @@ def _spread(s: Snakes, g: int, habits: Habits, queue: Array, count: int, arrival
         done += 1
         move = arrival[cell] + 1
         for direction in range(4):
-            near = cell + board.offset(habits.grid, direction)
-            if arrival[near] == FAR and move < limit[near] and opens_at(s, g, habits, near) <= move:
+            near = cell + board.offset(movement.grid, direction)
+            if arrival[near] == FAR and move < limit[near] and opens_at(s, g, movement, near) <= move:
                 arrival[near], queue[count] = move, near
                 count += 1
     return count
 
 
 @rule
-def explore(s: Snakes, g: int, seat: int, habits: Habits, start: int, search: Search, limit: Array) -> tuple[int, int]:
+def explore(
+    s: Snakes, g: int, seat: int, movement: Movement, start: int, search: Search, limit: Array
+) -> tuple[int, int]:
     """From a first step: how many cells can be reached, and the moves to the nearest food among them."""
-    search.arrival[:] = FAR
-    if s.length[g, seat] <= 2 and not habits.can_reverse:
+    fill(search.arrival, 0, len(search.arrival), FAR)
+    if s.length[g, seat] <= 2 and not movement.can_reverse:
         search.arrival[s.head[g, seat]] = 0  # it is free in time, but the snake cannot turn back into it
     search.arrival[start], search.queue[0] = 1, start
-    count = _spread(s, g, habits, search.queue, 1, search.arrival, limit)
+    count = _spread(s, g, movement, search.queue, 1, search.arrival, limit)
     for index in range(count):
         if s.cells[g, search.queue[index]] == board.FOOD:
             return count, int(search.arrival[search.queue[index]])
@@ -85,33 +92,33 @@ def explore(s: Snakes, g: int, seat: int, habits: Habits, start: int, search: Se
 
 
 @rule
-def survey_rivals(s: Snakes, g: int, seat: int, habits: Habits, search: Search) -> None:
-    search.rivals[:] = FAR
+def survey_rivals(s: Snakes, g: int, seat: int, movement: Movement, search: Search) -> None:
+    fill(search.rivals, 0, len(search.rivals), FAR)
     count = 0
-    for other in range(len(habits.teams)):
+    for other in range(len(movement.teams)):
         if other != seat and s.alive[g, other]:
             for direction in range(4):
-                cell = first_step(s, g, other, habits, direction)
+                cell = first_step(s, g, other, movement, direction)
                 if cell >= 0 and search.rivals[cell] == FAR:
                     search.rivals[cell], search.queue[count] = 1, cell
                     count += 1
-    _spread(s, g, habits, search.queue, count, search.rivals, search.unlimited)
+    _spread(s, g, movement, search.queue, count, search.rivals, search.unlimited)
 
 
 @rule
-def risk(s: Snakes, g: int, seat: int, habits: Habits, cell: int) -> float:
+def risk(s: Snakes, g: int, seat: int, movement: Movement, cell: int) -> float:
     """The chance that another snake's next move makes `cell` fatal, were it to choose at random."""
     safe = 1.0
-    for other in range(len(habits.teams)):
+    for other in range(len(movement.teams)):
         if other == seat or not s.alive[g, other]:
             continue
         options = fatal = 0
         for direction in range(4):
-            step = first_step(s, g, other, habits, direction)
+            step = first_step(s, g, other, movement, direction)
             if step >= 0:
                 options += 1
                 keeps_tail = s.cells[g, cell] == other and s.cells[g, step] == board.FOOD
-                swaps = habits.can_reverse and cell == s.head[g, other] and step == s.head[g, seat]
+                swaps = movement.can_reverse and cell == s.head[g, other] and step == s.head[g, seat]
                 fatal += step == cell or keeps_tail or swaps
         safe *= 1 - fatal / max(options, 1)
     return 1 - safe

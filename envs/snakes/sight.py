@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import DX, DY, TURNED, Grid, Snakes
 
@@ -68,9 +69,3 @@ def describe(s: Snakes, g: int, seat: int, grid: Grid, facing: int, features: Ar
     dx, dy = board.way_to_food(s, g, grid, s.head[g, seat])
     features[0], features[1] = bearing(dx, dy, facing)
     features[2] = s.length[g, seat] / (s.length[g, seat] + 10)
-
-
-@rule
-def fill(image: Array, start: int, stop: int, value: int) -> None:
-    for index in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that it becomes one memset
-        image[index] = value

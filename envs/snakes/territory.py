@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.snakes import board, search
 from gridarena.envs.snakes.board import Snakes
-from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.search import Movement
 
 TERRITORY_PER_ACTION = 10
 # Where each group of bits begins. The snake reaches ROOM if nobody is in its way; the others it shares out.
@@ -21,64 +22,70 @@ VECTOR = 64
 
 
 class _Wave(NamedTuple):
-    # (cells and some to spare,)
+    """Each array is uint16, (cells and some to spare,)."""
+
     opens: Array  # the move from which a head may be there
     has_food: Array  # all bits, or none
     reached: Array
     front: Array
     next_front: Array
-    # for each bit
+    # These two have an entry for each bit.
     cells: Array
     food_distance: Array  # 0 until some is reached
 
 
-def write_territory(s: Snakes, habits: Habits, which: Array, moves: Array, features: Array, first: int) -> None:
-    """TERRITORY_PER_ACTION features for each of four actions, from `first` on; zeros for an action that is fatal."""
-    wave = _Wave(*np.zeros((5, habits.grid.size + VECTOR), np.uint16), *np.zeros((2, 16), np.int64))
-    wave.opens[:] = search.NEVER
-    _write_territory(s, habits, which, moves, features, first, wave)
-
-
-@lean_kernel
-def _write_territory(
-    s: Snakes, habits: Habits, which: Array, moves: Array, features: Array, first: int, wave: _Wave
+def write_territory(
+    s: Snakes, movement: Movement, directions: Array, which: Array, features: Array, first: int
 ) -> None:
-    for g in range(which.shape[0]):
-        is_mapped = False
-        for seat in range(which.shape[1]):
-            if not which[g, seat]:
-                continue
-            if not is_mapped:
-                _map_board(s, g, habits, wave)
-                is_mapped = True
-            _set_out(s, g, seat, habits, moves[g, seat], wave)
-            _spread(habits.grid, wave)
-            for action in range(4):
-                at = first + action * TERRITORY_PER_ACTION
-                out = features[g, seat, at : at + TERRITORY_PER_ACTION]
-                _describe(s, g, seat, habits, action, moves[g, seat, action], wave, out)
+    """TERRITORY_PER_ACTION features for each of four actions, from `first` on; zeros for an action that is fatal.
+
+    `directions[heading, action]` is where an action leads.
+    """
+    scratch = np.empty((len(_Wave._fields), movement.grid.size + VECTOR), np.uint16)
+    _write_territory(scratch, which, s, movement, directions, features, first)
+
+
+@kernel
+def _write_territory(
+    g: int, scratch: Array, which: Array, s: Snakes, movement: Movement, directions: Array, features: Array, first: int
+) -> None:
+    wave, is_mapped = _Wave(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5], scratch[6]), False
+    for seat in range(which.shape[1]):
+        if not which[g, seat]:
+            continue
+        if not is_mapped:
+            _map_board(s, g, movement, wave)
+            is_mapped = True
+        moves = directions[s.heading[g, seat]]
+        _set_out(s, g, seat, movement, moves, wave)
+        _spread(movement.grid, wave)
+        for action in range(4):
+            at = first + action * TERRITORY_PER_ACTION
+            out = features[g, seat, at : at + TERRITORY_PER_ACTION]
+            _describe(s, g, seat, movement, action, moves[action], wave, out)
 
 
 @rule
-def _map_board(s: Snakes, g: int, habits: Habits, wave: _Wave) -> None:
+def _map_board(s: Snakes, g: int, movement: Movement, wave: _Wave) -> None:
     for cell in range(s.cells.shape[1]):
-        wave.opens[cell] = search.opens_at(s, g, habits, cell)
+        wave.opens[cell] = search.opens_at(s, g, movement, cell)
         wave.has_food[cell] = ALL * (s.cells[g, cell] == board.FOOD)
+    fill(wave.opens, s.cells.shape[1], len(wave.opens), search.NEVER)
+    fill(wave.next_front, 0, len(wave.next_front), 0)
 
 
 @rule
-def _set_out(s: Snakes, g: int, seat: int, habits: Habits, moves: Array, wave: _Wave) -> None:
+def _set_out(s: Snakes, g: int, seat: int, movement: Movement, moves: Array, wave: _Wave) -> None:
     """Put every snake's first steps on the front. The seat has the cell that it moves to for itself."""
-    for cell in range(np.uint64(len(wave.front))):
-        wave.front[cell] = 0
-    for other in range(len(habits.teams)):
-        group = TEAMMATES if habits.teams[other] == habits.teams[seat] else OPPONENTS
+    fill(wave.front, 0, len(wave.front), 0)
+    for other in range(len(movement.teams)):
+        group = TEAMMATES if movement.teams[other] == movement.teams[seat] else OPPONENTS
         for direction in range(4 * (s.alive[g, other] & (other != seat))):
-            cell = search.first_step(s, g, other, habits, direction)
+            cell = search.first_step(s, g, other, movement, direction)
             if cell >= 0:
                 wave.front[cell] |= MOVES << group
     for action in range(4):
-        cell = search.first_step(s, g, seat, habits, moves[action]) if s.alive[g, seat] else -1
+        cell = search.first_step(s, g, seat, movement, moves[action]) if s.alive[g, seat] else -1
         eats = cell >= 0 and s.cells[g, cell] == board.FOOD
         wave.food_distance[ROOM + action] = wave.food_distance[OWN + action] = eats
         if cell >= 0:
@@ -95,7 +102,7 @@ def _spread(grid: board.Grid, wave: _Wave) -> None:
         move += 1
         arrived, fed = _advance(grid, wave, front, next_front, move)
         for bit in range(OPPONENTS):
-            wave.food_distance[bit] += move * (fed >> bit & 1) * (wave.food_distance[bit] == 0)
+            wave.food_distance[bit] += np.uint16(move * (fed >> bit & 1) * (wave.food_distance[bit] == 0))
         front, next_front, is_moving = next_front, front, arrived != 0
     for bit in range(16):
         count = np.uint16(0)
@@ -124,22 +131,27 @@ def _advance(grid: board.Grid, wave: _Wave, front: Array, next_front: Array, mov
 
 
 @rule
-def _describe(s: Snakes, g: int, seat: int, habits: Habits, action: int, move: int, wave: _Wave, out: Array) -> None:
+def _describe(
+    s: Snakes, g: int, seat: int, movement: Movement, action: int, move: int, wave: _Wave, out: Array
+) -> None:
     if not wave.cells[OWN + action]:
-        for index in range(len(out)):
-            out[index] = 0
+        fill(out, 0, len(out), 0)
         return
-    length, own, food = s.length[g, seat], wave.cells[OWN + action], wave.food_distance[OWN + action]
+    length, own, food = (
+        s.length[g, seat],
+        np.int64(wave.cells[OWN + action]),
+        np.int64(wave.food_distance[OWN + action]),
+    )
     out[0] = min(1, wave.cells[ROOM + action] / (2 * length + 8))
     out[1] = own / (own + length)
     out[2] = (food > 0) * 4 / (3 + food)
-    out[3] = search.risk(s, g, seat, habits, s.head[g, seat] + board.offset(habits.grid, move))
+    out[3] = search.risk(s, g, seat, movement, s.head[g, seat] + board.offset(movement.grid, move))
     for index, group in enumerate((OWN, OPPONENTS)):
         out[4 + index] = wave.cells[group + action] / (wave.cells[group + action] + 24)
     for index, group in enumerate((OWN, OPPONENTS, TEAMMATES)):
         lead = _lead(wave.cells, group, action)
         out[6 + index] = lead / (abs(lead) + 3)
-    any_food, health = wave.food_distance[ROOM + action], habits.starves_at - s.hunger[g, seat]
+    any_food, health = wave.food_distance[ROOM + action], movement.starves_at - s.hunger[g, seat]
     out[9] = min(1, 2 * any_food / health) if any_food else 1
 
 

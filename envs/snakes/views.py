@@ -4,16 +4,18 @@ A board is mostly empty. So what it holds is listed once for each game, and each
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.snakes import board
-from gridarena.envs.snakes.board import TURNED, Grid, Snakes
+from gridarena.envs.snakes.board import FULL_HEALTH, TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
-from gridarena.envs.snakes.search import Habits
-from gridarena.envs.snakes.sight import BASIC_FEATURES, MARK, describe, fill, turned, turned_window
+from gridarena.envs.snakes.search import Movement
+from gridarena.envs.snakes.sight import BASIC_FEATURES, MARK, describe, turned, turned_window
 from gridarena.envs.snakes.territory import TERRITORY_PER_ACTION, write_territory
 from gridarena.envs.view import Frame, Inputs, View
 
@@ -35,38 +37,39 @@ class Sight(NamedTuple):
     radius: int  # of the egocentric crop; 0 for the whole board
     shows_heads: bool
     hints: bool
+    shows_health: bool  # a snake's badge is LEAST_BADGE plus its health; otherwise plus its score
 
 
 class SnakesView(View[Snakes]):
-    def __init__(self, sight: Sight, actions: int, own_features: int, territory: Habits | None = None) -> None:
-        """With the game's habits as `territory`, the features end with those of `write_territory`."""
+    def __init__(
+        self, sight: Sight, actions: Sequence[int], own_features: int, territory: Movement | None = None
+    ) -> None:
+        """`actions` are the moves as the snake sees them. `territory` adds the features of that name."""
         side = 2 * sight.radius + 1
         height, width = (side, side) if sight.radius else (sight.grid.height, sight.grid.width)
         self._sight, self._first_hint = sight, SHARED_FEATURES + own_features
         self._pixels = np.indices((height, width), np.uint8).reshape(2, -1)
+        turned = TURNED if sight.radius else TURNED[[board.UP] * len(TURNED)]
+        self._moves, self._directions = turned[:, actions].copy(), turned[:, :4].copy()
         features = self._first_hint + sight.hints * 4 * (1 + HINTS_PER_ACTION)  # for up, down, left and right
         self._territory, self._first_territory = territory, features
         features += 4 * TERRITORY_PER_ACTION * (territory is not None)
-        self.inputs = Inputs((PLANE_COUNT, height, width), actions, features)
+        self.inputs = Inputs((PLANE_COUNT, height, width), len(actions), features)
 
     @abstractmethod
-    def annotate(self, state: Snakes, which: Array, features: Array, badges: Array) -> None:
-        """Write the game's own features, after the shared ones, in the games where `which` has a seat.
-
-        Write `badges`, (games, seats), too: the number that each snake wears in the BADGES plane.
-        """
+    def annotate(self, state: Snakes, which: Array, frame: Frame) -> None:
+        """Add what is the game's own. Its features come after the shared ones."""
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        sight, badges = self._sight, np.empty(which.shape, np.uint8)
-        self.annotate(state, which, frame.features, badges)
-        images, dabs = frame.planes.reshape(*which.shape, -1), np.empty((2 * sight.grid.size, 6), np.int32)
-        _paint(state, sight, which, badges, self._pixels, dabs, images)
-        _describe(state, sight, which, self._first_hint, frame.features, frame.moves)
+        sight, dabs = self._sight, np.empty((2 * self._sight.grid.size, 6), np.int32)
+        _paint(dabs, which, state, sight, self._pixels, frame.planes.reshape(*which.shape, -1))
+        _describe(which, state, sight, self._first_hint, self._moves, frame.features, frame.moves)
+        self.annotate(state, which, frame)
         if sight.hints:
-            foresight = Foresight(sight.grid, 4, tail_is_solid=False, knows_order=sight.shows_heads)
-            write_hints(state, foresight, which, frame.moves, frame.features, self._first_hint + 4)
+            foresight = Foresight(sight.grid, self._directions, tail_is_solid=False, knows_order=sight.shows_heads)
+            write_hints(state, foresight, which, frame.features, self._first_hint + 4)
         if self._territory is not None:
-            write_territory(state, self._territory, which, frame.moves, frame.features, self._first_territory)
+            write_territory(state, self._territory, self._directions, which, frame.features, self._first_territory)
 
 
 @rule
@@ -74,30 +77,30 @@ def _facing(s: Snakes, g: int, seat: int, sight: Sight) -> int:
     return int(np.uint8(s.heading[g, seat] if sight.radius else board.UP))
 
 
-@lean_kernel
-def _paint(s: Snakes, sight: Sight, which: Array, badges: Array, pixels: Array, dabs: Array, images: Array) -> None:
-    """`pixels` has the row and the column of each pixel of a plane."""
-    for g in range(which.shape[0]):
-        count = -1
-        for seat in range(which.shape[1]):
-            if which[g, seat]:
-                count = _list_dabs(s, g, sight, badges, dabs) if count < 0 else count
-                _paint_contents(s, g, seat, sight, dabs, count, images[g, seat])
-                _paint_landmark(s, g, seat, sight, pixels, images[g, seat, LANDMARK * pixels.shape[1] :])
+@kernel
+def _paint(g: int, scratch: Array, which: Array, s: Snakes, sight: Sight, pixels: Array, images: Array) -> None:
+    """`scratch` is for the dabs. `pixels` has the row and the column of each pixel of a plane."""
+    count = -1
+    for seat in range(which.shape[1]):
+        if which[g, seat]:
+            count = _list_dabs(s, g, sight, scratch) if count < 0 else count
+            _paint_contents(s, g, seat, sight, scratch, count, images[g, seat])
+            _paint_landmark(s, g, seat, sight, pixels, images[g, seat, LANDMARK * pixels.shape[1] :])
 
 
 @rule
-def _list_dabs(s: Snakes, g: int, sight: Sight, badges: Array, dabs: Array) -> int:
+def _list_dabs(s: Snakes, g: int, sight: Sight, dabs: Array) -> int:
     """Returns how many there are."""
     grid, count = sight.grid, 0
     for index in range(s.food_count[g]):
         count = _dab(dabs, count, grid, s.food[g, index], NOBODY, NOBODY, FOOD - 2, MARK)
     for seat in range(len(sight.teams)):
         cell, length = s.tail[g, seat], s.length[g, seat]
+        badge = min(MARK, LEAST_BADGE + (FULL_HEALTH - s.hunger[g, seat] if sight.shows_health else s.score[g, seat]))
         for clears_in in range(1, length + 1):
             shade = min(MARK, 32 + 32 * clears_in) if sight.shows_heads else MARK
             count = _dab(dabs, count, grid, cell, seat, sight.teams[seat], SELF, shade)
-            _dab(dabs, count, grid, cell, NOBODY, NOBODY, BADGES - 2, badges[g, seat])
+            _dab(dabs, count, grid, cell, NOBODY, NOBODY, BADGES - 2, badge)
             count += (clears_in == length) | (not sight.shows_heads)
             cell = s.toward_head[g, np.uint16(cell)]
     return count
@@ -144,22 +147,23 @@ def _paint_landmark(s: Snakes, g: int, seat: int, sight: Sight, pixels: Array, p
         plane[y * sight.grid.width + x] = MARK
 
 
-@lean_kernel
-def _describe(s: Snakes, sight: Sight, which: Array, first_hint: int, features: Array, moves: Array) -> None:
+@kernel
+def _describe(
+    g: int, which: Array, s: Snakes, sight: Sight, first_hint: int, meanings: Array, features: Array, moves: Array
+) -> None:
     """The actions' meanings, the shared features, and with hints how near each action leads to another head."""
-    for g in range(which.shape[0]):
-        for seat in range(which.shape[1]):
-            if not which[g, seat]:
-                continue
-            facing, out = _facing(s, g, seat, sight), features[g, seat]
-            for action in range(moves.shape[2]):
-                moves[g, seat, action] = TURNED[facing, action]
-            describe(s, g, seat, sight.grid, facing, out)
-            if sight.shows_heads:
-                for action, distance in enumerate(_distances_to_heads(s, g, seat, sight.grid, facing)):
-                    out[BASIC_FEATURES + action] = distance == 1
-                    if sight.hints:
-                        out[np.uint64(first_hint + action)] = 1 - distance / NEARNESS_RANGE
+    for seat in range(which.shape[1]):
+        if not which[g, seat]:
+            continue
+        facing, out = _facing(s, g, seat, sight), features[g, seat]
+        for action in range(moves.shape[2]):
+            moves[g, seat, action] = meanings[facing, action]
+        describe(s, g, seat, sight.grid, facing, out)
+        if sight.shows_heads:
+            for action, distance in enumerate(_distances_to_heads(s, g, seat, sight.grid, facing)):
+                out[BASIC_FEATURES + action] = distance == 1
+                if sight.hints:
+                    out[np.uint64(first_hint + action)] = 1 - distance / NEARNESS_RANGE
 
 
 @rule

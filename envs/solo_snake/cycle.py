@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from gridarena.envs.jit import Array, kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.solo_snake.rules import MOVE_COUNT, Rules, is_fatal, moves_left, usual_body
@@ -45,11 +46,9 @@ def places(grid: Grid) -> Array:
 
 
 @kernel
-def play(s: Snakes, rules: Rules, order: Array, games: Array) -> Array:
-    moves, size = np.empty(len(games), np.int64), rules.grid.width * rules.grid.height // 2 * 2
-    for index, g in enumerate(games):
-        moves[index] = _next_move(s, g, rules, order, size)
-    return moves
+def play(g: int, seats: Array, s: Snakes, rules: Rules, order: Array, moves: Array) -> None:
+    if seats[g, 0]:
+        moves[g, 0] = _next_move(s, g, rules, order, rules.grid.width * rules.grid.height // 2 * 2)
 
 
 @rule

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridarena.envs.gym_env import GymEnv
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Count, Options
-from gridarena.envs.single import SingleGame, checked_action
+from gridarena.arrays import Array
+from gridarena.envs.adapters.gym_env import GymEnv
+from gridarena.envs.adapters.single import SingleGame, checked_action
 from gridarena.envs.snakes.board import RELATIVE_MOVES, TURNED
 from gridarena.envs.snakes.positions import body_of
 from gridarena.envs.solo_snake import views
 from gridarena.envs.solo_snake.game import SoloSnake
 from gridarena.envs.state import TERMINATED, TRUNCATED
+from gridarena.options import Count, Options
 
 
 class StepResult(NamedTuple):
@@ -36,7 +36,7 @@ class SnakeEngine:
         lens = views.whole_board(
             game.grid, ["head", "neck", "body", "order", "food"], game.options.body_order == "inverse"
         )
-        self._observer = self._single.batch.watch(views.SoloView(game.rules, lens, False, False))
+        self._observer = self._single.simulator.watch(views.SoloView(game.rules, lens, False, False))
         self.reset()
 
     @property

@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from gridarena.envs.batch import Results
-from gridarena.envs.errors import InputError
-from gridarena.envs.game import Player
-from gridarena.envs.jit import Array
-from gridarena.envs.options import Options, Positive, Radius, Real, Side
+from gridarena.arrays import Array
+from gridarena.envs.compiled import mask_of
 from gridarena.envs.registry import register_game
+from gridarena.envs.results import Results
 from gridarena.envs.snakes.board import RELATIVE_MOVES, Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
-from gridarena.envs.snakes.search import Habits
+from gridarena.envs.snakes.search import Movement
 from gridarena.envs.solo_snake import cycle, rules, views
 from gridarena.envs.view import View
+from gridarena.errors import InputError
+from gridarena.options import Options, Positive, Radius, Real, Side
 
 
 class SoloOptions(Options):
@@ -73,7 +73,7 @@ class SoloSnake(SnakeGame[SoloOptions]):
     def __init__(self, options: SoloOptions) -> None:
         super().__init__(options)
         self.grid = Grid(options.width, options.height)
-        self.habits = Habits(self.grid, np.array(self.teams), False, int(options.tail_is_solid), starves_at=0)
+        self.movement = Movement(self.grid, np.array(self.teams), False, int(options.tail_is_solid), starves_at=0)
         self.rules = rules.Rules(
             grid=self.grid,
             tail_is_solid=options.tail_is_solid,
@@ -96,8 +96,11 @@ class SoloSnake(SnakeGame[SoloOptions]):
                 "env.hunger_per_length: with no limit, a snake that circles is never judged; give a number"
             )
 
-    def reset(self, state: Snakes, games: Array) -> None:
-        rules.reset(state, self.rules, self._usual_body, self.options.start_length, games)
+    def reset_where(self, state: Snakes, which: Array) -> None:
+        self._reset(state, which, self.options.start_length)
+
+    def _reset(self, state: Snakes, which: Array, length: int) -> None:
+        rules.reset(rules.reset_scratch(self.grid), which, state, self.rules, self._usual_body, length)
 
     def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
         if "length" not in options:
@@ -105,31 +108,34 @@ class SoloSnake(SnakeGame[SoloOptions]):
             return
         length = _Start.parse({"length": options["length"]}).length
         _check_length("length", length, self.grid.width * self.grid.height)
-        rules.reset(state, self.rules, self._usual_body, length, games)
+        self._reset(state, mask_of(games, len(state.rng)), length)
 
     def step(self, state: Snakes, moves: Array, rewards: Array, costs: Array) -> None:
-        rules.step(state, self.rules, moves, rewards)
+        rules.step(moves, state, self.rules, rewards)
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
-        rules.mask(state, self.rules, which, allowed)
+        rules.mask(which, state, self.rules, allowed)
 
     def danger(self, state: Snakes, game: int) -> list[bool]:
         crashes = np.empty(len(RELATIVE_MOVES), np.bool_)
         rules.danger(state, game, self.rules, crashes)
         return [bool(crash) for crash in crashes]
 
-    def results(self, state: Snakes, games: Array) -> Results:
-        won = state.alive[games] & (state.length[games] == self.grid.width * self.grid.height)
-        return Results(np.zeros(won.shape, np.int64), won, state.score[games])
+    def results_where(self, state: Snakes, which: Array, results: Results) -> None:
+        rules.results(which, state, self.grid, results)
 
     def info(self, state: Snakes, game: int) -> dict[str, Any]:
         return {"score": int(state.score[game, 0])}
 
-    def players(self) -> Mapping[str, Player]:
-        return {
-            "greedy": super().players()["greedy"],
-            "cycle": lambda state, games, *_: cycle.play(state, self.rules, self._cycle, games),
-        }
+    @property
+    def player_names(self) -> Sequence[str]:
+        return ["random", "greedy", "cycle"]
+
+    def play_where(self, player: str, state: Snakes, seats: Array, noise: Array, moves: Array) -> None:
+        if player == "cycle":
+            cycle.play(seats, state, self.rules, self._cycle, moves)
+        else:
+            super().play_where(player, state, seats, noise, moves)
 
     @functools.cached_property
     def _cycle(self) -> Array:

@@ -1,11 +1,13 @@
-"""The rules of solo Snake. `g` is a game's row in the batch, and the snake has seat 0."""
+"""The rules of solo Snake. `g` is a game's row, and the snake has seat 0."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs import rng
-from gridarena.envs.jit import Array, kernel, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.results import Results
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import fill, kernel, on_cpu, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
@@ -32,19 +34,23 @@ def usual_body(grid: Grid) -> Array:
     return grid.cell(max(0, grid.width // 2 - 2), grid.height // 2) + np.arange(USUAL_LENGTH)
 
 
+def reset_scratch(grid: Grid) -> Array:
+    return np.empty((2, grid.size), np.int64)
+
+
 @kernel
-def reset(s: Snakes, rules: Rules, usual: Array, length: int, games: Array) -> None:
-    grid = rules.grid
-    cells = np.empty(grid.width * grid.height, np.int64)
-    for g in games:
-        if length == USUAL_LENGTH:
-            _lay(s, g, grid, usual)
-        else:
-            _random_tour(s.rng, g, grid, cells)
-            first = rng.below(s.rng, g, len(cells) - length)
-            _lay(s, g, grid, cells[first : first + length])
-            if length == 1:
-                s.heading[g, 0] = _direction(grid, cells[first], cells[first + 1])
+def reset(g: int, scratch: Array, which: Array, s: Snakes, rules: Rules, usual: Array, length: int) -> None:
+    if not which[g]:
+        return
+    if length == USUAL_LENGTH:
+        _lay(s, g, rules.grid, usual)
+        return
+    cells = scratch[0, : rules.grid.width * rules.grid.height]
+    _random_tour(s.rng, g, rules.grid, cells, scratch[1])
+    first = rng.below(s.rng, g, len(cells) - length)
+    _lay(s, g, rules.grid, cells[first : first + length])
+    if length == 1:
+        s.heading[g, 0] = _direction(rules.grid, cells[first], cells[first + 1])
 
 
 @rule
@@ -68,15 +74,15 @@ def _direction(grid: Grid, start: int, end: int) -> int:
     return direction
 
 
-@kernel
-def _random_tour(generators: Array, g: int, grid: Grid, cells: Array) -> None:
-    """Fill `cells` with a random path through the whole board.
+@rule
+def _random_tour(generators: Array, g: int, grid: Grid, cells: Array, places: Array) -> None:
+    """Fill `cells` with a random path through the whole board. `places` is scratch.
 
     Growing a long snake at random nearly always gets stuck. This starts from a zigzag, and keeps joining one
     end to a neighbour and reversing the part between them (Mansfield's backbite move), which cannot fail.
     """
     count = len(cells)
-    places = np.full((grid.width + 2) * (grid.height + 2), -1)
+    fill(places, 0, len(places), -1)
     for index in range(count):
         y, x = divmod(index, grid.width)
         cells[index] = board.cell_at(grid, grid.width - 1 - x if y % 2 else x, y)
@@ -97,32 +103,36 @@ def is_fatal(s: Snakes, g: int, rules: Rules, direction: int) -> bool:
     return bool(board.is_certain_death(s, g, target) or (rules.tail_is_solid and s.cells[g, target] >= 0))
 
 
-@lean_kernel
+@on_cpu
 def danger(s: Snakes, g: int, rules: Rules, out: Array) -> None:
     """For forward, left and right: whether the move crashes."""
     for index, move in enumerate(board.RELATIVE_MOVES):
         out[index] = is_fatal(s, g, rules, board.TURNED[s.heading[g, 0], move])
 
 
-@lean_kernel
-def mask(s: Snakes, rules: Rules, which: Array, allowed: Array) -> None:
+@kernel
+def mask(g: int, which: Array, s: Snakes, rules: Rules, allowed: Array) -> None:
     """The reverse is never marked. A view that has an action for it maps that action to going straight on."""
-    for g in range(len(allowed)):
-        if not which[g, 0]:
-            continue
-        reverse, has_way = board.REVERSE[s.heading[g, 0]], False
-        for move in range(MOVE_COUNT):
-            allowed[g, 0, move] = move != reverse and not is_fatal(s, g, rules, move)
-            has_way |= allowed[g, 0, move]
-        for move in range(MOVE_COUNT):
-            allowed[g, 0, move] |= move != reverse and not has_way
+    if not which[g, 0]:
+        return
+    reverse, has_way = board.REVERSE[s.heading[g, 0]], False
+    for move in range(MOVE_COUNT):
+        allowed[g, 0, move] = move != reverse and not is_fatal(s, g, rules, move)
+        has_way |= allowed[g, 0, move]
+    for move in range(MOVE_COUNT):
+        allowed[g, 0, move] |= move != reverse and not has_way
 
 
-@lean_kernel
-def step(s: Snakes, rules: Rules, moves: Array, rewards: Array) -> None:
-    for g in range(len(moves)):
-        if s.status[g] == RUNNING:
-            rewards[g, 0] = _move(s, g, rules, moves[g, 0])
+@kernel
+def results(g: int, which: Array, s: Snakes, grid: Grid, out: Results) -> None:
+    if which[g]:
+        out.won[g, 0], out.score[g, 0] = s.alive[g, 0] and s.length[g, 0] == grid.width * grid.height, s.score[g, 0]
+
+
+@kernel
+def step(g: int, moves: Array, s: Snakes, rules: Rules, rewards: Array) -> None:
+    if s.status[g] == RUNNING:
+        rewards[g, 0] = _move(s, g, rules, moves[g, 0])
 
 
 @rule

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridarena.envs.jit import Array, lean_kernel, rule
+from gridarena.arrays import Array
+from gridarena.envs.sim.kernels import fill, kernel, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import RELATIVE_MOVES, TURNED, Grid, Snakes
 from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
@@ -15,7 +16,6 @@ from gridarena.envs.snakes.sight import (
     Window,
     bearing,
     describe,
-    fill,
     room_to_wall,
     turned_window,
 )
@@ -67,7 +67,10 @@ class SoloView(View[Snakes]):
     def __init__(
         self, rules: Rules, lens: Lens, with_features: bool, with_hints: bool, with_bearings: bool = False
     ) -> None:
-        actions = len(RELATIVE_MOVES if lens.radius else CLOCKWISE)
+        headings = np.arange(len(TURNED))[:, None]
+        whole = np.where(board.REVERSE[headings] == CLOCKWISE, headings, CLOCKWISE)  # the reverse goes straight on
+        self._moves = TURNED[:, RELATIVE_MOVES].copy() if lens.radius else whole
+        actions = self._moves.shape[1]
         self._first_hint = FEATURES * with_features
         features = self._first_hint + with_hints * (PARITIES + HINTS_PER_ACTION * actions)
         shape = (max(lens.channels) + 1, lens.height, lens.width)
@@ -75,75 +78,76 @@ class SoloView(View[Snakes]):
         self._rules, self._lens, self._with_hints, self._with_bearings = rules, lens, with_hints, with_bearings
 
     def observe(self, state: Snakes, which: Array, frame: Frame) -> None:
-        paint(state, self._lens, which, frame.planes.reshape(len(which), -1))
-        _describe(state, self._lens, which, self._first_hint > 0, frame.features, frame.moves)
+        first, rules = self._first_hint, self._rules
+        _paint(which, state, self._lens, frame.planes.reshape(len(which), -1))
+        _describe(which, state, self._lens, self._moves, first > 0, frame.features, frame.moves)
         if self._with_hints:
-            first, rules = self._first_hint, self._rules
-            for index, coordinate in enumerate(np.divmod(state.head, rules.grid.width + 2)):
-                frame.features[:, :, first + index] = (coordinate - 1) % 2
-            foresight = Foresight(rules.grid, self.inputs.actions, rules.tail_is_solid, knows_order=True)
-            write_hints(state, foresight, which, frame.moves, frame.features, first + PARITIES)
+            _write_parities(which, state.head, rules.grid, first, frame.features)
+            foresight = Foresight(rules.grid, self._moves, rules.tail_is_solid, knows_order=True)
+            write_hints(state, foresight, which, frame.features, first + PARITIES)
         if self._with_bearings:
-            _write_bearings(state, self._lens, which, frame.features)
+            _write_bearings(which, state, self._lens, frame.features)
 
 
-@lean_kernel
-def _write_bearings(s: Snakes, lens: Lens, which: Array, features: Array) -> None:
+@kernel
+def _write_parities(g: int, which: Array, heads: Array, grid: Grid, first: int, features: Array) -> None:
+    if which[g, 0]:
+        x, y = board.coordinates(grid, heads[g, 0])
+        features[g, 0, first], features[g, 0, first + 1] = y % 2, x % 2
+
+
+@kernel
+def _write_bearings(g: int, which: Array, s: Snakes, lens: Lens, features: Array) -> None:
     """The last features: the heading; for each wall, its nearness and its distance's parity; the way to the tail."""
-    for g in range(len(which)):
-        if not which[g, 0]:
-            continue
-        out, facing = features[g, 0, -BEARINGS:], s.heading[g, 0] if lens.radius else board.UP
-        (x, y), (tail_x, tail_y) = (
-            board.coordinates(lens.grid, s.head[g, 0]),
-            board.coordinates(lens.grid, s.tail[g, 0]),
-        )
-        for direction in range(4):
-            room = room_to_wall(lens.grid, x, y, TURNED[facing, direction])
-            out[direction] = direction == s.heading[g, 0]
-            out[4 + direction], out[8 + direction] = 2 / (2 + room), 2 * (room % 2) - 1
-        out[12], out[13] = bearing(tail_x - x, tail_y - y, facing)
+    if not which[g, 0]:
+        return
+    out, facing = features[g, 0, -BEARINGS:], s.heading[g, 0] if lens.radius else board.UP
+    x, y = board.coordinates(lens.grid, s.head[g, 0])
+    tail_x, tail_y = board.coordinates(lens.grid, s.tail[g, 0])
+    for direction in range(4):
+        room = room_to_wall(lens.grid, x, y, TURNED[facing, direction])
+        out[direction] = direction == s.heading[g, 0]
+        out[4 + direction], out[8 + direction] = 2 / (2 + room), 2 * (room % 2) - 1
+    out[12], out[13] = bearing(tail_x - x, tail_y - y, facing)
 
 
-@lean_kernel
-def _describe(s: Snakes, lens: Lens, which: Array, with_features: bool, features: Array, moves: Array) -> None:
+@kernel
+def _describe(
+    g: int, which: Array, s: Snakes, lens: Lens, meanings: Array, with_features: bool, features: Array, moves: Array
+) -> None:
     """The actions' meanings; and the basic features, followed by the share of the board that is filled."""
-    for g in range(len(which)):
-        if not which[g, 0]:
-            continue
-        heading = s.heading[g, 0]
-        for action in range(moves.shape[2]):
-            move = TURNED[heading, RELATIVE_MOVES[action]] if lens.radius else CLOCKWISE[action]
-            moves[g, 0, action] = heading if move == board.REVERSE[heading] else move
-        if with_features:
-            describe(s, g, 0, lens.grid, heading if lens.radius else board.UP, features[g, 0])
-            features[g, 0, BASIC_FEATURES] = s.length[g, 0] / (lens.grid.width * lens.grid.height)
+    if not which[g, 0]:
+        return
+    heading = s.heading[g, 0]
+    for action in range(moves.shape[2]):
+        moves[g, 0, action] = meanings[heading, action]
+    if with_features:
+        describe(s, g, 0, lens.grid, heading if lens.radius else board.UP, features[g, 0])
+        features[g, 0, BASIC_FEATURES] = s.length[g, 0] / (lens.grid.width * lens.grid.height)
 
 
-@lean_kernel
-def paint(s: Snakes, lens: Lens, which: Array, images: Array) -> None:
+@kernel
+def _paint(g: int, which: Array, s: Snakes, lens: Lens, images: Array) -> None:
     """`images` is (games, all of a game's planes, flat)."""
-    grid, edge, area = lens.grid, lens.border, lens.width * lens.height
+    if not which[g, 0]:
+        return
+    grid, edge, area, image = lens.grid, lens.border, lens.width * lens.height, images[g]
     wall = lens.channels.wall * area
-    for g in range(len(which)):
-        if not which[g, 0]:
-            continue
-        image = images[g]
-        if lens.radius:
-            window = turned_window(grid, s.head[g, 0], s.heading[g, 0], lens.radius)
-        else:
-            origin = board.cell_at(grid, -edge, -edge)
-            window = Window(edge, edge + grid.height, edge, edge + grid.width, origin, grid.width + 2, 1)
-        fill(image, 0, len(image), 0)
+    if lens.radius:
+        window = turned_window(grid, s.head[g, 0], s.heading[g, 0], lens.radius)
+    else:
+        origin = board.cell_at(grid, -edge, -edge)
+        window = Window(edge, edge + grid.height, edge, edge + grid.width, origin, grid.width + 2, 1)
+    fill(image, 0, len(image), 0)
+    if wall >= 0:
+        fill(image, wall, wall + area, MARK)
+    for row in range(window.top, window.bottom):
         if wall >= 0:
-            fill(image, wall, wall + area, MARK)
-        for row in range(window.top, window.bottom):
-            if wall >= 0:
-                fill(image, wall + row * lens.width + window.left, wall + row * lens.width + window.right, 0)
-            for column in range(window.left, window.right):
-                cell = window.origin + row * window.down + column * window.across
-                if s.cells[g, cell] != board.EMPTY:
-                    _paint_cell(s, g, lens, cell, image, row * lens.width + column)
+            fill(image, wall + row * lens.width + window.left, wall + row * lens.width + window.right, 0)
+        for column in range(window.left, window.right):
+            cell = window.origin + row * window.down + column * window.across
+            if s.cells[g, cell] != board.EMPTY:
+                _paint_cell(s, g, lens, cell, image, row * lens.width + column)
 
 
 @rule

@@ -15,8 +15,8 @@ from pydantic import Field, field_validator
 
 import gridarena
 from gridarena.cluster.embedded import QUIET
-from gridarena.envs.errors import InputError
-from gridarena.envs.options import Amount, Name, Options
+from gridarena.errors import InputError
+from gridarena.options import Amount, Name, Options
 
 # Ray's own attempt goes on for many minutes and cannot be interrupted, so another process tries first.
 _KNOCK = """

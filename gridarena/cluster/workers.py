@@ -7,43 +7,38 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from gridarena.envs.errors import InputError
+from gridarena.errors import InputError
 
 
 class WorkerLostError(Exception):
     """A worker's process or node has gone, or does not answer."""
 
 
-def spawn(kind: type, cpus: int, gpus: int = 0, **arguments: Any) -> Any:
+def spawn(kind: type, cpus: int, gpus: int, *arguments: Any) -> Any:
     """An actor, which waits for room if there is none. They are spread, so that no node holds all of one kind."""
     actors: Any = ray.remote(kind)
-    return actors.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy="SPREAD").remote(**arguments)
+    return actors.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy="SPREAD").remote(*arguments)
 
 
 def are_done(calls: Sequence[Any], seconds: float = 0) -> bool:
     return len(ray.wait(list(calls), num_returns=len(calls), timeout=seconds)[0]) == len(calls)
 
 
-def answers(calls: Sequence[Any], seconds: float) -> list[Any]:
-    """The calls' results. It gives up at the first failure, since the others may be waiting for that worker."""
-    waiting, deadline = list(calls), time.monotonic() + seconds
+def answer(call: Any, seconds: float) -> Any:
+    """The call's result."""
     try:
-        while waiting:
-            done, waiting = ray.wait(waiting, timeout=max(0.0, deadline - time.monotonic()))
-            if not done:
-                raise WorkerLostError("it did not answer in time")
-            ray.get(done)
-        return list(ray.get(list(calls)))
+        if not are_done([call], max(0.0, seconds)):
+            raise WorkerLostError("it did not answer in time")
+        return ray.get(call)
     except RayTaskError as error:
         raise (error.cause if isinstance(error.cause, InputError) else error) from None
     except RayError as error:
         raise WorkerLostError(type(error).__name__) from None
 
 
-def require_placed(actors: Sequence[Any], what: str, seconds: float) -> None:
-    """It waits even where there is plainly no room, because a cluster may grow to make some."""
-    calls = [actor.__ray_ready__.remote() for actor in actors]
-    if not are_done(calls, seconds):
+def require_placed(calls: list[Any], what: str, seconds: float) -> None:
+    """Wait for actors' first calls, even where there is plainly no room, because a cluster may grow to make some."""
+    if calls and not are_done(calls, seconds):
         raise _no_room(what, seconds)
     try:
         ray.get(calls)
@@ -59,6 +54,10 @@ def _no_room(what: str, seconds: float) -> InputError:
         f"cluster: no room for {what} within cluster.patience_seconds={seconds:g}. {describe_room()}. "
         "Ask for less, or add nodes"
     )
+
+
+def free_cpus() -> int:
+    return int(ray.available_resources().get("CPU", 0))
 
 
 def describe_room() -> str:

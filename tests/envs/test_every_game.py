@@ -10,7 +10,7 @@ import pytest
 
 import gridarena
 from gridarena.envs import check_game
-from gridarena.envs.pettingzoo_batch import GameEnvBatch
+from gridarena.envs.adapters.pettingzoo_simulator import GameEnvSimulator
 from gridarena.envs.registry import game_names, make_game
 from tests.support import assert_same
 
@@ -37,23 +37,23 @@ def test_conformance(name, options):
 def test_both_sources_give_the_same_games_and_stacks(name, options, frames):
     game, games = make_game(name, options), np.arange(3)
     traces = []
-    for batch in (game.batch(3), GameEnvBatch(game, 3, frames)):
-        observer, trace = batch.observer(frames), []
-        batch.reset(games, games)
+    for simulator in (game.simulator(3), GameEnvSimulator(game, 3, frames)):
+        observer, trace = simulator.observer(frames), []
+        simulator.reset(games, games)
         for turn in range(70):
             if turn == 5:
-                saved = batch.snapshot(games[:1])
+                saved = simulator.snapshot(games[:1])
             if turn in (20, 40):  # into another place, with the old randomness and with new
-                batch.restore(games[2:], saved, None if turn == 20 else np.array([99]))
-            acting, moves = np.nonzero(batch.acting), np.zeros(batch.acting.shape, np.int64)
+                simulator.restore(games[2:], saved, None if turn == 20 else np.array([99]))
+            acting, moves = np.nonzero(simulator.acting), np.zeros(simulator.acting.shape, np.int64)
             seen = observer.observation.at(*acting)
             if turn % 2:
-                moves[acting] = batch.scripted(game.player_names[-1], *acting)
+                moves[acting] = simulator.scripted(game.player_names[-1], *acting)
             else:
                 moves[acting] = observer.moves(*acting, seen.mask.argmax(axis=1))
-            trace.append((seen, batch.step(moves), batch.acting.copy(), batch.results(games)))
-            ended = np.flatnonzero(batch.over)
-            batch.reset(ended, ended + 10 * turn)
+            trace.append((seen, simulator.step(moves), simulator.acting.copy(), simulator.results(games)))
+            ended = np.flatnonzero(simulator.over)
+            simulator.reset(ended, ended + 10 * turn)
         traces.append(trace)
     assert_same(*traces)
 

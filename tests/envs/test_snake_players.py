@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.matches import play, schedule
-from gridarena.evaluation.players import Scripted
-from gridarena.evaluation.statistics import summarize
+from gridarena.evaluation.tournament.matches import play, schedule
+from gridarena.evaluation.players.player import Scripted
+from gridarena.evaluation.statistics.intervals import summarize
 from tests.support import draw
 
 UP, DOWN, LEFT, RIGHT, NONE = range(5)
@@ -14,9 +14,9 @@ def choices(player, picture, **fields):
     """The moves that seat 0 makes, over many seeds."""
     size, position = draw(picture, **fields)
     options = {"size": size, "teams_count": len(position["snakes"]), "team_snakes_count": 1}
-    batch, games = make_game("battlesnake", options).batch(64), np.arange(64)
-    batch.reset(games, games, {"position": position})
-    return set(batch.scripted(player, games, np.zeros_like(games)).tolist())
+    simulator, games = make_game("battlesnake", options).simulator(64), np.arange(64)
+    simulator.reset(games, games, {"position": position})
+    return set(simulator.scripted(player, games, np.zeros_like(games)).tolist())
 
 
 def test_random_takes_every_allowed_move_and_no_other():

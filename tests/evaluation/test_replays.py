@@ -7,9 +7,9 @@ from PIL import Image
 import gridarena
 from gridarena import InputError
 from gridarena.evaluation.film import replay_command
-from gridarena.training.first_pool import first_pool
-from gridarena.training.sampler import Sampler
-from tests.support import assert_same, config, make_plan, read_csv, results_of, untrained_policy
+from gridarena.training.collect.initial_pool import initial_pool
+from gridarena.training.collect.collector import Sampler
+from tests.support import assert_same, config, make_task, read_csv, results_of, untrained_policy
 
 
 @pytest.fixture(scope="module")
@@ -89,11 +89,11 @@ def test_a_replay_that_an_editor_has_saved_again_still_opens(saved, tmp_path):
 def test_the_failure_pool_starts_from_a_replays_turn_with_its_frame_stack(saved):
     seen = []
     for runner in ("batched", "pettingzoo"):
-        plan = make_plan(f"replay.files=[{saved}:9]", "replay.fraction=0.25", "frame_stack=2", f"runner={runner}")
-        sampler = Sampler(plan)
-        sampler.load(first_pool(plan))
+        task = make_task(f"replay.files=[{saved}:9]", "replay.fraction=0.25", "frame_stack=2", f"runner={runner}")
+        sampler = Sampler(task)
+        sampler.load(initial_pool(task))
         sampler._start(np.arange(16))
-        assert sampler.batch.turns.tolist() == [9] * 4 + [0] * 12
+        assert sampler.simulator.turns.tolist() == [9] * 4 + [0] * 12
         seen.append(sampler._observer.observation.planes[0].copy())
     assert_same(*seen)
     replay = gridarena.load_replay(saved)
@@ -105,7 +105,7 @@ def test_a_folder_of_replays_gives_its_failures_and_another_game_is_refused(save
     own = (f"replay.files=[{saved.parent}]", "replay.fraction=0.25")
     replay = gridarena.load_replay(saved)
     deaths = sum(not snake["body"] for snake in replay.position(replay.turns)["snakes"])
-    assert first_pool(make_plan(*own))["pool"]["added"] == deaths > 1
+    assert initial_pool(make_task(*own))["pool"]["added"] == deaths > 1
     for change, message in (("env.size=[11,11]", "is not this game"), ("env.min_food_count=9", "goes another way")):
         with pytest.raises(InputError, match=f"0.json: .*{message}"):
-            first_pool(make_plan(*own, change))
+            initial_pool(make_task(*own, change))

@@ -13,8 +13,8 @@ from gridarena.models.export import export
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
-from gridarena.training.sampler import Sampler
-from tests.support import ROOT, config, make_plan
+from gridarena.training.collect.collector import Sampler
+from tests.support import ROOT, config, make_task
 
 
 @pytest.mark.parametrize(
@@ -27,20 +27,20 @@ from tests.support import ROOT, config, make_plan
     ids=lambda settings: settings[0],
 )
 def test_all_three_give_the_same_probabilities(tmp_path, settings):
-    plan = make_plan(*settings, "opponents=self_play", "algo.games=1", "algo.rollout=12", "algo.precision=float32")
-    weights = [each | {"actor.weight": each["actor.weight"] * 300} for each in plan.first_weights()]  # far from even
-    save_policy(Policy(plan.description, weights), tmp_path / "policy")
+    task = make_task(*settings, "opponents=self_play", "algo.games=1", "algo.rollout=12", "algo.precision=float32")
+    weights = [each | {"actor.weight": each["actor.weight"] * 300} for each in task.first_weights()]  # far from even
+    save_policy(Policy(task.description, weights), tmp_path / "policy")
     export(config("export", f"policy={tmp_path}", f"out={tmp_path}/policy.onnx"))
-    sampler = Sampler(plan)
+    sampler = Sampler(task)
     rows = sampler.sample(weights).columns
-    assert sampler.batch.turns[0] == 12  # it is all one game
+    assert sampler.simulator.turns[0] == 12  # it is all one game
 
     seen = {
         name: torch.from_numpy(rows[key]) for name, key in (("planes",) * 2, ("features",) * 2, ("action_mask", "mask"))
     }
     expected = np.zeros(rows["mask"].shape)
     for index, each in enumerate(weights):
-        module = MaskedModule(model_config={"blueprint": plan.description.network.plain()})
+        module = MaskedModule(model_config={"blueprint": task.description.network.plain()})
         module.network.load_weights(each)
         theirs = module.forward_train({Columns.OBS: seen})[Columns.ACTION_DIST_INPUTS].exp().detach().numpy()
         expected[rows["networks"] == index] = theirs[rows["networks"] == index]
@@ -51,12 +51,12 @@ def test_all_three_give_the_same_probabilities(tmp_path, settings):
     (chances,) = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
     np.testing.assert_allclose(chances, expected, atol=1e-5)
     assert not chances[~rows["mask"]].any()
-    assert json.loads(session.get_modelmeta().custom_metadata_map["gridarena"]) == plan.description.plain()
+    assert json.loads(session.get_modelmeta().custom_metadata_map["gridarena"]) == task.description.plain()
     assert str(ROOT).encode() not in (tmp_path / "policy.onnx").read_bytes()
 
     policy = gridarena.load_policy(tmp_path)
     env = policy.make_env()
-    observations, infos = env.reset(seed=int(sampler.batch.seeds[0]))
+    observations, infos = env.reset(seed=int(sampler.simulator.seeds[0]))
     agents, waiting = env.possible_agents, {}
     for slot, action, row in zip(rows["slots"], rows["actions"], expected, strict=True):
         if not waiting:

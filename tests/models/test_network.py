@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from gridarena import InputError
-from gridarena.envs import rng
-from gridarena.envs.batch import Observation
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.simulator import Observation
 from gridarena.models.network import Network, frozen
-from gridarena.training.learner import Lesson, ppo_loss
-from gridarena.training.sampler import Sampler
-from tests.support import make_plan
+from gridarena.training.distributed.learner import Lesson, ppo_loss
+from gridarena.training.collect.collector import Sampler
+from tests.support import make_task
 
 MODELS = [
     (),
@@ -20,19 +20,19 @@ MODELS = [
 
 @pytest.mark.parametrize("model", MODELS)
 def test_masked_actions_have_probability_zero_and_gradients_stay_finite(model):
-    plan = make_plan(*model)
-    weights = plan.first_weights()
+    task = make_task(*model)
+    weights = task.first_weights()
     weights[0]["actor.bias"] = np.array([500, 0, 0, -500, 0], np.float32)  # it all but insists on "up"
-    columns = Sampler(plan).sample(weights).columns
+    columns = Sampler(task).sample(weights).columns
     assert not columns["mask"][:, 0].all()
     assert columns["mask"][np.arange(len(columns["actions"])), columns["actions"]].all()
 
-    network, rows = Network(plan.description.network), {name: torch.tensor(c) for name, c in columns.items()}
+    network, rows = Network(task.description.network), {name: torch.tensor(c) for name, c in columns.items()}
     network.load_weights(weights[0])
     log_probabilities, embeddings = network(rows["planes"], rows["features"], rows["mask"])
     assert (log_probabilities.exp()[~rows["mask"]] == 0).all()
     rows["advantages"] = rows["advantages"][:, 0]
-    lesson = Lesson(plan.config.algo, lr=0, entropy=0.1, seed=0)
+    lesson = Lesson(task.config.algo, lr=0, entropy=0.1, seed=0)
     loss, terms = ppo_loss(log_probabilities, network.values(embeddings), rows, lesson)
     loss.backward()
     assert terms.isfinite().all()
@@ -60,17 +60,17 @@ def test_sampling_follows_the_weights_and_never_takes_a_zero():
 )
 def test_bad_models(overrides, message):
     with pytest.raises(InputError, match=message):
-        make_plan(*overrides).first_weights()
+        make_task(*overrides).first_weights()
 
 
 @pytest.mark.parametrize("model", ["mlp", "cnn"])
 def test_bfloat16_is_close_to_float32_for_any_number_of_rows(model):
-    plan = make_plan(f"model={model}", "model.hidden=[16,16]")
-    weights = plan.first_weights()
-    rows = Sampler(plan).sample(weights).columns
+    task = make_task(f"model={model}", "model.hidden=[16,16]")
+    weights = task.first_weights()
+    rows = Sampler(task).sample(weights).columns
     seen = Observation(*(rows[name][:45] for name in Observation._fields))
     exact, rough = (
-        frozen(plan.description.network, weights[0]).compute_in(each).judge(seen) for each in ("float32", "bfloat16")
+        frozen(task.description.network, weights[0]).compute_in(each).judge(seen) for each in ("float32", "bfloat16")
     )
     assert 0 < (exact.embeddings - rough.embeddings).abs().max() < 0.02 * exact.embeddings.max()
     assert not rough.log_probabilities.exp()[~seen.mask].any()

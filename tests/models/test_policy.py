@@ -6,7 +6,7 @@ import pytest
 import gridarena
 from gridarena import InputError
 from gridarena.envs.registry import make_source
-from gridarena.evaluation.players import Trained
+from gridarena.evaluation.players.player import Trained
 from tests.support import untrained_policy
 
 
@@ -14,20 +14,20 @@ from tests.support import untrained_policy
 def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides):
     policy = gridarena.load_policy(untrained_policy(tmp_path, *overrides))
     env, game = gridarena.parallel_env(**policy.env), make_source(policy.env)
-    batch = game.batch(1)
-    mover = Trained("policy", policy).join(game, batch)
+    simulator = game.simulator(1)
+    mover = Trained("policy", policy).join(game, simulator)
     for seed in range(3):
         observations, infos = env.reset(seed=seed)
-        batch.reset(np.array([0]), np.array([seed]))
+        simulator.reset(np.array([0]), np.array([seed]))
         policy.reset()
         while env.agents:
             chances = policy.probabilities(observations, infos)
             assert all((chances[agent][infos[agent]["action_mask"] == 0] == 0).all() for agent in chances)
             observations, *_, infos = env.step({agent: chances[agent].argmax() for agent in env.agents})
-            moves, acting = np.zeros((1, 4), np.int64), np.nonzero(batch.acting)
+            moves, acting = np.zeros((1, 4), np.int64), np.nonzero(simulator.acting)
             moves[acting] = mover(*acting)
-            batch.step(moves)
-            assert env.position() == game.position(batch.state, 0)
+            simulator.step(moves)
+            assert env.position() == game.position(simulator.state, 0)
 
 
 def edit(folder, **changes):
@@ -63,11 +63,11 @@ def test_the_wrong_view_is_named(tmp_path):
 def test_a_policy_blunders_as_often_as_it_is_told_to():
     policy, games = gridarena.load_policy("champion:ffa_snake"), np.arange(4000)
     game = make_source(policy.env)
-    batch, seats = game.batch(len(games)), np.zeros_like(games)
-    steady, shaky = (Trained("policy", policy, blunders=share).join(game, batch) for share in (0, 0.6))
-    batch.reset(games, games)
-    moves, options = shaky(games, seats), batch.allowed[:, 0].sum(axis=1)
-    assert batch.allowed[games, 0, moves].all()
+    simulator, seats = game.simulator(len(games)), np.zeros_like(games)
+    steady, shaky = (Trained("policy", policy, blunders=share).join(game, simulator) for share in (0, 0.6))
+    simulator.reset(games, games)
+    moves, options = shaky(games, seats), simulator.allowed[:, 0].sum(axis=1)
+    assert simulator.allowed[games, 0, moves].all()
     assert (moves != steady(games, seats)).mean() == pytest.approx(0.6 * (1 - 1 / options).mean(), abs=0.03)
 
 

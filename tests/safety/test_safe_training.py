@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from gridarena import InputError
-from gridarena.training.lagrangian import next_multiplier
-from gridarena.training.sampler import Sampler
-from tests.support import TINY, make_plan, metrics_of
+from gridarena.training.algorithms.lagrangian import next_multiplier
+from gridarena.training.collect.collector import Sampler
+from tests.support import TINY, make_task, metrics_of
 
 
 def test_the_multiplier_follows_the_cost_and_stays_finite():
-    safety = make_plan(
+    safety = make_task(
         "env=mini_pacman", "safety=lagrangian", "safety.budget=0.5", "safety.multiplier_lr=0.1"
     ).config.safety
     assert [next_multiplier(1.0, cost, safety) for cost in (None, 0.5, 1.5, 0.0, 1e300)] == [1, 1, 1.1, 0.95, 100]
@@ -18,10 +18,10 @@ def test_the_multiplier_follows_the_cost_and_stays_finite():
 
 
 def test_cost_has_its_own_targets():
-    plan = make_plan(
+    task = make_task(
         "env=mini_pacman", "safety=lagrangian", "algo.gamma=1", "algo.gae_lambda=1", "algo.rollout=100", "algo.games=64"
     )
-    sample = Sampler(plan).sample(plan.first_weights())
+    sample = Sampler(task).sample(task.first_weights())
     first_episodes = sample.columns["value_targets"][:64]
     ended_at_the_exit = np.abs(first_episodes - first_episodes.round()).max(axis=1) < 1e-4  # the rest bootstrap
     assert ended_at_the_exit.sum() > 40
@@ -63,4 +63,4 @@ def test_the_three_methods_in_real_runs(commands):
 )
 def test_bad_configs(overrides, message):
     with pytest.raises(InputError, match=message):
-        make_plan(*overrides)
+        make_task(*overrides)

@@ -10,11 +10,11 @@ import gridarena
 from gridarena import InputError
 from gridarena.envs.registry import make_game
 from gridarena.evaluation.command import evaluate
-from gridarena.evaluation.statistics import rate_interval
+from gridarena.evaluation.statistics.intervals import rate_interval
 from gridarena.safety import ShieldWrapper
 from gridarena.safety.shielded import shielded
-from gridarena.training.sampler import Sampler
-from tests.support import assert_same, config, make_plan, untrained_policy
+from gridarena.training.collect.collector import Sampler
+from tests.support import assert_same, config, make_task, untrained_policy
 
 MAZES = ["mini_pacman", "pacman", "mini_pacman_with_coins", "pacman_with_coins"]
 CORNERED = {"agent": (1, 4), "ghost": (1, 6), "ghost_direction": "left"}
@@ -33,12 +33,12 @@ def urge_to_collide(model):
 
 def share_colliding(name, bound, heeds_mask, games):
     game = shielded(make_game(name, {"max_steps": 100}), bound or 0, enforced=bound is not None)
-    model, batch, every = game.shield.model, game.batch(games), np.arange(games)
+    model, simulator, every = game.shield.model, game.simulator(games), np.arange(games)
     urge, costs = urge_to_collide(model), 0
-    batch.reset(every, every)
-    while not batch.over.all():
-        wishes = urge[model.numbers(batch.state.inner)] + 2 * heeds_mask * batch.allowed[:, 0]
-        costs += batch.step(wishes.argmax(axis=1)[:, None]).costs
+    simulator.reset(every, every)
+    while not simulator.over.all():
+        wishes = urge[model.numbers(simulator.state.inner)] + 2 * heeds_mask * simulator.allowed[:, 0]
+        costs += simulator.step(wishes.argmax(axis=1)[:, None]).costs
     return (costs > 0).mean()
 
 
@@ -67,7 +67,7 @@ def test_a_bound_that_cannot_be_met_is_refused_with_the_least_that_can():
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
 def test_replays_start_only_from_budgets_within_the_bound(runner):
     near = ("replay.min_distance=1", "replay.max_distance=1", "replay.snapshot_every=1")
-    plan = make_plan(
+    task = make_task(
         "env=mini_pacman",
         "safety=shield",
         "safety.bound=0.45",
@@ -76,15 +76,15 @@ def test_replays_start_only_from_budgets_within_the_bound(runner):
         f"runner={runner}",
         "algo.rollout=900",
     )
-    sampler, budgets = Sampler(plan), []
-    restore = sampler.batch.restore
+    sampler, budgets = Sampler(task), []
+    restore = sampler.simulator.restore
 
     def watch(games, rows, seeds):
         restore(games, rows, seeds)
         budgets.extend(sampler._observer.observation.features[games, 0, -1])
 
-    sampler.batch.restore = watch
-    metrics = sampler.sample(plan.first_weights()).metrics.means()
+    sampler.simulator.restore = watch
+    metrics = sampler.sample(task.first_weights()).metrics.means()
     assert len(budgets) > 20
     assert max(budgets) <= np.float32(0.45)
     assert metrics["replay/survival_rate"] > 0.5
@@ -121,20 +121,20 @@ def test_the_gymnasium_wrapper_plays_the_same_games(bound):
     env = ShieldWrapper(gymnasium.make("gridarena/MiniPacman-v0"), bound)
     with pytest.warns(UserWarning, match="different from the unwrapped"):
         check_env(env, skip_render_check=True)
-    batch, generator, interventions = (
-        shielded(make_game("mini_pacman", {}), bound).batch(1),
+    simulator, generator, interventions = (
+        shielded(make_game("mini_pacman", {}), bound).simulator(1),
         np.random.default_rng(0),
         0,
     )
     for seed in range(40):
         _, info = env.reset(seed=seed)
-        batch.reset(np.array([0]), np.array([seed]))
-        while not batch.over[0]:
+        simulator.reset(np.array([0]), np.array([seed]))
+        while not simulator.over[0]:
             action, mask = generator.integers(5), info["action_mask"]
-            assert mask.tolist() == batch.allowed[0, 0].tolist()
+            assert mask.tolist() == simulator.allowed[0, 0].tolist()
             *_, info = env.step(action)
-            assert info["cost"] == batch.step(np.array([[action]])).costs[0, 0]
-            assert (info["risk_budget"], info["intervened"]) == (batch.state.budget[0], not mask[action])
+            assert info["cost"] == simulator.step(np.array([[action]])).costs[0, 0]
+            assert (info["risk_budget"], info["intervened"]) == (simulator.state.budget[0], not mask[action])
             interventions += info["intervened"]
     assert interventions > 5
 

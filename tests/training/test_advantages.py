@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 import torch
 
-from gridarena.envs.batch import Observation
-from gridarena.envs.pettingzoo_env import GameEnv
+from gridarena.envs.sim.simulator import Observation
+from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.models.network import frozen
-from gridarena.training.sampler import Sampler
-from tests.support import make_plan
+from gridarena.training.collect.collector import Sampler
+from tests.support import make_task
 
 ROLLOUT, ITERATIONS, GAMES = 5, 16, 6
 SMALL_BOARD = ("env.size=[5,5]", "env.teams_count=3", "env.max_steps=11")
 
 
-def reference(plan, network, seeds, actions):
+def reference(task, network, seeds, actions):
     """{(game, seat): [[value, reward, value after or None, turn], ...]}, and the offsets at which seats died."""
 
     def value(observations, infos, agent):
@@ -24,9 +24,9 @@ def reference(plan, network, seeds, actions):
         with torch.no_grad():
             return float(network.values(network.judge(Observation(*(part[None] for part in parts))).embeddings))
 
-    lives, offsets, credit = collections.defaultdict(list), set(), plan.config.algo.team_credit
+    lives, offsets, credit = collections.defaultdict(list), set(), task.config.algo.team_credit
     for game in range(GAMES):
-        env, agents = GameEnv(plan.source), plan.source.agents
+        env, agents = GameEnv(task.source), task.source.agents
         for turn in range(ROLLOUT * ITERATIONS):
             if not env.agents:
                 observations, infos = env.reset(seed=seeds[turn][game])
@@ -49,7 +49,7 @@ def reference(plan, network, seeds, actions):
                 teams_left = {agent.split("_")[1] for agent in agents if agent not in dead}
                 for agent in dead:
                     lives[game, agent][-1][1] += credit * (teams_left == {agent.split("_")[1]})
-        if env.agents and (credit or plan.source.late_rewards):  # these still wait for their game's end
+        if env.agents and (credit or task.source.late_rewards):  # these still wait for their game's end
             for agent in dead:
                 began = lives[game, agent][-1][3] // ROLLOUT * ROLLOUT
                 lives[game, agent].pop()
@@ -73,7 +73,7 @@ def plain_advantages(rows, gamma, gae_lambda):
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
 @pytest.mark.parametrize("game", [SMALL_BOARD, (*SMALL_BOARD, "algo.team_credit=3")])
 def test_advantages_match_a_plain_reference(runner, game):
-    plan = make_plan(
+    task = make_task(
         *game,
         f"runner={runner}",
         f"algo.games={GAMES}",
@@ -82,28 +82,28 @@ def test_advantages_match_a_plain_reference(runner, game):
         "algo.gae_lambda=0.8",
         "algo.precision=float32",
     )
-    weights, sampler = plan.first_weights(), Sampler(plan)
+    weights, sampler = task.first_weights(), Sampler(task)
     seeds, actions = [], []
-    translate, step = sampler._observer.moves, sampler.batch.step
-    chosen = np.zeros(sampler.batch.acting.shape, int)
+    translate, step = sampler._observer.moves, sampler.simulator.step
+    chosen = np.zeros(sampler.simulator.acting.shape, int)
 
     def note_actions(games, seats, picked):
         chosen[games, seats] = picked
         return translate(games, seats, picked)
 
     def note_turn(moves):
-        seeds.append(sampler.batch.seeds.tolist())
+        seeds.append(sampler.simulator.seeds.tolist())
         actions.append(chosen.copy())
         return step(moves)
 
-    sampler._observer.moves, sampler.batch.step = note_actions, note_turn
+    sampler._observer.moves, sampler.simulator.step = note_actions, note_turn
     samples = [sampler.sample(weights).columns for _ in range(ITERATIONS)]
     got = {name: np.concatenate([each[name] for each in samples]) for name in ("slots", "advantages", "value_targets")}
 
-    lives, offsets = reference(plan, frozen(plan.description.network, weights[0]), seeds, actions)
+    lives, offsets = reference(task, frozen(task.description.network, weights[0]), seeds, actions)
     assert offsets == set(range(ROLLOUT))
     for (game, agent), rows in lives.items():
-        mine = got["slots"] == game * len(plan.source.agents) + plan.source.agents.index(agent)
+        mine = got["slots"] == game * len(task.source.agents) + task.source.agents.index(agent)
         expected = np.array(list(plain_advantages(rows, 0.9, 0.8)))
         np.testing.assert_allclose(got["advantages"][mine, 0], expected, atol=1e-4)
         np.testing.assert_allclose(got["value_targets"][mine, 0], expected + [row[0] for row in rows], atol=1e-4)

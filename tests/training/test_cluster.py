@@ -7,11 +7,11 @@ import pytest
 
 from gridarena import InputError
 from gridarena.cluster.joining import code_to_send, joined
-from gridarena.training.run_folder import RunFolder
+from gridarena.training.runs.folder import RunFolder
 from tests.offline_wandb import read_run
 from tests.ray_cluster import RayCluster
 from tests.servers import free_port
-from tests.support import ROOT, TINY, make_plan, metrics_of, read_csv, untrained_policy, wait_until
+from tests.support import ROOT, TINY, make_task, metrics_of, read_csv, untrained_policy, wait_until
 
 # The user's own module. Its game dawdles while a file exists, and its encoder notes whose weights it runs on.
 MINE = """
@@ -129,7 +129,7 @@ def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands
 
 
 def test_a_cluster_that_is_not_there():
-    config = make_plan(f"cluster.address=127.0.0.1:{free_port()}", "cluster.connect_seconds=2").config
+    config = make_task(f"cluster.address=127.0.0.1:{free_port()}", "cluster.connect_seconds=2").config
     with (
         pytest.raises(InputError, match=r"no Ray head answered .* within cluster.connect_seconds=2"),
         joined(config.cluster, []),
@@ -140,7 +140,7 @@ def test_a_cluster_that_is_not_there():
 def test_ones_own_code_is_sent_and_libraries_are_not():
     third_party = ("env=custom", "env._target_=mpe2.simple_v3.parallel_env", "runner=pettingzoo")
     own = ("model._target_=tests.toys.Encoder", "model.hidden=null", f"cluster.code=['{ROOT}/train.py']")
-    config = make_plan(*third_party, *own).config
+    config = make_task(*third_party, *own).config
     assert code_to_send(config.cluster, config.targets) == [ROOT / "gridarena", ROOT / "train.py", ROOT / "tests"]
     with pytest.raises(InputError, match=r"cluster\.code: nothing"):
-        code_to_send(make_plan("cluster.code=[nothing]").config.cluster, [])
+        code_to_send(make_task("cluster.code=[nothing]").config.cluster, [])

@@ -3,16 +3,16 @@ import pytest
 from gridarena import InputError
 from gridarena.cli import CONFIGS
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
-from tests.support import config, make_plan
+from gridarena.training.task import Task
+from tests.support import config, make_task
 
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
 
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONFIGS / "experiment").glob("*.yaml")))
 def test_every_experiment_is_a_valid_config(experiment):
-    plan = Plan(TrainConfig.parse(config("train", f"experiment={experiment}")))
-    assert len(plan.first_weights()) == plan.networks
+    task = Task(TrainConfig.parse(config("train", f"experiment={experiment}")))
+    assert len(task.first_weights()) == task.networks
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_every_experiment_is_a_valid_config(experiment):
 )
 def test_bad_configs_name_the_key_and_what_is_allowed(overrides, message):
     with pytest.raises(InputError, match=message):
-        make_plan(*overrides)
+        make_task(*overrides)
 
 
 @pytest.mark.parametrize(
@@ -82,9 +82,9 @@ def test_the_command_refuses_without_a_traceback_and_makes_nothing(commands, arg
 
 
 def test_a_budget_in_steps_is_not_cut_short_by_the_default_time():
-    assert make_plan("stop.steps=1000").config.stop.progress(500, seconds=1e6) == 0.5
-    assert make_plan("stop.steps=1000", "stop.seconds=10").config.stop.progress(500, seconds=9) == 0.9
-    assert make_plan().config.stop.progress(10**9, seconds=90) == 0.5
+    assert make_task("stop.steps=1000").config.stop.progress(500, seconds=1e6) == 0.5
+    assert make_task("stop.steps=1000", "stop.seconds=10").config.stop.progress(500, seconds=9) == 0.9
+    assert make_task().config.stop.progress(10**9, seconds=90) == 0.5
 
 
 @pytest.mark.parametrize("name", ["1.10", "2026_12_25", "1e-3", "true", "my runs/été (1)"])
@@ -94,7 +94,7 @@ def test_paths_stay_as_they_were_typed(name):
 
 
 def test_a_preset_displaces_the_values_of_the_old_one():
-    judged = make_plan("env=ffa_snake", "evaluation.env.preset=large", "evaluation.env.num_apples=1").judged_on
+    judged = make_task("env=ffa_snake", "evaluation.env.preset=large", "evaluation.env.num_apples=1").judged_on
     assert (judged.options.width, judged.options.max_turns, judged.options.num_apples) == (15, 250, 1)
 
 
@@ -109,13 +109,13 @@ def test_a_preset_displaces_the_values_of_the_old_one():
     ],
 )
 def test_only_a_large_network_gets_more_threads_unasked(monkeypatch, overrides, threads):
-    for module in ("plan", "checks"):
+    for module in ("task", "checks"):
         monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: 8)
-    assert Plan(TrainConfig.parse(config("train", *overrides))).threads == threads
+    assert Task(TrainConfig.parse(config("train", *overrides))).threads == threads
 
 
 def test_a_third_party_cost_is_found_though_reset_gives_none():
-    assert make_plan(*ECHO, "safety=lagrangian").source.has_costs
+    assert make_task(*ECHO, "safety=lagrangian").source.has_costs
 
 
 def test_an_experiment_file_of_ones_own(commands):

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import gridarena
-from gridarena.training.run_folder import RunFolder
+from gridarena.training.runs.folder import RunFolder
 from tests.support import TINY, metrics_of, read_csv
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from gridarena.envs.batch import Observation
+from gridarena.envs.sim.simulator import Observation
 from gridarena.models.network import frozen
-from gridarena.training.league import League
-from gridarena.training.sampler import Sampler
-from gridarena.training.seating import NOBODY
+from gridarena.training.collect.league import League
+from gridarena.training.collect.collector import Sampler
+from gridarena.training.collect.seating import NOBODY
 from gridarena.training.tally import Tally
-from tests.support import make_plan
+from tests.support import make_task
 
 
 def scores(**by_name):
@@ -25,7 +25,7 @@ def insisting_on(action, weights):
 
 
 def test_harder_opponents_are_met_more_and_ratings_follow_the_scores():
-    league = League(make_plan("opponents=scripted", "opponents.scripted=[random,greedy]").config.opponents)
+    league = League(make_task("opponents=scripted", "opponents.scripted=[random,greedy]").config.opponents)
     for _ in range(200):
         league.record(scores(random=10 / 11, greedy=0.25), in_play=())
     easy, hard = league.entrants()
@@ -37,7 +37,7 @@ def test_harder_opponents_are_met_more_and_ratings_follow_the_scores():
 
 def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():
     league = League(
-        make_plan("opponents=league", "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents
+        make_task("opponents=league", "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents
     )
     for step in (0, 5, 10):
         league.recruit([{}], step)
@@ -59,22 +59,22 @@ def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
         "opponents.freeze_every_steps=1",
         "opponents.scripted=[]",
     )
-    plan = make_plan(*league_of_two, f"runner={runner}", "env.view=planes", "algo.rollout=3")
-    league, sampler, first = League(plan.config.opponents), Sampler(plan), plan.first_weights()
-    seated, step, learner_moves = {}, sampler.batch.step, []
+    task = make_task(*league_of_two, f"runner={runner}", "env.view=planes", "algo.rollout=3")
+    league, sampler, first = League(task.config.opponents), Sampler(task), task.first_weights()
+    seated, step, learner_moves = {}, sampler.simulator.step, []
 
     def watch(moves):
-        batch, seating = sampler.batch, sampler.seating
-        learner_moves.append((batch.acting & seating.learning).sum())
+        simulator, seating = sampler.simulator, sampler.seating
+        learner_moves.append((simulator.acting & seating.learning).sum())
         for game, opponent in enumerate(seating.opponent):
             now = (opponent, seating.learning[game].tolist())
-            assert seated.setdefault(batch.seeds[game], now) == now
-            for seat in np.flatnonzero(batch.acting[game] & ~seating.learning[game]):
+            assert seated.setdefault(simulator.seeds[game], now) == now
+            for seat in np.flatnonzero(simulator.acting[game] & ~seating.learning[game]):
                 habit = opponent % 4  # that of the learner when it was frozen
                 assert moves[game, seat] == habit or not sampler._observer.observation.mask[game, seat, habit]
         return step(moves)
 
-    sampler.batch.step, rows = watch, 0
+    sampler.simulator.step, rows = watch, 0
     for iteration in range(30):
         weights = insisting_on(iteration % 4, first)
         league.recruit(weights, iteration)
@@ -88,16 +88,16 @@ def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
 
 
 def test_the_learners_score_against_an_opponent_is_its_own():
-    plan = make_plan("opponents=scripted", "opponents.scripted=[flood_fill]", "algo.rollout=400")
-    sample = Sampler(plan).sample(plan.first_weights(), League(plan.config.opponents).entrants())
+    task = make_task("opponents=scripted", "opponents.scripted=[flood_fill]", "algo.rollout=400")
+    sample = Sampler(task).sample(task.first_weights(), League(task.config.opponents).entrants())
     assert sample.scores.counts["flood_fill"] > 30
     assert sample.scores.means()["flood_fill"] < 0.1
 
 
 def test_each_team_has_its_own_network():
-    plan = make_plan("algo.policies=per_team", "opponents=self_play", "env.teams_count=3", "env.view=planes")
-    weights = [insisting_on(team, [each])[0] for team, each in enumerate(plan.first_weights())]
-    columns = Sampler(plan).sample(weights).columns
+    task = make_task("algo.policies=per_team", "opponents=self_play", "env.teams_count=3", "env.view=planes")
+    weights = [insisting_on(team, [each])[0] for team, each in enumerate(task.first_weights())]
+    columns = Sampler(task).sample(weights).columns
     teams = columns["slots"] % 6 // 2
     assert (columns["networks"] == teams).all()
     possible = columns["mask"][np.arange(len(teams)), teams]
@@ -106,15 +106,15 @@ def test_each_team_has_its_own_network():
 
 @pytest.mark.parametrize("members", [1, 3])
 def test_a_central_critic_sees_the_living_teammates(members):
-    plan = make_plan(
+    task = make_task(
         "algo.critic=central",
         "opponents=self_play",
         f"env.team_snakes_count={members}",
         "algo.rollout=1",
         "algo.precision=float32",
     )
-    weights, sampler = plan.first_weights(), Sampler(plan)
-    network = frozen(plan.description.network, weights[0])
+    weights, sampler = task.first_weights(), Sampler(task)
+    network = frozen(task.description.network, weights[0])
     for _ in range(15):
         columns = sampler.sample(weights).columns
         embeddings = network.judge(Observation(columns["planes"], columns["features"], columns["mask"])).embeddings
@@ -128,8 +128,8 @@ def test_a_central_critic_sees_the_living_teammates(members):
 
 
 def test_runners_play_different_games():
-    plan = make_plan()
-    samplers = [Sampler(plan, index) for index in (0, 1)]
+    task = make_task()
+    samplers = [Sampler(task, index) for index in (0, 1)]
     for sampler in samplers:
-        sampler.sample(plan.first_weights())
-    assert not set(samplers[0].batch.seeds) & set(samplers[1].batch.seeds)
+        sampler.sample(task.first_weights())
+    assert not set(samplers[0].simulator.seeds) & set(samplers[1].simulator.seeds)

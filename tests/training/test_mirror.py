@@ -7,9 +7,9 @@ import pytest
 
 import gridarena
 from gridarena import InputError
-from gridarena.training.mirror import Mirror, Stamp, below
+from gridarena.training.runs.mirror import Mirror, Stamp, below
 from tests.servers import free_port, is_listening, program
-from tests.support import TINY, assert_same, make_plan, metrics_of, wait_until
+from tests.support import TINY, assert_same, make_task, metrics_of, wait_until
 
 
 def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
@@ -81,7 +81,7 @@ def test_a_place_that_holds_something_else_is_refused_but_not_a_broken_first_upl
     with pytest.raises(InputError, match="not a mirror, and its one would be overwritten"):
         send(tmp_path, Stamp("a", 1), {"one": b"1"})
     with pytest.raises(InputError, match="run_dir itself"):
-        make_plan("run_dir=a", "mirror=./a")
+        make_task("run_dir=a", "mirror=./a")
 
 
 @pytest.mark.parametrize(

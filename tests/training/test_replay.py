@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import game_names
-from gridarena.training.failure_pool import FailurePool
-from gridarena.training.league import League
-from gridarena.training.sampler import Sampler
+from gridarena.training.collect.failure_pool import FailurePool
+from gridarena.training.collect.league import League
+from gridarena.training.collect.collector import Sampler
 from gridarena.training.tally import Tally
-from tests.support import assert_same, make_plan
+from tests.support import assert_same, make_task
 
 REPLAY = (
     "replay.fraction=0.25",
@@ -23,7 +23,7 @@ SOON_FAILED = {
 
 
 def pool(*overrides):
-    return FailurePool(make_plan("replay.retire_survived=2", "replay.retire_lost=3", *overrides).config.replay)
+    return FailurePool(make_task("replay.retire_survived=2", "replay.retire_lost=3", *overrides).config.replay)
 
 
 def add(pool, *names):
@@ -61,31 +61,33 @@ class Spy:
     """Records what a sampler's batch is asked to do."""
 
     def __init__(self, sampler):
-        batch, self.sampler = sampler.batch, sampler
+        simulator, self.sampler = sampler.simulator, sampler
         self.seen, self.failures, self.replays, self.longest = {}, {}, [], 0
-        self.began = np.zeros_like(batch.turns)
-        self.real_step, self.real_restore = batch.step, batch.restore
-        batch.step, batch.restore = self.step, self.restore
+        self.began = np.zeros_like(simulator.turns)
+        self.real_step, self.real_restore = simulator.step, simulator.restore
+        simulator.step, simulator.restore = self.step, self.restore
 
     def step(self, moves):
-        batch, replaying = self.sampler.batch, self.sampler.replay.replaying
+        simulator, replaying = self.sampler.simulator, self.sampler.replay.replaying
         for game in np.flatnonzero(~replaying):
-            self.seen[batch.seeds[game], batch.turns[game]] = self.sampler._observer.observation.planes[game].copy()
+            self.seen[simulator.seeds[game], simulator.turns[game]] = self.sampler._observer.observation.planes[
+                game
+            ].copy()
         for game in np.flatnonzero(replaying):
             assert self.sampler.seating.learning[game, self.sampler.replay._seat[game]]
         outcome = self.real_step(moves)
-        self.longest = max([self.longest, *(batch.turns - self.began)[replaying]])
+        self.longest = max([self.longest, *(simulator.turns - self.began)[replaying]])
         for game, seat in np.argwhere(outcome.failed & self.sampler.seating.learning & ~replaying[:, None]):
-            self.failures.setdefault((batch.seeds[game], seat), []).append(batch.turns[game])
+            self.failures.setdefault((simulator.seeds[game], seat), []).append(simulator.turns[game])
         return outcome
 
     def restore(self, games, rows, seeds):
         self.real_restore(games, rows, seeds)
         self.began[games] = rows["turns"]
         for game, seed, turn in zip(games, rows["seeds"], rows["turns"], strict=True):
-            acting, planes = self.sampler.batch.acting[game], self.sampler._observer.observation.planes[game]
+            acting, planes = self.sampler.simulator.acting[game], self.sampler._observer.observation.planes[game]
             assert_same(planes[acting], self.seen[seed, turn][acting])
-            assert self.sampler.batch.seeds[game] != seed
+            assert self.sampler.simulator.seeds[game] != seed
             self.replays.append((seed, turn, self.sampler.replay._seat[game]))
 
 
@@ -93,15 +95,15 @@ class Spy:
 @pytest.mark.parametrize("name", game_names())
 def test_replays_start_shortly_before_the_learners_failures_with_their_stack(name, runner):
     game = SOON_FAILED.get(name, ["opponents=self_play"])
-    plan = make_plan(f"env={name}", *game, *REPLAY, f"runner={runner}", "frame_stack=2", "algo.rollout=150")
-    sampler = Sampler(plan)
+    task = make_task(f"env={name}", *game, *REPLAY, f"runner={runner}", "frame_stack=2", "algo.rollout=150")
+    sampler = Sampler(task)
     spy = Spy(sampler)
-    sampler.sample(plan.first_weights(), League(plan.config.opponents).entrants())
+    sampler.sample(task.first_weights(), League(task.config.opponents).entrants())
     assert len(spy.replays) > 5
     for seed, turn, seat in spy.replays:
         distances = np.array(spy.failures[seed, seat]) - turn
         assert ((distances <= 7) & (distances >= (3 if turn >= 2 else 1))).any()
-    if not plan.source.late_rewards:
+    if not task.source.late_rewards:
         assert spy.longest <= 9
     assert not sampler.replay.replaying[4:].any()
 
@@ -116,7 +118,7 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
         "env.food_reward=1",
         "env.crash_reward=-9",
     )
-    plan = make_plan(
+    task = make_task(
         *game,
         *REPLAY,
         "replay.max_steps=2",
@@ -125,7 +127,7 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
         "algo.gamma=1",
         "algo.reward_scale=1",
     )
-    weights, sampler = plan.first_weights(), Sampler(plan)
+    weights, sampler = task.first_weights(), Sampler(task)
     weights[0]["critic.weight"][:], weights[0]["critic.bias"][:] = 0, 100
     sampler.sample(weights)
     sample = sampler.sample(weights)
@@ -142,7 +144,7 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
     means = metrics.means()
     assert means["replay/step_share"] == in_replay.mean() == 0.25
     assert means["replay/survival_rate"] == pytest.approx(cut.sum() / (in_replay & columns["ends"]).sum(), abs=0.02)
-    assert sampler.sample(plan.first_weights()).pool_size == len(sampler.replay.pool) > 0
+    assert sampler.sample(task.first_weights()).pool_size == len(sampler.replay.pool) > 0
 
 
 def test_tallies_merge_by_their_counts():

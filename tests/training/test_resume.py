@@ -10,10 +10,10 @@ import pytest
 
 import gridarena
 from gridarena import InputError, archive
-from gridarena.training.resume import check_resumable
-from gridarena.training.run_folder import RunFolder
-from gridarena.training.sampler import Sampler
-from tests.support import TINY, Commands, assert_same, make_plan, metrics_of, wait_until
+from gridarena.training.runs.resume import check_resumable
+from gridarena.training.runs.folder import RunFolder
+from gridarena.training.collect.collector import Sampler
+from tests.support import TINY, Commands, assert_same, make_task, metrics_of, wait_until
 
 EVERYTHING = (
     *TINY,
@@ -46,7 +46,7 @@ main()
 FILLS_THE_DISK = """
 import resource
 from gridarena.cli import main
-from gridarena.training.run_folder import RunFolder
+from gridarena.training.runs.folder import RunFolder
 def save(*arguments, real=RunFolder.save_checkpoint):
     resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))  # the system cuts the write short
     real(*arguments)
@@ -148,10 +148,10 @@ def test_someone_elses_config_is_not_overwritten(tmp_path):
     "change", ["seed=1", "model.hidden=[8]", "algo.games=3", "frame_stack=2", "replay.pool_size=5"]
 )
 def test_changes_that_cannot_apply(change):
-    stored = make_plan().config.plain()
-    check_resumable(stored, make_plan("algo.lr=0.5", "stop.steps=9", "algo.rollout=7", "checkpoint.keep=1").config)
+    stored = make_task().config.plain()
+    check_resumable(stored, make_task("algo.lr=0.5", "stop.steps=9", "algo.rollout=7", "checkpoint.keep=1").config)
     with pytest.raises(InputError, match=change.split("=")[0]):
-        check_resumable(stored, make_plan(change).config)
+        check_resumable(stored, make_task(change).config)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_changes_that_cannot_apply(change):
     ],
 )
 def test_a_sampler_goes_on_from_its_archived_state(game):
-    plan = make_plan(*game, "frame_stack=2", "replay.fraction=0.3", "replay.pool_size=20", "algo.rollout=7")
-    weights, first, second = plan.first_weights(), Sampler(plan), Sampler(plan, index=1)
+    task = make_task(*game, "frame_stack=2", "replay.fraction=0.3", "replay.pool_size=20", "algo.rollout=7")
+    weights, first, second = task.first_weights(), Sampler(task), Sampler(task, index=1)
     for _ in range(8):
         first.sample(weights)
     assert len(first.replay.pool)
@@ -178,13 +178,13 @@ def test_a_sampler_goes_on_from_its_archived_state(game):
 
 
 def test_an_env_without_snapshots_resumes_with_new_games():
-    plan = make_plan("env=custom", "env._target_=tests.toys.NestedEcho", "runner=pettingzoo")
-    weights, first, second = plan.first_weights(), Sampler(plan), Sampler(plan)
+    task = make_task("env=custom", "env._target_=tests.toys.NestedEcho", "runner=pettingzoo")
+    weights, first, second = task.first_weights(), Sampler(task), Sampler(task)
     first.sample(weights)
-    seeds = set(first.batch.seeds.tolist())
+    seeds = set(first.simulator.seeds.tolist())
     second.load(archive.unpack(archive.pack(first.state())))
     assert second.sample(weights).agent_steps == 16 * 16 * 2
-    assert not seeds & set(second.batch.seeds.tolist())
+    assert not seeds & set(second.simulator.seeds.tolist())
 
 
 def test_an_archive_returns_what_went_in_and_refuses_what_needs_pickle():
@@ -197,11 +197,11 @@ def test_an_archive_returns_what_went_in_and_refuses_what_needs_pickle():
 
 def test_init_from_takes_a_policy_to_another_board(unbroken):
     same = ("frame_stack=2", "algo.critic=central", f"init_from={unbroken}")
-    assert_same(make_plan(*same, "env.size=[13,7]").first_weights(), gridarena.load_policy(unbroken).weights[:1])
+    assert_same(make_task(*same, "env.size=[13,7]").first_weights(), gridarena.load_policy(unbroken).weights[:1])
     for change, message in (
         ("env.view=planes", "the view should be"),
         ("model.hidden=[9]", "model should be"),
         ("env=ffa_snake", "is a policy for battlesnake"),
     ):
         with pytest.raises(InputError, match=f"init_from: .*{message}"):
-            make_plan(*same, change).first_weights()
+            make_task(*same, change).first_weights()

@@ -9,11 +9,11 @@ import yaml
 
 from gridarena import InputError
 from gridarena.training.command import train
-from gridarena.training.progress import Progress
-from gridarena.training.sweeps.book import Book
+from gridarena.training.runs.progress import Progress
+from gridarena.training.sweeps.study import Study
 from gridarena.training.sweeps.space import Sweep
 from tests.offline_wandb import read_run
-from tests.support import TINY, config, make_plan, metrics_of, read_csv, wait_until
+from tests.support import TINY, config, make_task, metrics_of, read_csv, wait_until
 
 # The first trial learns and the second cannot start. The others cannot learn, and ASHA should stop them.
 SPACE = """
@@ -65,11 +65,11 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
 
 
 def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
-    base = make_plan("env=mini_pacman").config
+    base = make_task("env=mini_pacman").config
     (maze := tmp_path / "maze.txt").write_text("\n".join(rows := base.env["maze"]))
     base = base.model_copy(update={"env": base.env | {"maze": str(maze)}})
-    book = Book(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
-    assert book.config_of(next(book.open_trials()))["env"]["maze"] == rows
+    study = Study(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
+    assert study.config_of(next(study.open_trials()))["env"]["maze"] == rows
 
 
 def test_a_grid_tries_every_combination_once():
@@ -91,15 +91,15 @@ def test_optuna_closes_in_where_random_search_does_not():
 
 
 def test_a_sweep_goes_on_from_its_mirror_and_ranks_by_its_mode(tmp_path):
-    base = make_plan(f"mirror={tmp_path}/mirror").config
+    base = make_task(f"mirror={tmp_path}/mirror").config
     sweep = Sweep.parse({"space": {"seed": [5, 6, 7]}, "mode": "min", "objective": "eval/turns_mean"})
     for folder, objectives in (("here", [2.0, 1.0]), ("there", [3.0])):
-        book = Book(tmp_path / folder, base, sweep, Progress(quiet=True))
-        for objective, trial in zip(objectives, book.open_trials(), strict=False):
-            book.report(trial, 1, objective, agent_steps=1)
-            book.close(trial)
-        book.wait_for_mirror()
-    assert [trial.values["seed"] for trial in book.ranked()] == [6, 5, 7]
+        study = Study(tmp_path / folder, base, sweep, Progress(quiet=True))
+        for objective, trial in zip(objectives, study.open_trials(), strict=False):
+            study.report(trial, 1, objective, agent_steps=1)
+            study.close(trial)
+        study.wait_for_mirror()
+    assert [trial.values["seed"] for trial in study.ranked()] == [6, 5, 7]
 
 
 @pytest.mark.parametrize(

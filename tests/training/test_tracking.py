@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import gridarena
-from gridarena.training.dashboard import CURVES, TABLE, VIDEO
+from gridarena.training.runs.dashboard import CURVES, TABLE, VIDEO
 from tests.offline_wandb import read_run
 from tests.servers import json_server
 from tests.support import ROOT, TINY, Commands, assert_same, metrics_of
@@ -109,7 +109,9 @@ def test_the_dashboard_command_sends_every_panel(commands):
 
 
 def test_an_outage_in_mid_run_loses_nothing(commands):
-    hasty = "from gridarena.training import tracking; tracking.FINISH_SECONDS = 2; import gridarena.cli as c; c.main()"
+    hasty = (
+        "from gridarena.training.runs import tracking; tracking.FINISH_SECONDS = 2; import gridarena.cli as c; c.main()"
+    )
     run = commands.folder / "run"
     with stand_in([], is_down=(run / "checkpoints").exists) as url:
         commands.env |= {"WANDB_BASE_URL": url, "WANDB_API_KEY": "k" * 40}

@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from gridarena.envs.errors import InputError, require_format
+from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.keys import flatten
-from gridarena.training.mirror import Stamp
-from gridarena.training.resume import up_to_date
+from gridarena.training.runs.mirror import Stamp
+from gridarena.training.runs.resume import up_to_date
 from gridarena.training.sweeps.space import Sweep
 
 SWEEP_FORMAT = 1

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from gridarena.envs.options import Integer, Name, Options, Positive, Real
+from gridarena.options import Integer, Name, Options, Positive, Real
 from gridarena.training.keys import flatten
 
 MOST_TRIALS = 10_000

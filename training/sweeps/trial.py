@@ -11,26 +11,27 @@ import ray
 from ray import tune
 
 from gridarena.cluster import workers
-from gridarena.envs.errors import InputError
+from gridarena.errors import InputError
 from gridarena.files import Files, read_files, write_files
+from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.plan import Plan
-from gridarena.training.progress import Progress
-from gridarena.training.run_folder import RunFolder
-from gridarena.training.session import Beginning, beginning_of, opened
-from gridarena.training.trainer import Trainer
+from gridarena.training.runs.folder import RunFolder
+from gridarena.training.runs.progress import Progress
+from gridarena.training.runs.session import Beginning, beginning_of, opened
+from gridarena.training.runs.trainer import Trainer
+from gridarena.training.task import Task
 
 OBJECTIVE, REPORT = "objective", "report"
 
 
-class Depot:
+class FileServer:
     """An actor beside the sweep's folder, which reads the user's files for trials, and keeps those of other nodes."""
 
     def __init__(self, working_folder: Path) -> None:
         os.chdir(working_folder)
 
     def beginning(self, config: TrainConfig) -> Beginning:
-        return beginning_of(Plan(config, is_checked=True))
+        return beginning_of(Task(config))
 
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
@@ -45,10 +46,10 @@ class Depot:
 
 
 class TrialRun(tune.Trainable):
-    """Its config holds the run's `train` config, the `sweep`, and the `depot`."""
+    """Its config holds the run's `train` config, the `sweep`, and the `file_server`."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self._orders, self._stack = config, contextlib.ExitStack()
+        self._given, self._stack = config, contextlib.ExitStack()
         self._trainer: Trainer | None = None
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -71,14 +72,14 @@ class TrialRun(tune.Trainable):
         self._stack.close()
 
     def _advance(self) -> dict[str, Any]:
-        sweep, trainer = self._orders["sweep"], self._trainer or self._open()
+        sweep, trainer = self._given["sweep"], self._trainer or self._open()
         due = min(sweep.reports, math.floor(trainer.spent() * sweep.reports) + 1)
         metrics = trainer.advance(due / sweep.reports)
         report = min(sweep.reports, max(due, math.floor(trainer.spent() * sweep.reports)))
         result = {
             OBJECTIVE: (metrics if sweep.objective in metrics else trainer.assess())[sweep.objective],
             REPORT: report,
-            "agent_steps": trainer.algorithm.agent_steps,
+            "agent_steps": trainer.driver.counters.agent_steps,
             "done": report == sweep.reports,
         }
         if result["done"]:
@@ -87,24 +88,24 @@ class TrialRun(tune.Trainable):
         return result
 
     def _open(self) -> Trainer:
-        config, depot = TrainConfig.parse(self._orders["train"]), self._orders["depot"]
+        config, file_server = TrainConfig.parse(self._given["train"]), self._given["file_server"]
         self._away: Path | None = None
-        if ray.get(depot.node.remote()) != ray.get_runtime_context().get_node_id():
+        if ray.get(file_server.node.remote()) != ray.get_runtime_context().get_node_id():
             self._away = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-            write_files(self._away, ray.get(depot.get.remote(config.run_dir)))
+            write_files(self._away, ray.get(file_server.get.remote(config.run_dir)))
             self._stack.callback(self._hand_in)  # once W&B has closed its files
 
-        def begin(plan: Plan) -> Beginning:
+        def begin(task: Task) -> Beginning:
             if not (config.init_from or config.replay.files):
-                return beginning_of(plan)
-            beginning: Beginning = workers.answers([depot.beginning.remote(config)], config.cluster.patience_seconds)[0]
+                return beginning_of(task)
+            beginning: Beginning = workers.answer(file_server.beginning.remote(config), config.cluster.patience_seconds)
             return beginning
 
-        plan, progress = Plan(config), Progress(quiet=True)
-        self._trainer = self._stack.enter_context(opened(plan, progress, contextlib.nullcontext(), self._away, begin))
+        task, progress = checked_task(config), Progress(quiet=True)
+        self._trainer = self._stack.enter_context(opened(task, progress, contextlib.nullcontext(), self._away, begin))
         return self._trainer
 
     def _hand_in(self) -> None:
         if self._away is not None:
             files = RunFolder(self._away).files() | read_files(self._away, ["wandb/*run-*/**/*"])
-            ray.get(self._orders["depot"].put.remote(self._orders["train"]["run_dir"], files))
+            ray.get(self._given["file_server"].put.remote(self._given["train"]["run_dir"], files))

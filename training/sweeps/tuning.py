@@ -19,40 +19,40 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gridarena.cluster import workers
 from gridarena.training.config import Cluster
-from gridarena.training.sweeps.book import Book
 from gridarena.training.sweeps.record import Trial
-from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Depot, TrialRun
+from gridarena.training.sweeps.study import Study
+from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, FileServer, TrialRun
 
 ROOM_EVERY_SECONDS = 10
 RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last report
 
 
-class _FromTheBook(Searcher):
+class _FromTheStudy(Searcher):
     """Hands out the unfinished trials, and then new ones."""
 
-    def __init__(self, book: Book, depot: Any) -> None:
-        super().__init__(OBJECTIVE, book.sweep.mode)
-        self._book, self._depot, self._trials = book, depot, book.open_trials()
+    def __init__(self, study: Study, file_server: Any) -> None:
+        super().__init__(OBJECTIVE, study.sweep.mode)
+        self._study, self._file_server, self._trials = study, file_server, study.open_trials()
         self._given: dict[str, Trial] = {}
 
     def suggest(self, trial_id: str) -> Any:
         if (trial := next(self._trials, None)) is None:
             return Searcher.FINISHED
         self._given[trial_id] = trial
-        return {"train": self._book.config_of(trial), "sweep": self._book.sweep, "depot": self._depot}
+        return {"train": self._study.config_of(trial), "sweep": self._study.sweep, "file_server": self._file_server}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        self._book.report(self._given[trial_id], result[REPORT], result[OBJECTIVE], result["agent_steps"])
+        self._study.report(self._given[trial_id], result[REPORT], result[OBJECTIVE], result["agent_steps"])
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         if error or result is None or "error" in result:
-            self._book.close(self._given[trial_id], error=(result or {}).get("error", "its process died"))
+            self._study.close(self._given[trial_id], error=(result or {}).get("error", "its process died"))
         else:
             self.on_trial_result(trial_id, result)
-            self._book.close(self._given[trial_id], confirmed=result.get("confirmed"))
+            self._study.close(self._given[trial_id], confirmed=result.get("confirmed"))
 
     def save(self, checkpoint_path: str) -> None:
-        """The book is saved already."""
+        """The study is saved already."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its settings for a resume of its own, which is never used."""
@@ -77,7 +77,7 @@ class _Watch(tune.Stopper):
         return False
 
 
-def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
+def run_trials(study: Study, cluster: Cluster, signals: Sequence[int]) -> None:
     """Returns when all trials have ended, or when `signals` has gained one."""
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
@@ -88,16 +88,16 @@ def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
     # A cluster may grow, so there a few trials always wait for room. They are proposed with less known.
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(min(room, 4))
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    depots: Any = ray.remote(Depot)
-    depot = depots.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd())
+    file_servers: Any = ray.remote(FileServer)
+    file_server = file_servers.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.suppress(KeyboardInterrupt):
         tune.Tuner(
             tune.with_resources(TrialRun, needs),
             tune_config=tune.TuneConfig(
-                search_alg=_FromTheBook(book, depot),
-                scheduler=_scheduler(book),
+                search_alg=_FromTheStudy(study, file_server),
+                scheduler=_scheduler(study),
                 num_samples=-1,
-                max_concurrent_trials=book.sweep.side_by_side or (None if cluster.address else room),
+                max_concurrent_trials=study.sweep.side_by_side or (None if cluster.address else room),
                 reuse_actors=True,
             ),
             run_config=tune.RunConfig(
@@ -110,9 +110,9 @@ def run_trials(book: Book, cluster: Cluster, signals: Sequence[int]) -> None:
         ).fit()
 
 
-def _scheduler(book: Book) -> Any:
+def _scheduler(study: Study) -> Any:
     """It is told the reports of the trials that ended before a resume, so that its bars stand where they stood."""
-    sweep = book.sweep
+    sweep = study.sweep
     if sweep.asha is None:
         return None
     scheduler: Any = ASHAScheduler(
@@ -123,7 +123,7 @@ def _scheduler(book: Book) -> Any:
         grace_period=sweep.asha.grace,
         reduction_factor=sweep.asha.reduction,
     )
-    for trial in book.record.trials:
+    for trial in study.record.trials:
         if trial.status != "running":
             stand_in = types.SimpleNamespace(trial_id=f"earlier {trial.number}")
             scheduler.on_trial_add(None, stand_in)

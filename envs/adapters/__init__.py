@@ -1,0 +1,1 @@
+"""Games as PettingZoo and Gymnasium envs, and such envs as simulators."""

@@ -1,0 +1,1 @@
+"""The simulator, and how rules are compiled for it."""

@@ -1,0 +1,108 @@
+"""How the rules are compiled and launched.
+
+A `rule` is a function that compiled code calls. A `kernel` is a rule for one game, `g`, that Python launches over all
+games: as a loop on the CPU, and with a thread a game on a GPU. So it allocates nothing, and writes only to its own
+game's rows and to its scratch.
+"""
+
+import functools
+import hashlib
+import inspect
+import os
+import re
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+
+from gridarena.arrays import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+_ENVS = Path(__file__).parents[1]
+# The files that hold compiled code, or constants that go into it.
+_COMPILED = re.compile(rb"^@(rule|kernel|on_cpu)|^import numba|^RUNNING\b", re.MULTILINE)
+
+
+def rule(function: F) -> F:
+    """It counts no references, which for a tuple of a dozen arrays would cost more than most rules do."""
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **options)(function))
+
+
+@rule
+def fill(array: Array, start: int, stop: int, value: float) -> None:
+    for index in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that it becomes one memset
+        array[index] = value
+
+
+def on_cpu(function: F) -> F:
+    """Compile a function that never runs on a GPU, and so may allocate and loop as it likes."""
+    return _cached(function, _nrt=True)
+
+
+class Kernel(Generic[P]):
+    """Call it without `g`. Its first array has a row for each game, and decides where it runs.
+
+    Before that array may come a parameter named `scratch`. The caller gives an empty NumPy array for it, and each
+    game gets one of that shape to itself, with anything in it.
+    """
+
+    def __init__(self, function: Callable[Concatenate[int, P], None]) -> None:
+        self.function, self.rule = function, rule(function)
+        self.has_scratch = list(inspect.signature(function).parameters)[1] == "scratch"
+
+    def __call__(self, *arguments: P.args, **_: P.kwargs) -> None:
+        launch(arguments[self.has_scratch], self, arguments)
+
+    @functools.cached_property
+    def loop(self) -> Callable[..., None]:
+        """A copy of `_loop` under this kernel's name. A closure would not be found again in Numba's cache."""
+        code = _loop.__code__.replace(co_filename=self.function.__code__.co_filename)
+        loop = types.FunctionType(code, {"__name__": self.function.__module__, "_rule": self.rule})
+        loop.__qualname__ = f"{self.function.__name__}_loop"
+        return _cached(loop, _nrt=False)
+
+
+def kernel(function: Callable[Concatenate[int, P], None]) -> Kernel[P]:
+    return Kernel(function)
+
+
+@functools.singledispatch
+def launch(rows: Any, kernel: Kernel[...], arguments: tuple[Any, ...]) -> None:
+    """Run a kernel for each of `rows`, which here is a NumPy array. A device registers its own type of array."""
+    kernel.loop(len(rows), *arguments)
+
+
+_rule: Any = None  # each copy of `_loop` has its own
+
+
+def _loop(games: int, *arguments: Any) -> None:
+    for g in range(games):
+        _rule(g, *arguments)
+
+
+def _cached(function: F, **options: Any) -> F:
+    """Compile a function on its first call, and keep the result on disk."""
+    settings: Any = numba.config
+    before, settings.CACHE_DIR = settings.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+    finally:
+        settings.CACHE_DIR = before
+
+
+@functools.cache
+def _cache_folder(beside: Path) -> str:
+    """A folder named after the compiled sources of the games, and those `beside` a function.
+
+    Numba notices a change only in a function's own file, and would go on running the old version of a rule
+    that the function takes from another.
+    """
+    sources = (path.read_bytes() for path in sorted({*_ENVS.rglob("*.py"), *beside.glob("*.py")}))
+    digest = hashlib.sha256(b"".join(text for text in sources if _COMPILED.search(text)))
+    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return str(Path(home, "gridarena", digest.hexdigest()[:16]))

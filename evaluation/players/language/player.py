@@ -1,0 +1,133 @@
+"""A player that is told the game in words. Only a reply that is whole, and holds no move, is held against it."""
+
+import concurrent.futures
+import dataclasses
+import random
+import threading
+from typing import Any, Self, cast
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.game import Game
+from gridarena.envs.narrator import Narrator
+from gridarena.envs.sim.actor import Actor, SeatBySeat
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.players.language import speakers
+from gridarena.evaluation.players.language.journal import Exchange, Journal
+from gridarena.evaluation.players.language.settings import LanguageSettings
+from gridarena.evaluation.players.language.speakers import OutageError, Reply, Speaker
+from gridarena.evaluation.players.player import NO_MOVE
+
+LONGEST_WAIT_SECONDS = 120
+GIVE_UPS_IN_A_ROW = 4  # then the model is taken to be down, and its other games are not kept waiting
+BE_BRIEF = "[GAME] Your message was too long, and was cut off. Answer with your move alone."
+
+
+@dataclasses.dataclass
+class LanguagePlayer:
+    name: str
+    speaker: Speaker
+    narrator: Narrator
+    settings: LanguageSettings
+    journal: Journal = dataclasses.field(init=False)
+    """The tournament hands it one before any game."""
+    trouble: str | None = None
+    """Why it last gave no move."""
+    frames = 1
+
+    def __post_init__(self) -> None:
+        self._give_ups, self._has_stopped = 0, threading.Event()
+
+    @classmethod
+    def at_endpoint(cls, name: str, target: str, source: Source, settings: LanguageSettings) -> Self:
+        narrator = _narrator_of(source, name)
+        return cls(name, speakers.Endpoint(target, settings), narrator, settings)
+
+    @classmethod
+    def from_callable(cls, name: str, path: str, source: Source, settings: LanguageSettings) -> Self:
+        narrator = _narrator_of(source, name)
+        return cls(name, speakers.from_callable(path, settings), narrator, settings)
+
+    def equip(self, source: Source) -> Source:
+        return source
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        state: Any = cast(ArraySimulator, simulator).state
+
+        def question(game: int, seat: int) -> Exchange:
+            prompt = self.narrator.prompt(state, game, seat)
+            return Exchange(
+                self.name, int(simulator.labels[game]), int(simulator.turns[game]), seat, "move", prompt, ""
+            )
+
+        def choose(games: Array, seats: Array) -> Array:
+            pool = concurrent.futures.ThreadPoolExecutor(self.settings.concurrency)
+            try:
+                return np.array(list(pool.map(self._decide, map(question, games.tolist(), seats.tolist()))))
+            except BaseException:  # Ctrl-C too: the requests under way end, and no others begin
+                self._has_stopped.set()
+                raise
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+        return SeatBySeat(choose)
+
+    def _decide(self, question: Exchange) -> int:
+        """Each prompt stands alone, so nothing of one turn or game can leak into another."""
+        retries = self.settings.move_retries
+        for tried in range(retries + 1):
+            note = f"\n{self.narrator.retry(retries + 1 - tried)}" * bool(tried)
+            if (reply := self._whole_reply(question._replace(prompt=question.prompt + note))) is None:
+                return NO_MOVE
+            if (move := self.narrator.read_move(reply)) is not None:
+                return move
+        return self.narrator.forfeit
+
+    def _whole_reply(self, question: Exchange) -> str | None:
+        prompts = [question.prompt, f"{question.prompt}\n{BE_BRIEF}"]
+        for earlier in self.journal.of_game(question.game):
+            if earlier.kind in ("move", "invalid") and earlier.seat == question.seat and earlier.prompt in prompts:
+                return earlier.reply
+        for tried in range(self.settings.move_retries + 1):
+            asked = question._replace(prompt=prompts[bool(tried)])
+            if (reply := self._any_reply(asked)) is None:
+                return None
+            holds_a_move = self.narrator.read_move(reply.text) is not None
+            kind: Any = "cut_off" if reply.is_cut_off else "move" if holds_a_move else "invalid"
+            self.journal.add(asked._replace(kind=kind, reply=reply.text, tokens=reply.tokens))
+            if not reply.is_cut_off:
+                return reply.text
+        self.trouble = f"its replies keep running past llm.max_tokens={self.settings.max_tokens}"
+        return None
+
+    def _any_reply(self, question: Exchange) -> Reply | None:
+        settings, wait = self.settings, 0.0
+        for tried in range(settings.outage_retries + 1):
+            if self._has_stopped.wait(wait):
+                return None
+            if settings.token_budget and self.journal.figures(self.name)["tokens"] >= settings.token_budget:
+                self.trouble = f"it has spent llm.token_budget={settings.token_budget}"
+                return None
+            try:
+                reply = self.speaker(question.prompt)
+            except OutageError as outage:
+                self.journal.add(question._replace(kind="outage", reply=str(outage)))
+                backoff = settings.backoff_seconds * 2**tried * random.uniform(0.5, 1.5)
+                wait, reason = min(LONGEST_WAIT_SECONDS, max(backoff, outage.wait)), str(outage)
+            else:
+                self._give_ups = 0
+                return reply
+        self.trouble, self._give_ups = f"it could not be reached ({reason})", self._give_ups + 1
+        if self._give_ups >= GIVE_UPS_IN_A_ROW:
+            self._has_stopped.set()
+        return None
+
+
+def _narrator_of(source: Source, name: str) -> Narrator:
+    if not isinstance(source, Game) or (narrator := source.narrator()) is None:
+        raise InputError(f"players: {name} reads and writes, and {source.name} cannot be told in words; ffa_snake can")
+    return narrator

@@ -1,0 +1,154 @@
+"""What answers a prompt: an OpenAI-compatible endpoint, or a Python callable."""
+
+import concurrent.futures
+import contextlib
+import json
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from gridarena.envs.registry import locate
+from gridarena.errors import InputError
+from gridarena.evaluation.players.language.settings import LanguageSettings
+
+MOST_RESPONSE_BYTES = 2**22
+_WORTH_A_RETRY = (408, 409, 425, 429)  # and every 5xx
+_BROKEN_OFF = ("error", "abort", "content_filter")
+
+
+class Reply(NamedTuple):
+    text: str
+    is_cut_off: bool = False
+    tokens: int = 0
+
+
+class OutageError(Exception):
+    """No reply came, through no fault of the player's."""
+
+    def __init__(self, reason: str, wait: float = 0) -> None:
+        super().__init__(reason)
+        self.wait = wait
+
+
+Speaker = Callable[[str], Reply]
+
+
+class Endpoint:
+    def __init__(self, target: str, settings: LanguageSettings) -> None:
+        """`target` is a model's name, or `model@url` or `model@url#KEY_VARIABLE` for an endpoint of its own."""
+        import httpx
+
+        model, at, rest = target.partition("@http")
+        url, self._key_env = settings.url or os.environ.get("OPENAI_BASE_URL", ""), settings.key_env
+        if at:  # one provider's key must not go to another
+            url, _, self._key_env = f"http{rest}".partition("#")
+        try:
+            parts = httpx.URL(url)
+        except httpx.InvalidURL:
+            parts = httpx.URL()
+        if not model or parts.scheme not in ("http", "https") or not parts.host:
+            raise InputError(
+                "llm.url: name a model and its endpoint, as in players=[llm:name] llm.url=http://localhost:8000/v1"
+            )
+        if parts.userinfo or parts.query:
+            raise InputError(
+                f"llm.url: a key in the URL would be stored with the results; put it in ${settings.key_env}"
+            )
+        self._key, self._settings = os.environ.get(self._key_env, "").strip(), settings
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError(f"llm.key_env: ${self._key_env} holds characters that no key has")
+        self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        body = {
+            "model": model,
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_tokens,
+            **settings.extra,
+        }
+        self._body = {key: value for key, value in body.items() if value is not None}
+        self._client = httpx.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            timeout=settings.timeout_seconds,
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    def __call__(self, prompt: str) -> Reply:
+        response, content = self._post({**self._body, "messages": [{"role": "user", "content": prompt}]})
+        status = response.status_code
+        if status in _WORTH_A_RETRY or status >= 500:
+            wait = 0.0
+            with contextlib.suppress(ValueError):  # it may be a date
+                wait = float(response.headers.get("Retry-After", 0))
+            raise OutageError(f"status {status}", wait)
+        if status != 200:
+            advice = (
+                f"Is the key in ${self._key_env or 'a variable, named as in model@url#NAME'}?"
+                if status in (401, 403)
+                else "Check llm.url and the name."
+            )
+            raise InputError(
+                f"{self._url} refused {self._body['model']} with status {status}: {content[:300]} {advice}"
+            )
+        try:
+            answer = json.loads(content)
+            choice, usage = answer["choices"][0], answer.get("usage") or {}
+            if choice.get("error") or choice.get("finish_reason") in _BROKEN_OFF:
+                raise OutageError(f"the provider broke off ({choice.get('finish_reason')})")
+            if not isinstance(text := choice["message"].get("content") or "", str):
+                raise TypeError
+            tokens = int(usage.get("total_tokens") or _guess_tokens(prompt, text))
+            return Reply(text, choice.get("finish_reason") == "length", tokens)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise OutageError("the response is not a chat completion") from None
+
+    def _post(self, body: dict[str, Any]) -> tuple[Any, str]:
+        """The client's own time-out is for each read, so a server that trickles would never meet it."""
+        import httpx
+
+        deadline, content = time.monotonic() + self._settings.timeout_seconds, bytearray()
+        try:
+            with self._client.stream("POST", self._url, json=body) as response:
+                for part in response.iter_bytes():
+                    content += part
+                    if time.monotonic() > deadline or len(content) > MOST_RESPONSE_BYTES:
+                        raise OutageError("the response does not end")
+        except httpx.HTTPError as error:
+            raise OutageError(type(error).__name__) from None
+        text = content.decode(errors="replace")
+        is_secret = len(self._key) >= 8  # local servers take a word such as "none", which a reply may well hold
+        return response, text.replace(self._key, "[the key]") if is_secret else text
+
+
+def from_callable(path: str, settings: LanguageSettings) -> Speaker:
+    """A function from text to text, or a class whose instances are, as TextArena's agents are."""
+    found = locate(path, "players")
+    try:
+        agent = found() if isinstance(found, type) else found
+    except TypeError as error:
+        raise InputError(f"players: {path} cannot be made with no arguments ({error}); name an instance") from None
+    if not callable(agent):
+        raise InputError(f"players: {path} should be callable, from an observation's text to a reply's")
+
+    def call(prompt: str, answer: concurrent.futures.Future[Any]) -> None:
+        try:
+            answer.set_result(agent(prompt))
+        except Exception as error:
+            answer.set_exception(error)
+
+    def speak(prompt: str) -> Reply:
+        answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        threading.Thread(target=call, args=(prompt, answer), daemon=True).start()  # one that hangs is left behind
+        try:
+            text = answer.result(settings.timeout_seconds)
+        except Exception as error:  # most are a client's, for a server that is down; their words may hold a key
+            raise OutageError(type(error).__name__) from None
+        if not isinstance(text, str):
+            raise InputError(f"players: {path} returned a {type(text).__name__}, and it should return text")
+        return Reply(text, tokens=_guess_tokens(prompt, text))
+
+    return speak
+
+
+def _guess_tokens(prompt: str, reply: str) -> int:
+    return (len(prompt) + len(reply)) // 4

@@ -1,0 +1,66 @@
+"""A user's own class as a player: `python:module.Class`."""
+
+import contextlib
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.adapters.single import checked_action
+from gridarena.envs.game import Game
+from gridarena.envs.registry import locate
+from gridarena.envs.sim.actor import Actor, SeatBySeat
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class Own:
+    """Each seat of each game gets an instance of its own, whose `act(observation, info)` returns an action."""
+
+    name: str
+    kind: Any
+    frames = 1
+
+    @classmethod
+    def named(cls, name: str, path: str, source: Source) -> "Own":
+        kind = locate(path, "players")
+        if not (isinstance(kind, type) and callable(getattr(kind, "act", None))):
+            raise InputError(f"players: {path} should be a class with a method act(observation, info)")
+        try:
+            kind()
+            source.with_view(getattr(kind, "view", {}))
+        except (TypeError, InputError) as error:
+            raise InputError(
+                f"players: {path} cannot be made with no arguments, or its view does not fit: {error}"
+            ) from None
+        return cls(name, kind)
+
+    def equip(self, source: Source) -> Source:
+        return source
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        view = getattr(self.kind, "view", None)
+        observer, seen_as = simulator.observer(view=view), source.with_view(view) if view else source
+        instances: dict[tuple[int, int], Any] = {}
+        has_instance = simulator.memory("instance", (), np.bool_)
+
+        def act(game: int, seat: int) -> int:
+            if not has_instance[game, seat]:
+                instances[game, seat], has_instance[game, seat] = self.kind(), True
+            planes, features, mask = (part[game, seat].copy() for part in observer.observation)
+            info = {"agent": source.agents[seat], "action_mask": mask.astype(np.int8), "features": features}
+            if isinstance(simulator, ArraySimulator) and isinstance(seen_as, Game):
+                planes = seen_as.view.to_observation(planes)
+                with contextlib.suppress(InputError):  # not every game has positions
+                    info["position"] = simulator.game.position(simulator.state, game)
+            return checked_action(instances[game, seat].act(planes, info), seen_as.inputs.actions, self.name)
+
+        def choose(games: Array, seats: Array) -> Array:
+            moves: Array = observer.moves[games, seats, list(map(act, games.tolist(), seats.tolist()))]
+            return moves
+
+        return SeatBySeat(choose)

@@ -1,0 +1,67 @@
+"""Who can take a seat: here a scripted player or a trained policy, and elsewhere in this folder the other kinds."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Protocol
+
+from gridarena.envs.sim.actor import Actor, ScriptedActor
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.safety.shielded import shielded
+
+if TYPE_CHECKING:
+    from gridarena.models.policy import Policy
+
+NO_MOVE = -1
+"""From a player that cannot be reached. The game is then unfinished, and counts for nobody."""
+
+
+class Player(Protocol):
+    """It belongs to no simulator, and makes an actor for each that it joins."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def frames(self) -> int:
+        """The depth of its frame stack."""
+
+    def equip(self, source: Source) -> Source:
+        """The game as this player plays it, which in a single-player game may be inside a shield."""
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        """Get ready to play in a simulator whose games have not begun."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Scripted:
+    name: str
+    frames = 1
+
+    def equip(self, source: Source) -> Source:
+        return source
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        return ScriptedActor(simulator, self.name)
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    name: str
+    policy: "Policy"
+    sample: bool = False
+    """Whether to draw actions from the policy, as in training, or to take the likeliest."""
+    shield: bool = True
+    """Whether its shield, if it has one, is enforced."""
+
+    @property
+    def frames(self) -> int:
+        return self.policy.frame_stack
+
+    def equip(self, source: Source) -> Source:
+        return shielded(source, self.policy.description.shield, enforced=self.shield)
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        from gridarena.models.actor import NetworkActor  # scripted players need no torch
+
+        observer = simulator.observer(self.frames, self.policy.description.view)
+        return NetworkActor(simulator, observer, self.policy.networks, source.teams, self.sample)

@@ -1,0 +1,132 @@
+"""From the names on a command line to a game and its players. Whatever cannot play is refused here, by name."""
+
+import glob
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gridarena.envs.registry import game_names, make_source
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.players.language.player import LanguagePlayer
+from gridarena.evaluation.players.language.settings import LanguageSettings
+from gridarena.evaluation.players.optimal import Optimal, is_optimal
+from gridarena.evaluation.players.own import Own
+from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.models.places import (
+    CHAMPION,
+    CHECKPOINTS,
+    CONFIG_FILE,
+    DESCRIPTION_FILE,
+    POLICY,
+    champion_names,
+    champion_of,
+)
+
+if TYPE_CHECKING:
+    from gridarena.models.policy import Policy
+
+MOST_PLAYERS = 64
+OWN, ENDPOINT, CALLABLE = "python", "llm", "text"
+
+
+def seat_players(
+    names: list[str],
+    env: dict[str, object],
+    sample: bool | None = None,
+    shield: bool = True,
+    language: LanguageSettings | None = None,
+) -> tuple[Source, list[Player]]:
+    """The game and the players that a command names. An `env` with no game changes the first policy's."""
+    names = [each for name in names for each in _expanded(name)]
+    if len(names) > MOST_PLAYERS:
+        raise InputError(f"players: got {len(names)}, and at most {MOST_PLAYERS} are allowed")
+    policies = [_find_policy(name) for name in names]
+    source = _source(next(filter(None, policies), None), env)
+    players: list[Player] = []
+    for name, policy in zip(names, policies, strict=True):
+        if name == CHAMPION and policy is None:
+            policy = _champion(source)
+        players.append(_trained(name, policy, source, sample, shield) if policy else _other(name, source, language))
+    return source, players
+
+
+def targets_of(players: list[Player]) -> list[str]:
+    """The dotted paths that another machine has to be able to import for them."""
+    encoders = [each.policy.description.network.model["_target_"] for each in players if isinstance(each, Trained)]
+    return encoders + [each.kind.__module__ for each in players if isinstance(each, Own)]
+
+
+def _expanded(name: str) -> list[str]:
+    """A run's `checkpoints` stands for each of them, and a `*` for every run or policy that it matches."""
+    path = Path(name).expanduser()
+    if path.name == CHECKPOINTS and path.is_dir():
+        found = [str(each) for each in path.glob("*.safetensors")]
+    elif "*" in name and not path.exists():
+        matches = glob.glob(glob.escape(str(path)).replace("[*]", "*"))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        found = [each for each in matches if each.endswith(".safetensors") or _is_stored(Path(each))]
+    else:
+        return [name]
+    if not found:
+        raise InputError(f"players: {name} matches no run, policy or checkpoint")
+    return sorted(found, key=lambda each: [part.zfill(20) for part in re.split(r"(\d+)", each)])
+
+
+def _is_stored(path: Path) -> bool:
+    return any((path / part).exists() for part in (DESCRIPTION_FILE, POLICY, CONFIG_FILE))
+
+
+def _find_policy(name: str) -> "Policy | None":
+    """The policy that `name` stands for; None if it is not the path of one."""
+    is_a_word = name.isidentifier() or is_optimal(name) or name.partition(":")[0] in (OWN, ENDPOINT, CALLABLE)
+    if is_a_word and not _is_stored(Path(name).expanduser()):
+        return None
+    from gridarena.models.storage import load_policy  # scripted players need no torch
+
+    return load_policy(name)
+
+
+def _source(first: "Policy | None", env: dict[str, object]) -> Source:
+    if "name" not in env and first is not None:
+        from gridarena.models.policy import own_source
+
+        return own_source(first, env)
+    if "name" in env or "_target_" in env:
+        return make_source(env)
+    raise InputError(
+        "env: no player is a run or policy folder, so name the game with env=<name>: " + ", ".join(game_names())
+    )
+
+
+def _champion(source: Source) -> "Policy | None":
+    if (name := champion_of(source)) is None:
+        raise InputError(f"players: no {CHAMPION} comes with {source.name}; there are {', '.join(champion_names())}")
+    return _find_policy(name)
+
+
+def _trained(name: str, policy: "Policy", source: Source, sample: bool | None, shield: bool) -> Trained:
+    from gridarena.models.policy import check_fit
+
+    check_fit(policy, source, name)
+    player = Trained(name, policy, policy.description.sample if sample is None else sample, shield=shield)
+    player.equip(source)  # refuses a bound that cannot be met in this game
+    return player
+
+
+def _other(name: str, source: Source, language: LanguageSettings | None) -> Player:
+    kind, colon, rest = name.partition(":")
+    if colon and kind == OWN:
+        return Own.named(name, rest, source)
+    if colon and kind in (ENDPOINT, CALLABLE):
+        if language is None:
+            raise InputError(f"players: {name} can play only in 'gridarena evaluate'")
+        make = LanguagePlayer.at_endpoint if kind == ENDPOINT else LanguagePlayer.from_callable
+        return make(name, rest, source, language)
+    if is_optimal(name):
+        return Optimal.named(name, source)
+    if name not in source.player_names:
+        raise InputError(
+            f"players: {name!r} is not a run or policy folder, nor a scripted player of {source.name}: "
+            + ", ".join(source.player_names)
+        )
+    return Scripted(name)

@@ -1,0 +1,58 @@
+"""Putting the page together. Its data is gzipped JSON in base64, so no name or transcript is ever read as HTML."""
+
+import base64
+import gzip
+import json
+import string
+from collections.abc import Mapping
+from pathlib import Path
+
+from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.report.findings import Findings, tables_of
+from gridarena.evaluation.report.page.reels import reel
+from gridarena.evaluation.statistics.runs import learning_curves
+from gridarena.evaluation.tournament.matches import Records
+from gridarena.evaluation.tournament.tournament import Tournament, has_lost
+from gridarena.files import write_atomically
+
+_HERE = Path(__file__).parent
+_SCRIPTS = ("dom.js", "curves.js", "board.js", "viewer.js", "main.js")
+
+
+def write_page(
+    path: Path, tournament: Tournament, findings: Findings, records: Records, replays: Mapping[int, Replay]
+) -> None:
+    source, players, reels = tournament.source, tournament.players, []
+    for number, replay in replays.items():
+        game, lineup = records.part(slice(number, number + 1)), records.lineups[number].tolist()
+        reels.append(
+            reel(replay, [players[index] for index in lineup])
+            | {
+                "number": number,
+                "lineup": lineup,
+                "losers": [index for index in set(lineup) if has_lost(source, game, index)[0]],
+                "won": game.won[0].tolist(),
+                "fates": [source.fate_names[fate] for fate in game.fates[0]],
+            }
+        )
+    data = {
+        "game": source.name,
+        "games": int(records.finished.sum()),
+        "unfinished": len(findings["unfinished"]),
+        "settings": {key: findings[key] for key in ("env", "seed", "sample")},
+        "players": [player.name for player in players],
+        "tables": {name: table._asdict() for name, table in tables_of(findings).items()},
+        "curves": learning_curves(players),
+        "reels": reels,
+    }
+    content = json.dumps(data, separators=(",", ":"), default=int)  # a picture may hold NumPy's integers
+    page = string.Template(_read("report.html")).substitute(
+        style=_read("report.css"),
+        script="\n".join(map(_read, _SCRIPTS)),
+        data=base64.b64encode(gzip.compress(content.encode(), compresslevel=6, mtime=0)).decode(),
+    )
+    write_atomically(path, page.encode())
+
+
+def _read(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

@@ -1,0 +1,95 @@
+"""A replay, turn by turn, as the viewer shows it: the picture, and what each seat could and did do."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.simulator import Observer
+from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.replays import Replay
+
+MOST_TURNS = 300
+
+
+def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
+    """Of a long game it holds the end, or the turns up to its first cost."""
+    game, simulator = replay.game, ArraySimulator(replay.game, 1)
+    policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
+    observers = {key: simulator.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
+    last, failures = _last_turn(replay), []
+    frames: list[dict[str, Any]] = []
+    for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
+        if turn < last - MOST_TURNS:
+            continue
+        if outcome is not None and frames:
+            failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
+        seats: dict[int, dict[str, Any]] = {
+            seat: {"move": int(replay.moves[turn, seat]), "mask": simulator.allowed[0, seat].astype(int).tolist()}
+            for seat in np.flatnonzero(simulator.acting[0]).tolist()
+        }
+        for key, policy in policies.items():
+            theirs = [seat for seat in seats if id(seated[seat]) == key]
+            for seat, opinion in zip(theirs, _opinions(policy, observers[key], simulator, theirs), strict=True):
+                seats[seat] |= opinion
+        frames.append({"seats": seats, **_picture(simulator)})
+    return {
+        "turns": replay.turns,
+        "first": max(0, last - MOST_TURNS),
+        "agents": list(game.agents),
+        "players": replay.players,
+        "moves": [game.move_name(move) for move in range(game.move_count)],
+        "backdrop": _take_backdrop(frames),
+        "frames": frames,
+        "failures": failures,
+        "transcript": [exchange._asdict() for exchange in replay.transcript],
+    }
+
+
+def _last_turn(replay: Replay) -> int:
+    if replay.game.has_costs:
+        for turn, outcome in enumerate(replay.play_back(ArraySimulator(replay.game, 1))):
+            if outcome is not None and outcome.costs.any():
+                return min(replay.turns, max(MOST_TURNS, turn + MOST_TURNS // 10))
+    return replay.turns
+
+
+def _opinions(policy: Any, observer: Observer, simulator: ArraySimulator, seats: list[int]) -> list[dict[str, Any]]:
+    """A policy's probabilities are for its view's actions, and are shown for the moves that those stand for."""
+    from gridarena.models.inference import Inference  # scripted players need no torch
+
+    game = simulator.game
+    inference = Inference(policy.networks, game.teams, observer.observation, values=True)
+    inference.run(np.isin([range(len(game.agents))], seats))
+    chances, values = (inference.outputs[name][0] for name in ("probabilities", "values"))
+    return [
+        {
+            "chances": np.bincount(observer.moves[0, seat], chances[seat], game.move_count).round(4).tolist(),
+            "value": round(values.item(seat, 0), 4),
+        }
+        for seat in seats
+    ]
+
+
+def _picture(simulator: ArraySimulator) -> dict[str, Any]:
+    if (canvas := simulator.game.sketch(simulator.state, 0)) is not None:
+        return {"size": canvas.size, "shapes": canvas.shapes}
+    image, content = simulator.game.picture(simulator.state, 0), io.BytesIO()
+    image.save(content, "PNG")
+    return {"size": image.size, "shapes": [], "png": base64.b64encode(content.getvalue()).decode()}
+
+
+def _take_backdrop(frames: list[dict[str, Any]]) -> list[Any]:
+    """Remove the shapes that every frame begins with, and return them."""
+    count = 0
+    for shapes in zip(*(frame["shapes"] for frame in frames), strict=False):
+        if shapes.count(shapes[0]) < len(shapes):
+            break
+        count += 1
+    backdrop: list[Any] = frames[0]["shapes"][:count]
+    for frame in frames:
+        del frame["shapes"][:count]
+    return backdrop

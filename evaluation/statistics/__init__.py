@@ -1,0 +1,1 @@
+"""From records of games to figures with intervals."""

@@ -1,0 +1,170 @@
+"""Playing games among players, with seats rotated. Every game that starts is played to its end."""
+
+import contextlib
+import itertools
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.sim.actor import Actor
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.evaluation.players.player import NO_MOVE, Player
+
+GAMES_AT_ONCE = 2048
+MOST_OBSERVED_BYTES = 2**26
+
+
+class Schedule(NamedTuple):
+    numbers: Array  # (games,): each game's place in the whole tournament
+    seeds: Array  # (games,)
+    lineups: Array  # (games, seats): the index of each seat's player
+    is_recorded: Array  # (games,): whether to keep its moves
+
+    def part(self, games: Array | slice) -> Self:
+        return type(self)(*(column[games] for column in self))
+
+
+class Records(NamedTuple):
+    """Games that have been played. The arrays are (games, seats) up to `fates`, and then (games,)."""
+
+    lineups: Array
+    place: Array
+    won: Array
+    score: Array
+    returns: Array
+    costs: Array
+    fates: Array
+    numbers: Array
+    seeds: Array
+    turns: Array
+    truncated: Array
+    finished: Array
+    moves: Array  # of objects: (turns, seats) for a recorded game, otherwise None
+
+    def part(self, games: Array | slice) -> Self:
+        return type(self)(*(column[games] for column in self))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        joined = cls._make(map(np.concatenate, zip(*parts, strict=True)))
+        return joined.part(np.argsort(joined.numbers))
+
+
+def schedule(source: Source, players: int, games: int, seed: int | Sequence[int], record: bool = False) -> Schedule:
+    """Each player takes whole teams.
+
+    With more teams than players, the players share them out in turn. With more players than teams, each
+    combination of them plays `games` games, on the same seeds.
+    """
+    teams = source.team_count
+    generator = np.random.default_rng(seed)
+    seeds = generator.integers(2**64, size=games, dtype=np.uint64)
+    game = np.arange(games)[:, None]
+    blocks = game // teams  # in a block of games, one order of players goes round the seats once
+    orders = generator.permuted(np.tile(np.arange(teams), (games // teams + 1, 1)), axis=1)
+    rotations = (orders[blocks, (np.arange(teams) + game) % teams] + blocks) % min(players, teams)
+    groups = [np.array(group) for group in itertools.combinations(range(players), min(players, teams))]
+    lineups = np.concatenate([group[rotations] for group in groups])
+    total = len(lineups)
+    return Schedule(np.arange(total), np.tile(seeds, len(groups)), lineups[:, source.teams], np.full(total, record))
+
+
+def choose_moves(simulator: Simulator, lineups: Array, actors: Mapping[int, Actor]) -> Array:
+    moves = np.zeros(lineups.shape, np.int64)
+    for index, actor in actors.items():
+        actor.act(simulator.acting & (lineups == index), moves)
+    return moves
+
+
+def play(source: Source, players: Sequence[Player], plan: Schedule, stop: threading.Event | None = None) -> Records:
+    """With `stop`, another thread can interrupt it."""
+    if source.team_count > 1:
+        return _play_together(source, dict(enumerate(players)), plan, stop)
+    alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
+    # Each may bring a shield of its own.
+    return Records.join(
+        [_play_together(players[i].equip(source), {i: players[i]}, theirs, stop) for i, theirs in alone]
+    )
+
+
+def _play_together(
+    source: Source, players: Mapping[int, Player], plan: Schedule, stop: threading.Event | None
+) -> Records:
+    total, records = len(plan.seeds), _blank_records(plan)
+    players = {index: players[index] for index in np.unique(plan.lineups).tolist()}
+    frames = max(player.frames for player in players.values())
+    observed = len(source.agents) * frames * math.prod(source.inputs.shape)
+    started = min(total, GAMES_AT_ONCE, max(1, MOST_OBSERVED_BYTES // observed))
+    playing = np.arange(started)  # the game that each place of the simulator holds
+    with contextlib.closing(source.simulator(started, frames)) as simulator:
+        actors = {index: player.join(source, simulator) for index, player in players.items()}
+        tape = _Tape(simulator, source) if plan.is_recorded.any() else None
+        free = playing.copy()
+        while len(free) or not simulator.over.all():
+            if stop and stop.is_set():
+                raise KeyboardInterrupt
+            if len(free):
+                simulator.labels[free] = plan.numbers[playing[free]]
+                simulator.reset(free, plan.seeds[playing[free]])
+            # A game that cannot be finished is played out with no one asked, only to free its place.
+            moves = choose_moves(
+                simulator, np.where(records.finished[playing, None], plan.lineups[playing], -1), actors
+            )
+            records.finished[playing[(moves == NO_MOVE).any(axis=1)]] = False
+            if tape:
+                tape.note(moves)
+            outcome = simulator.step(np.maximum(moves, 0))
+            records.returns[playing] += outcome.rewards
+            records.costs[playing] += outcome.costs
+            ended = np.flatnonzero(outcome.ended)
+            if len(done := playing[ended]):
+                records.place[done], records.won[done], records.score[done] = simulator.results(ended)
+                records.fates[done], records.turns[done] = simulator.fates(ended), simulator.turns[ended]
+                records.truncated[done] = outcome.truncated[ended].any(axis=1)
+                if tape:
+                    for place in ended[plan.is_recorded[done]]:
+                        records.moves[playing[place]] = tape.cut(place)
+            free = ended[: total - started]
+            playing[free] = np.arange(started, started + len(free))
+            started += len(free)
+    return records
+
+
+def _blank_records(plan: Schedule) -> Records:
+    total, shape = len(plan.seeds), plan.lineups.shape
+    return Records(
+        plan.lineups,
+        place=np.zeros(shape, np.int64),
+        won=np.zeros(shape, np.bool_),
+        score=np.zeros(shape),
+        returns=np.zeros(shape),
+        costs=np.zeros(shape),
+        fates=np.zeros(shape, np.int8),
+        numbers=plan.numbers,
+        seeds=plan.seeds,
+        turns=np.zeros(total, np.int64),
+        truncated=np.zeros(total, np.bool_),
+        finished=np.ones(total, np.bool_),
+        moves=np.full(total, None),
+    )
+
+
+class _Tape:
+    """The moves of the games that a simulator holds."""
+
+    def __init__(self, simulator: Simulator, source: Source) -> None:
+        self._simulator, (games, seats) = simulator, simulator.acting.shape
+        self._moves = np.zeros((64, games, seats), np.min_scalar_type(-source.inputs.actions))
+
+    def note(self, moves: Array) -> None:
+        if self._simulator.turns.max() >= len(self._moves):
+            self._moves = np.concatenate([self._moves, np.zeros_like(self._moves)])
+        self._moves[self._simulator.turns, np.arange(len(moves))] = moves
+
+    def cut(self, game: int) -> Array:
+        return self._moves[: self._simulator.turns[game], game].copy()

@@ -1,0 +1,200 @@
+"""Playing a whole schedule, in parts that are saved as they end and that can be spread over Ray."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import json
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from gridarena import archive
+from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.joining import joined
+from gridarena.envs.game import Game
+from gridarena.envs.registry import make_source
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.config import EvaluateConfig
+from gridarena.evaluation.players.language.journal import Journal
+from gridarena.evaluation.players.language.player import LanguagePlayer
+from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.roster import targets_of
+from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.tournament.matches import Records, Schedule, play, schedule
+from gridarena.files import write_atomically
+from gridarena.machine import available_cpus, one_torch_thread
+
+MOST_GAMES_IN_ALL = 20_000_000
+MOST_RECORDED = 20_000
+PARTS, PART_FORMAT = ".parts", 1
+GAMES_IN_A_PART = 10_000
+GAMES_IN_A_SPREAD_PART = 1000
+LEAST_GAMES_IN_A_THREAD = 500
+
+
+@dataclasses.dataclass
+class Tournament:
+    source: Source
+    players: list[Player]
+    config: EvaluateConfig
+
+    def __post_init__(self) -> None:
+        config, count = self.config, len(self.players)
+        self.source.require_an_end()
+        self.speakers = [player for player in self.players if isinstance(player, LanguagePlayer)]
+        for index, speaker in enumerate(self.speakers):  # the journal tells them apart by name
+            if speaker.name in (earlier.name for earlier in self.speakers[:index]):
+                speaker.name += f" ({index + 1})"
+        self.journal: Journal | None = None
+        self._is_spread = bool(config.cluster.workers or config.cluster.address)
+        total = config.games * math.comb(count, min(count, self.source.team_count))
+        if total > MOST_GAMES_IN_ALL:
+            raise InputError(
+                f"games: these players would play {total:,} in all, and at most {MOST_GAMES_IN_ALL:,} are allowed"
+            )
+        if max(config.keep_games, default=0) >= total:
+            raise InputError(f"keep_games: got {max(config.keep_games)}, but the games are numbered 0 to {total - 1}")
+        if not config.cluster.address and config.cluster.workers > (most := available_cpus()):
+            raise InputError(f"cluster.workers: got {config.cluster.workers}, but this machine allows 0 to {most}")
+        if self._is_spread and self.speakers:
+            raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
+        self.plan = schedule(self.source, count, config.games, config.seed)
+        if isinstance(self.source, Game):
+            self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
+            self.plan.is_recorded[config.keep_games] = True
+
+    def play(self, out: Path) -> Records:
+        speaks = np.array([isinstance(player, LanguagePlayer) for player in self.players])
+        spoken = speaks[self.plan.lineups].any(axis=1)
+        silent = self.plan.part(np.flatnonzero(~spoken))
+        size = GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART
+        played = self._play_in_waves(self.plan.part(np.flatnonzero(spoken)), out) if self.speakers else []
+        parts = {
+            out / PARTS / f"{self._digest}-{first}-{size}": silent.part(slice(first, first + size))
+            for first in range(0, len(silent.numbers), size)
+        }
+        saved = {path: records for path, part in parts.items() if (records := _load_part(path, part))}
+        waiting = {path: part for path, part in parts.items() if path not in saved}
+        for path, records in self._play_on_ray(waiting) if self._is_spread and waiting else self._play_here(waiting):
+            played.append(records)
+            if len(parts) > 1:
+                write_atomically(path, archive.pack({"format": PART_FORMAT, "records": records._asdict()}))
+        return Records.join([*played, *saved.values()])
+
+    def forget_parts(self, out: Path) -> None:
+        """Once the results are safe."""
+        for path in out.glob(f"{PARTS}/{self._digest}-*"):
+            path.unlink()
+        with contextlib.suppress(OSError):  # it holds another tournament's, or was never made
+            (out / PARTS).rmdir()
+
+    def replay(self, records: Records, number: int) -> Replay:
+        seated = [self.players[index] for index in records.lineups[number]]
+        game = seated[0].equip(self.source) if self.source.team_count == 1 else self.source
+        assert isinstance(game, Game)
+        transcript = self.journal.of_game(number) if self.journal else []
+        return Replay.of(game, records.seeds[number], records.moves[number], [each.name for each in seated], transcript)
+
+    def games_to_keep(self, records: Records) -> list[int]:
+        """The first game, and then the first player's losses spread over the tournament, as far as there are any."""
+        recorded = np.flatnonzero(self.plan.is_recorded & records.finished)
+        losses = recorded[has_lost(self.source, records.part(recorded), player=0)]
+        count = self.config.replays
+        spread = losses[np.linspace(0, len(losses) - 1, min(len(losses), max(0, count - 1))).astype(int)]
+        others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]
+        chosen = list(dict.fromkeys(np.concatenate([recorded[:1], spread, others]).tolist()))[:count]
+        return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
+
+    def _play_in_waves(self, plan: Schedule, out: Path) -> list[Records]:
+        """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
+        self.journal = Journal(out / "transcripts.jsonl", self._digest)
+        for speaker in self.speakers:
+            speaker.journal = self.journal
+        by_seed, size = np.argsort(plan.numbers % self.config.games, kind="stable"), 4 * self.config.llm.concurrency
+        waves = [
+            play(self.source, self.players, plan.part(by_seed[first : first + size]))
+            for first in range(0, len(by_seed), size)
+        ]
+        for wave in waves:
+            wave.finished[:] = wave.finished.all()
+        return waves
+
+    def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
+        """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
+        is_ours = "name" in self.source.config() and all(isinstance(each, Trained | Scripted) for each in self.players)
+        for path, part in parts.items():
+            yield path, (_play_in_threads if is_ours else play)(self.source, self.players, part)
+
+    def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
+        cluster, env = self.config.cluster, self.source.config()
+        targets = [*targets_of(self.players), *filter(None, [env.get("_target_")])]
+        with joined(cluster, targets) if cluster.address else local_ray(cluster.workers):
+            import ray
+
+            from gridarena.cluster import workers
+
+            task, players = cast(Any, ray.remote(_play_part)), ray.put(self.players)
+            queue, running = list(parts), dict[Any, Path]()
+            while queue or running:
+                room = workers.wait_for_room({"CPU": 1}, "a task of 1 CPU", cluster.patience_seconds)
+                while queue and len(running) < (cluster.workers or room):
+                    path = queue.pop(0)
+                    running[task.remote(env, players, parts[path])] = path
+                for done in ray.wait(list(running), timeout=10)[0]:
+                    try:
+                        yield running.pop(done), workers.answer(done, cluster.patience_seconds)
+                    except workers.WorkerLostError as error:  # Ray has tried it again already
+                        raise InputError(
+                            f"cluster: a worker is lost ({error}); the same command and out go on"
+                        ) from None
+
+    @functools.cached_property
+    def _digest(self) -> str:
+        """Of all that decides the games, but for the patience and the caps that a resume may want to raise."""
+        settings = self.config.model_dump(include={"games", "seed", "sample", "shield"})
+        settings |= self.config.llm.model_dump(include={"temperature", "move_retries", "extra"})
+        digest = hashlib.sha256(json.dumps([self.source.config(), settings], sort_keys=True).encode())
+        for player in self.players:
+            digest.update(f"{player.name}\n".encode())
+            for weights in player.policy.weights if isinstance(player, Trained) else ():
+                digest.update(b"".join(weights[name].tobytes() for name in sorted(weights)))
+        return digest.hexdigest()[:16]
+
+
+def has_lost(source: Source, records: Records, player: int) -> np.typing.NDArray[np.bool_]:
+    """For each game: the player took part, and did not win it; or, where nobody wins, it had a cost."""
+    own = records.lineups == player
+    if source.has_winner:
+        return np.asarray(own.any(axis=1) & ~(records.won & own).any(axis=1))
+    return np.asarray(((records.costs > 0) & own).any(axis=1))
+
+
+def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule) -> Records:
+    threads, stop = max(1, min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD)), threading.Event()
+    with one_torch_thread(), contextlib.ExitStack() as stack:
+        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
+        stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
+        shares = (part.part(slice(first, None, threads)) for first in range(threads))
+        return Records.join(list(pool.map(lambda share: play(source, players, share, stop), shares)))
+
+
+def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -> Records:
+    return play(make_source(env), players, part)
+
+
+def _load_part(path: Path, part: Schedule) -> Records | None:
+    """None if it has to be played."""
+    with contextlib.suppress(OSError, archive.DamagedError):
+        stored = archive.unpack(path.read_bytes())
+        if stored["format"] == PART_FORMAT and all(
+            each is not None for each in stored["records"]["moves"][part.is_recorded]
+        ):
+            return Records(**stored["records"])
+    return None

@@ -1,0 +1,72 @@
+"""Networks as an actor: a learning policy, a frozen copy of it, or a saved one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import kernel, rule
+from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.models.inference import Inference
+from gridarena.models.network import Network
+
+
+class NetworkActor:
+    def __init__(
+        self,
+        simulator: Simulator,
+        observer: Observer,
+        networks: Sequence[Network],
+        teams: Sequence[int],
+        sample: bool = True,
+        blunders: float = 0.0,
+        values: bool = False,
+    ) -> None:
+        """It draws its actions if `sample`, and else takes the likeliest. A share, `blunders`, is drawn evenly."""
+        self._simulator, self._observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
+        self._inference = Inference(networks, teams, observer.observation, simulator.device, values)
+        self.outputs = self._inference.outputs
+        self.actions = simulator.device.zeros(simulator.acting.shape, np.int64)
+        """Its last choices, in the view's terms."""
+
+    def act(self, seats: Array, moves: Array) -> None:
+        simulator, (observation, meanings) = self._simulator, self._observer
+        noise = simulator.noise()
+        asked = seats & (noise >= self._blunders) if self._blunders else seats  # a blunder needs no network
+        self._inference.run(asked, absent=~simulator.acting if "teammates" in self.outputs else None)
+        chances = self.outputs["probabilities"]
+        _choose(seats, noise, chances, observation.mask, self._sample, self._blunders, meanings, self.actions, moves)
+
+
+@rule
+def _likeliest(chances: Array) -> int:
+    best = 0
+    for action in range(len(chances)):
+        if chances[action] > chances[best]:
+            best = action
+    return best
+
+
+@kernel
+def _choose(
+    g: int,
+    seats: Array,
+    noise: Array,
+    chances: Array,
+    mask: Array,
+    sample: bool,
+    blunders: float,
+    meanings: Array,
+    actions: Array,
+    moves: Array,
+) -> None:
+    for seat in range(seats.shape[1]):
+        if not seats[g, seat]:
+            continue
+        draw = noise[g, seat] * 2.0**20 % 1 if blunders else noise[g, seat]  # bits that did not decide on a blunder
+        if noise[g, seat] < blunders:
+            action = rng.choose(mask[g, seat], draw)
+        else:
+            action = rng.choose(chances[g, seat], draw) if sample else _likeliest(chances[g, seat])
+        actions[g, seat], moves[g, seat] = action, meanings[g, seat, action]

@@ -1,0 +1,95 @@
+"""Running networks on the seats of a simulator. Training, evaluation and `Policy.act` all come here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gridarena.arrays import Array
+from gridarena.envs.sim.device import HOST, Device
+from gridarena.envs.sim.simulator import Observation
+from gridarena.models.network import Network
+
+
+class Inference:
+    """`outputs` has arrays that begin with (games, seats): `probabilities`, and with `values` the critic's too."""
+
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        teams: Sequence[int],
+        observation: Observation,
+        device: Device = HOST,
+        values: bool = False,
+    ) -> None:
+        """There is one network, or the teams take the networks in turn."""
+        self._networks, self._observation = networks, observation
+        team, blueprint = np.asarray(teams), networks[0].blueprint
+        self._seats = [device.put(team % len(networks) == index) for index in range(len(networks))]
+        self._are_teammates = device.put((team == team[:, None]) & ~np.eye(len(team), dtype=np.bool_))
+        widths = {"probabilities": blueprint.inputs.actions}
+        if values:
+            widths["values"] = 1 + blueprint.cost_critic
+        if values and blueprint.central_critic:
+            widths["teammates"] = networks[0].width
+        shape = observation.mask.shape[:2]
+        self.outputs = {name: device.zeros((*shape, width), np.float32) for name, width in widths.items()}
+
+    @torch.inference_mode()
+    def run(self, which: Array, absent: Array | None = None) -> None:
+        """Fill the outputs of these seats. A central critic takes those of them that are not `absent` as teammates."""
+        outputs = self.outputs
+        for network, seats in zip(self._networks, self._seats, strict=True):
+            rows = (_ChosenRows if isinstance(which, np.ndarray) else _AllRows)(which & seats, network.device)
+            if rows.is_empty:
+                continue
+            log_probabilities, embeddings = network(*map(rows.take, self._observation))
+            rows.put(outputs["probabilities"], log_probabilities.exp())
+            teammates = None
+            if "teammates" in outputs:
+                teammates = self._mean_of_teammates(rows, embeddings, which if absent is None else which & ~absent)
+                rows.put(outputs["teammates"], teammates)
+            if "values" in outputs:
+                rows.put(outputs["values"], network.values(embeddings, teammates))
+
+    def _mean_of_teammates(self, rows: "_ChosenRows | _AllRows", embeddings: Tensor, present: Array) -> Tensor:
+        rows.put(self.outputs["teammates"], embeddings)  # for a moment, to have them by game and seat
+        weights = torch.as_tensor(present[:, None, :] & self._are_teammates).float()
+        means = weights @ torch.as_tensor(self.outputs["teammates"]) / weights.sum(dim=2, keepdim=True).clamp(min=1)
+        return rows.take(means.numpy() if isinstance(present, np.ndarray) else means)
+
+
+class _ChosenRows:
+    """Of NumPy arrays only the chosen seats are gathered, so the others cost no forward pass."""
+
+    def __init__(self, which: Array, device: torch.device) -> None:
+        self._rows, self._device = np.flatnonzero(which), device
+        self.is_empty = not len(self._rows)
+
+    def take(self, array: Any) -> Tensor:
+        return torch.from_numpy(_by_row(array).take(self._rows, axis=0)).to(self._device)
+
+    def put(self, array: Any, values: Tensor) -> None:
+        _by_row(array)[self._rows] = values.cpu().numpy()
+
+
+class _AllRows:
+    """Of tensors all seats go through the network, since a CUDA graph needs shapes that never change."""
+
+    is_empty = False
+
+    def __init__(self, which: Any, device: torch.device) -> None:
+        self._which = which.view(-1, 1)
+
+    def take(self, array: Any) -> Tensor:
+        rows: Tensor = _by_row(array)
+        return rows
+
+    def put(self, array: Any, values: Tensor) -> None:
+        _by_row(array)[:] = torch.where(self._which, values, _by_row(array))
+
+
+def _by_row(array: Any) -> Any:
+    return array.reshape(array.shape[0] * array.shape[1], *array.shape[2:])

@@ -1,0 +1,1 @@
+"""Learning from a trajectory: a file an algorithm, and the gradient steps that they share."""

@@ -1,0 +1,170 @@
+"""Playing a simulator's games, with the league and failure replay, to fill a trajectory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.actor import Actor
+from gridarena.envs.sim.device import HOST, Device
+from gridarena.envs.sim.kernels import kernel
+from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.sim.snapshots import NOWHERE
+from gridarena.envs.source import Source
+from gridarena.models.network import Network
+from gridarena.training.collect.episodes import Episodes, close_turn, open_turn
+from gridarena.training.collect.failure_replay import FailureReplay, reserved_games
+from gridarena.training.collect.league import Opponent
+from gridarena.training.collect.seating import Seating
+from gridarena.training.collect.totals import Totals
+from gridarena.training.collect.trajectory import Trajectory
+from gridarena.training.tally import Tally
+from gridarena.training.task import Task
+
+
+class LearningActor(Actor, Protocol):
+    """An actor whose last choices can be recorded. The arrays begin with (games, seats)."""
+
+    actions: Array
+    outputs: dict[str, Array]
+
+
+ActorMaker = Callable[[Simulator, Observer, Sequence[Network], Sequence[int]], LearningActor]
+"""(simulator, observer, networks, each seat's team) -> actor"""
+
+
+class Summary(NamedTuple):
+    """All that the driver hears of a rollout."""
+
+    agent_steps: int
+    metrics: Tally
+    scores: Tally  # against each opponent
+    opponents_in_play: set[int]
+    pool_size: int
+
+
+class Collector:
+    def __init__(
+        self,
+        task: Task,
+        source: Source,
+        networks: Sequence[Network],
+        make_actor: ActorMaker,
+        seed: Sequence[int],
+        device: Device = HOST,
+    ) -> None:
+        """`source` is one of the task's stages. The `networks` are played as they are at each `collect`."""
+        self._task, self.teams, config = task, source.teams, task.config
+        simulator = self.simulator = task.simulator(source, config.algo.games, device)
+        self.observer = simulator.observer(config.frame_stack)
+        self._actor = make_actor(simulator, self.observer, networks, source.teams)
+        self.trajectory = Trajectory.blank(config.algo.rollout, self.observer.observation, self._actor.outputs, device)
+        games, seats = simulator.acting.shape
+        self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=games, dtype=np.uint64))
+        self.seating = Seating(config.opponents, source.teams, simulator, self.observer, networks)
+        has_retries = reserved_games(config.replay, games) > 0
+        self.failure_replay = FailureReplay(config.replay, simulator, self._generators) if has_retries else None
+        self._episodes, self._totals = device.put_fields(Episodes.blank(games, seats)), Totals(source, simulator)
+        self._moves, self._seeds = device.zeros((games, seats), np.int64), device.zeros(games, np.uint64)
+        self._no_games = device.zeros(games, np.bool_)
+        # For each game, the seat whose failure it retries.
+        self._retried = self.failure_replay.tickets.seat if self.failure_replay else device.put(np.full(games, NOWHERE))
+        self._has_begun = False
+
+    def collect(self, opponents: Sequence[Opponent] = ()) -> Summary:
+        """Play `algo.rollout` turns of every game into `trajectory`."""
+        self.seating.admit(opponents)
+        if not self._has_begun:
+            self._restart(~self._no_games)
+            self._has_begun = True
+        self._play()
+        metrics, replay = Tally(), self.failure_replay
+        self._totals.take(metrics)
+        if replay:
+            replay.take_figures(metrics)
+        league = self.seating.take_scores(), self.seating.opponents_in_play()
+        return Summary(int(self.trajectory.steps.acted.sum()), metrics, *league, len(replay.pool) if replay else 0)
+
+    def _play(self) -> None:
+        turns = self._task.config.algo.rollout
+        for turn in range(turns):
+            self._move_learners(turn)
+            self.seating.move_opponents(self._moves)
+            self._step(turn)
+            self._restart(self._episodes.restart)
+        self._move_learners(turns)  # only to record what they would have seen next
+        self._restart(self._episodes.restart)
+
+    def _move_learners(self, turn: int) -> None:
+        simulator, actor, trajectory = self.simulator, self._actor, self.trajectory
+        open_turn(simulator.acting, simulator.over, self.seating.learning, self._episodes, trajectory.steps, turn)
+        actor.act(trajectory.steps.observed[turn], self._moves)
+        trajectory.record(turn, self.observer.observation, actor.actions, actor.outputs)
+
+    def _step(self, turn: int) -> None:
+        simulator, replay, steps, task = self.simulator, self.failure_replay, self.trajectory.steps, self._task
+        if replay:
+            replay.before_step()
+        outcome = simulator.advance(self._moves)
+        stopped = replay.after_step(outcome, steps.acted[turn]) if replay else self._no_games
+        results, ordinary = simulator.results_where(outcome.ended), self._retried == NOWHERE
+        self._totals.add(outcome, results, steps.acted[turn], self.seating.learning, ordinary)
+        self.seating.score(outcome.ended & ordinary, results)
+        late = task.has_late_rewards, task.config.algo.team_credit
+        close_turn(simulator.acting, simulator.over, outcome, stopped, results.won, *late, self._episodes, steps, turn)
+        if replay:
+            simulator.truncate(stopped)
+
+    def _restart(self, which: Array) -> None:
+        """Begin these games again, and then observe all that has changed."""
+        _draw_seeds(which, self._generators, self._seeds)
+        if self.failure_replay:
+            self.failure_replay.start(which, self._seeds)
+        self.simulator.begin(which & (self._retried == NOWHERE), self._seeds)
+        self.seating.draw(which, self._retried, self._generators)
+        self._totals.clear(which)
+        self.simulator.observe()
+
+    def state(self) -> dict[str, Any]:
+        """Plain arrays and JSON. The games in progress are left out if they cannot be saved."""
+        device, replay = self.simulator.device, self.failure_replay
+        state: dict[str, Any] = device.read({"generators": self._generators})
+        if replay:
+            state["pool"] = replay.pool.state()
+        if self._has_begun and self._task.source.has_snapshots:
+            waiting = self._episodes.waiting  # what they saw as they died cannot be worked out again
+            state["games"] = {
+                **device.read(self._arrays()),
+                "snapshots": self.simulator.snapshot(np.arange(len(waiting))),
+                "last_seen": [device.get(part[waiting]) for part in self.observer.observation],
+                "failure_replay": replay and replay.state(),
+            }
+        return state
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        """Take a `state`, or any of its three parts."""
+        device, replay = self.simulator.device, self.failure_replay
+        if "generators" in state:
+            device.write({"generators": self._generators}, state)
+        if replay and "pool" in state:
+            replay.pool.load(state["pool"])
+        if games := state.get("games"):
+            device.write(self._arrays(), games)
+            self.simulator.restore(np.arange(len(self._seeds)), games["snapshots"])
+            for part, seen in zip(self.observer.observation, games["last_seen"], strict=False):
+                part[self._episodes.waiting] = device.put(seen)
+            if replay and games["failure_replay"]:
+                replay.load(games["failure_replay"])
+            self._has_begun = True
+
+    def _arrays(self) -> dict[str, Array]:
+        seating = {"opponent": self.seating.opponent, "learning": self.seating.learning}
+        return {"open": self._episodes.open, "waiting": self._episodes.waiting, **seating, **self._totals.arrays}
+
+
+@kernel
+def _draw_seeds(g: int, which: Array, generators: Array, seeds: Array) -> None:
+    if which[g]:
+        seeds[g] = rng.next_bits(generators, g)

@@ -1,0 +1,1 @@
+"""RLlib's Algorithm, its Learners and its runners, in one process or in many."""

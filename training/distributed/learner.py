@@ -1,0 +1,103 @@
+"""A Learner: it plays its own games, learns from them, and shares only its gradients with the others."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import ray
+import torch
+
+from gridarena.cluster.group import PeerLostError
+from gridarena.errors import InputError
+from gridarena.models.network import Weights
+from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.algorithms.optimizer import Moments, Optimizer
+from gridarena.training.algorithms.update import update
+from gridarena.training.collect.collector import Summary
+from gridarena.training.collect.league import Opponent
+from gridarena.training.collect.trajectory import Trajectory
+from gridarena.training.config import TrainConfig
+from gridarena.training.distributed.all_reduce import ProcessGroup
+from gridarena.training.distributed.worker import Worker
+from gridarena.training.resources import learner_threads
+from gridarena.training.seeds import Stream
+from gridarena.training.tally import Tally
+
+
+class Share(NamedTuple):
+    """Some of the games of a runner's trajectory."""
+
+    trajectory: Any  # a reference into Ray's object store
+    games: slice
+
+
+class Learner(Worker):
+    """It is not RLlib's class of that name, whose import would more than double the start of each process."""
+
+    def __init__(self, config: TrainConfig) -> None:
+        super().__init__(config, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
+        self._optimizers = [Optimizer(network) for network in self.networks]
+        host = ray.util.get_node_ip_address() if config.cluster.address else "127.0.0.1"
+        self._group = ProcessGroup(host, self.networks[0].device, config.cluster.patience_seconds)
+        self.listen, self.join, self.leave = self._group.listen, self._group.join, self._group.leave
+
+    def iterate(self, opponents: Sequence[Opponent], schedule: Schedule) -> tuple[Summary, Tally]:
+        """Play a rollout and learn from it. Each Learner adds `algo.minibatch` samples to a step."""
+        with self._in_group() as tally:
+            started = time.perf_counter()
+            summary = self.collector.collect(opponents)
+            tally.add_sum("speed/sampling_seconds", time.perf_counter() - started, 1)
+            minibatch = self.task.config.algo.minibatch * self._group.size
+            self.learn(self.collector.trajectory, self.collector.teams, minibatch, schedule, tally)
+        return summary, tally
+
+    def learn_from_runners(self, shares: Sequence[Share], stage: int, schedule: Schedule) -> Tally:
+        """The Learners divide each minibatch among them. A trajectory that was lost with its node is done without."""
+        with self._in_group() as tally:
+            parts = []
+            for reference, games in shares:
+                with contextlib.suppress(ray.exceptions.ObjectLostError):
+                    parts.append(ray.get(reference).map(lambda array, games=games: array[:, games]))
+            if not parts:
+                raise PeerLostError("its runners' trajectories are lost")
+            whole = parts[0].map(lambda *arrays: np.concatenate(arrays, axis=1), parts[1:])
+            self.learn(whole, self.task.source_in(stage).teams, self.task.config.algo.minibatch, schedule, tally)
+        return tally
+
+    def learn(
+        self, trajectory: Trajectory, teams: Sequence[int], minibatch: int, schedule: Schedule, tally: Tally
+    ) -> None:
+        config, group, device, terms = self.task.config, self._group, self.networks[0].device, Tally()
+        started, group.seconds = time.perf_counter(), 0.0
+        # So there is no generator to save, with dropout in the model too.
+        torch.manual_seed(Stream.MINIBATCHES.for_torch(config.seed, schedule.iteration, group.rank))
+        trajectory = trajectory.map(lambda array: torch.as_tensor(array, device=device))
+        algo = config.algo.model_copy(update={"minibatch": minibatch})
+        for index, (network, optimizer) in enumerate(zip(self.networks, self._optimizers, strict=True)):
+            seats = torch.tensor(teams, device=device) % len(self.networks) == index
+            update(self.algorithm, network, optimizer, trajectory, seats, algo, schedule, group.all_reduce, terms)
+        for name, total in terms.sums.items():
+            tally.add_sum(f"train/{name}", total, terms.counts[name])
+        tally.add_sum("speed/learning_seconds", time.perf_counter() - started, 1)
+        tally.add_sum("speed/all_reduce_seconds", group.seconds, group.size > 1)
+
+    def moments(self) -> list[Moments]:
+        return [optimizer.moments() for optimizer in self._optimizers]
+
+    def load_learnt(self, weights: Sequence[Weights], moments: Sequence[Moments] | None) -> None:
+        self.load_weights(weights)
+        for index, optimizer in enumerate(self._optimizers):
+            optimizer.load_moments(moments[index] if moments else {})
+
+    @contextlib.contextmanager
+    def _in_group(self) -> Iterator[Tally]:
+        """Whatever goes wrong here, the others must not be left waiting."""
+        try:
+            yield Tally()
+        except BaseException as error:
+            self._group.leave()
+            if isinstance(error, torch.OutOfMemoryError):
+                raise InputError("the GPU is out of memory; lower algo.minibatch, algo.games or algo.rollout") from None
+            raise

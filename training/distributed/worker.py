@@ -1,0 +1,68 @@
+"""What Learners and runners both have: the networks, and a collector to play them in."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from gridarena.models.network import Network, Weights
+from gridarena.training.algorithms.algorithm import Algorithm
+from gridarena.training.algorithms.ppo import PPO
+from gridarena.training.collect.collector import Collector
+from gridarena.training.config import TrainConfig
+from gridarena.training.keys import changed
+from gridarena.training.seeds import Stream
+from gridarena.training.task import Task
+
+
+class Worker:
+    def __init__(self, config: TrainConfig, threads: int = 1, device: str = "cpu") -> None:
+        torch.set_num_threads(threads)
+        self.task = Task(config)
+        self.algorithm: Algorithm = PPO(config.algo)
+        self.networks = [
+            Network(self.task.description.network).to(device).eval().compute_in(config.algo.precision)
+            for _ in range(self.task.networks)
+        ]
+        self._collector: Collector | None = None
+
+    @property
+    def collector(self) -> Collector:
+        if self._collector is None:
+            raise RuntimeError("the games have not been started")
+        return self._collector
+
+    def start_games(self, stage: int, index: int, iteration: int, state: Mapping[str, Any]) -> None:
+        """From a collector's state, as far as that goes. Each `index` and `iteration` gives other new games."""
+        if self._collector is None:
+            self._compile(stage)
+        self.close()
+        self._collector = self._new_collector(
+            self.task, stage, Stream.GAMES.of(self.task.config.seed, index, iteration)
+        )
+        self._collector.load(state)
+
+    def games_state(self) -> dict[str, Any]:
+        return self.collector.state()
+
+    def weights(self) -> list[Weights]:
+        return [network.weights() for network in self.networks]
+
+    def load_weights(self, weights: Sequence[Weights]) -> None:
+        for network, each in zip(self.networks, weights, strict=True):
+            network.load_weights(each)
+
+    def close(self) -> None:
+        if self._collector is not None:
+            self._collector.simulator.close()
+
+    def _new_collector(self, task: Task, stage: int, seed: Sequence[int]) -> Collector:
+        return Collector(task, task.source_in(stage), self.networks, self.algorithm.actor, seed)
+
+    def _compile(self, stage: int) -> None:
+        """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""
+        small = changed(self.task.config.plain(), {"algo.games": 2, "algo.rollout": 2, "replay.pool_size": 2})
+        collector = self._new_collector(self.task.with_config(TrainConfig.parse(small)), stage, [0])
+        with contextlib.closing(collector.simulator):
+            collector.collect()

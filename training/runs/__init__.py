@@ -1,0 +1,1 @@
+"""A run: its folder, checkpoints, evaluation and logs."""

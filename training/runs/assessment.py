@@ -1,0 +1,67 @@
+"""Measuring the learner against scripted players, since its return in self-play says nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gridarena.envs.game import Game
+from gridarena.errors import InputError
+from gridarena.evaluation.film import gif
+from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.statistics.intervals import summarize
+from gridarena.evaluation.tournament.matches import play, schedule
+from gridarena.models.policy import Policy
+from gridarena.training.seeds import Stream
+from gridarena.training.task import Task
+
+Row = dict[str, Any]
+LEARNER = "policy"
+
+
+def assess(task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool) -> list[Row]:
+    """With several teams, a row for each opponent, holding the policy's figures against it.
+
+    With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
+    """
+    source, learner = task.judged_on, Trained(LEARNER, policy, task.config.evaluation.sample)
+    scripted = [Scripted(name) for name in task.yardsticks]
+
+    def row(name: str, *players: Player) -> Row:
+        records = play(source, players, schedule(source, len(players), games, seed))
+        return {"name": name, **summarize(source, records, player=0)}
+
+    if source.team_count > 1:
+        return [row(opponent.name, learner, opponent) for opponent in scripted]
+    players: list[Player] = [learner, *scripted] if baselines else [learner]
+    return [row(player.name, player) for player in players]
+
+
+def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
+    """A GIF of one game, with the strongest yardstick as any other team. None if it has no pictures or no end."""
+    source, learner = task.judged_on, Trained(LEARNER, policy, task.config.evaluation.sample)
+    try:
+        source.require_an_end()
+    except InputError:
+        return None
+    if not isinstance(shown := learner.equip(source), Game):
+        return None
+    players: list[Player] = [learner, *map(Scripted, task.yardsticks[-1:] if source.team_count > 1 else ())]
+    seed = Stream.VIDEOS.of(task.config.seed, iteration)
+    game = play(source, players, schedule(source, len(players), 1, seed, record=True))
+    return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
+
+
+def as_metrics(task: Task, rows: Sequence[Row], prefix: str) -> dict[str, float]:
+    """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return."""
+    if task.judged_on.team_count > 1:
+        sections = {f"{prefix}/{row['name']}": row for row in rows}
+        strengths = [row["win_rate"] for row in rows]
+    else:
+        sections, strengths = {prefix: rows[0]}, [rows[0]["return_mean"]]
+    metrics = {
+        f"{section}/{key}": value
+        for section, row in sections.items()
+        for key, value in row.items()
+        if key.endswith(("_rate", "_mean"))
+    }
+    return metrics | ({f"{prefix}/strength": sum(strengths) / len(strengths)} if strengths else {})

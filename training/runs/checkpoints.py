@@ -1,0 +1,68 @@
+"""What a checkpoint holds, where that has to change before it is used."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gridarena.envs.sim.snapshots import NOWHERE
+from gridarena.errors import require_format
+
+CHECKPOINT_FORMAT = 2
+
+
+def pool_only(collector: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a collector's state that is worth having without its games in progress."""
+    return {"pool": collector["pool"]} if "pool" in collector else {}
+
+
+def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:
+    """In the present format. `what` names it, should it be from a later gridarena."""
+    if checkpoint["format"] == 1:
+        checkpoint = checkpoint | {"format": 2, "algorithm": _algorithm_from_1(checkpoint["algorithm"])}
+    require_format(checkpoint["format"], CHECKPOINT_FORMAT, what)
+    return checkpoint
+
+
+def _algorithm_from_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    counters = ("agent_steps", "updates", "stage", "multiplier", "collisions")
+    return {
+        "counters": {name: old[name] for name in counters if name in old},
+        **{name: old[name] for name in ("weights", "moments", "league")},
+        "collectors": [_collector_from_1(runner["sampler"]) for runner in old["runners"]],
+    }
+
+
+def _collector_from_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    """The games in progress, the retries and the pool go on. New games come from new generators.
+
+    Format 1 kept moves that were waiting for a late reward, and failures that were yet to enter the pool, for a turn
+    or two. Nothing waits now, so those few samples are not learnt from.
+    """
+    pool = old.get("replay", old).get("pool")
+    state: dict[str, Any] = {"pool": pool} if pool else {}
+    if "games" in old:
+        nobody = np.zeros_like(old["learning"])
+        state["games"] = {
+            **{name: old[name] for name in ("returns", "costs", "opponent", "learning")},
+            "open": nobody,
+            "waiting": nobody,
+            "last_seen": [],
+            "snapshots": old["games"],
+            "failure_replay": _failure_replay_from_1(old["replay"]) if old["replay"]["recent"] else None,
+        }
+    return state
+
+
+def _failure_replay_from_1(old: Mapping[str, Any]) -> dict[str, Any]:
+    place, number, seat = np.where(old["replaying"], [*old["ticket"].T, old["seat"]], NOWHERE)
+    return {
+        "place": place,
+        "number": number,
+        "seat": seat,
+        "clock": np.array([old["clock"]]),
+        "began": old["began"],
+        "lost": old["lost"],
+        "is_fit": old["recent"]["may_replay"],
+        "recent": old["recent"],
+    }

@@ -1,0 +1,39 @@
+"""The weights that a new run starts from."""
+
+import torch
+
+from gridarena.errors import InputError
+from gridarena.machine import one_torch_thread
+from gridarena.models.network import Network, Weights
+from gridarena.models.policy import check_fit
+from gridarena.models.storage import load_policy
+from gridarena.training.seeds import Stream
+from gridarena.training.task import Task
+
+
+def initial_weights(task: Task) -> list[Weights]:
+    """Those of `init_from`, or new ones."""
+    with one_torch_thread():  # so that they do not depend on the cores
+        torch.manual_seed(Stream.WEIGHTS.for_torch(task.config.seed))
+        new = [Network(task.description.network).weights() for _ in range(task.networks)]
+    return _inherited(task, task.config.init_from) if task.config.init_from else new
+
+
+def _inherited(task: Task, path: str) -> list[Weights]:
+    try:
+        policy = load_policy(path)
+        check_fit(policy, task.unshielded, path)
+    except InputError as error:
+        raise InputError(f"init_from: {error}") from None
+    theirs, ours = policy.description, task.description
+    for what, there, here in (
+        ("the view", task.unshielded.with_view(theirs.view).view_config(), ours.view),
+        ("frame_stack", theirs.frame_stack, ours.frame_stack),
+        ("model", theirs.network.model, ours.network.model),
+        ("a central critic", theirs.network.central_critic, ours.network.central_critic),
+        ("safety=lagrangian", theirs.network.cost_critic, ours.network.cost_critic),
+        ("safety=shield", theirs.shield is not None, ours.shield is not None),
+    ):
+        if there != here:
+            raise InputError(f"init_from: {what} should be as in {path}, {there}, but is {here}")
+    return [policy.weights[index % len(policy.weights)] for index in range(task.networks)]

@@ -1,0 +1,51 @@
+"""Which changes of config a run can take on when it is resumed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gridarena.envs.registry import make_source
+from gridarena.errors import InputError
+from gridarena.training.config import TrainConfig
+from gridarena.training.keys import flatten
+
+# A key that starts with one of these is built into what a checkpoint holds. Any other may change.
+_FIXED = {
+    "seed": "its random generators are under way",
+    "init_from": "its weights have moved on",
+    "env.": "its games in progress and its values belong to the old game",
+    "model.": "its weights belong to the old network",
+    "frame_stack": "its weights belong to the old network",
+    "algo.policies": "its weights belong to the old networks",
+    "algo.critic": "its weights belong to the old network",
+    "algo.games": "its games in progress cannot be regrouped",
+    "safety.method": "its network and its games belong to the old method",
+    "safety.bound": "its games in progress carry budgets from the old bound",
+    "runner": "its games in progress are stored in the old runner's form",
+    "opponents.": "its league is built on the old opponents",
+    "curriculum": "its games in progress belong to one of the old stages",
+    "replay.snapshot_every": "its recent snapshots are spaced the old way",
+    "replay.max_distance": "its recent snapshots are spaced the old way",
+    "replay.files": "its pool was filled from the old ones when it began",
+    "replay.pool_size": "its pool has the old size",
+}
+
+
+def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
+    before, now = flatten(up_to_date(stored)), flatten(config.plain())
+    problems = [
+        f"{key}: got {now.get(key)!r}, but the run has {before.get(key)!r}, and {reason}"
+        for key in {**before, **now}
+        for start, reason in _FIXED.items()
+        if key.startswith(start) and before.get(key) != now.get(key)
+    ]
+    if problems:
+        raise InputError(
+            "\n".join([f"{config.run_dir} cannot be resumed with this config.", *problems[:8]])
+            + f"\nGive the old values, or start another run_dir with init_from={config.run_dir}"
+        )
+
+
+def up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """With the keys that have been added since it was stored, at their defaults."""
+    config = TrainConfig.parse(stored).plain()
+    return config | ({"env": make_source(config["env"]).config()} if "name" in config["env"] else {})

@@ -1,0 +1,107 @@
+"""What a run is to learn: the games that its config describes, and the policy that fits them."""
+
+import copy
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from gridarena.envs.game import Game
+from gridarena.envs.registry import make_source
+from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
+from gridarena.envs.sim.device import HOST, Device
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.safety.shielded import shielded
+from gridarena.training.config import TrainConfig
+
+if TYPE_CHECKING:
+    from gridarena.models.policy import Description
+
+
+class Task:
+    def __init__(self, config: TrainConfig) -> None:
+        self.unshielded = make_source(config.env)
+        self.config = config.model_copy(update={"env": self.unshielded.config()})
+        self.source = shielded(self.unshielded, config.safety.shield)
+        """The game of training, after any curriculum."""
+        self.judged_on = self._variant(config.evaluation.env, "evaluation")
+        """With no shield: a policy brings its own."""
+        self._stages = {len(config.curriculum): self.source}
+
+    def source_in(self, stage: int) -> Source:
+        """The stage after the curriculum's last is the game itself."""
+        if stage not in self._stages:
+            game = self._variant(self.config.curriculum[stage].env, f"curriculum.{stage}")
+            if self.networks > 1 and game.team_count != self.networks:
+                raise InputError(f"curriculum.{stage}.env: with algo.policies=per_team the teams cannot change")
+            self._stages[stage] = shielded(game, self.config.safety.shield)
+        return self._stages[stage]
+
+    def with_config(self, config: TrainConfig) -> Self:
+        """The same games, for a config that differs only in how they are played."""
+        task = copy.copy(self)
+        task.config = config
+        return task
+
+    def simulator(self, source: Source, size: int, device: Device = HOST) -> Simulator:
+        """Of the kind that `runner` asks for."""
+        if not isinstance(source, Game):
+            return source.simulator(size, self.config.frame_stack)
+        if self.config.runner == "batched":
+            return ArraySimulator(source, size, device, ONCE if self.has_late_rewards else NEVER)
+        from gridarena.envs.adapters.pettingzoo_simulator import GameEnvSimulator  # SuperSuit is slow to import
+
+        return GameEnvSimulator(source, size, self.config.frame_stack)
+
+    @property
+    def has_late_rewards(self) -> bool:
+        """Whether a seat can be rewarded after its death."""
+        return self.source.late_rewards or self.config.algo.team_credit != 0
+
+    @property
+    def yardsticks(self) -> Sequence[str]:
+        """The scripted players that the policy is measured against."""
+        chosen = self.config.evaluation.opponents
+        return self.judged_on.player_names if chosen is None else chosen
+
+    @property
+    def networks(self) -> int:
+        return self.source.team_count if self.config.algo.policies == "per_team" else 1
+
+    @functools.cached_property
+    def description(self) -> "Description":
+        from gridarena.models.network import Blueprint
+        from gridarena.models.policy import Description
+
+        config = self.config
+        return Description(
+            env=self.judged_on.config(),
+            view=self.source.view_config(),
+            frame_stack=config.frame_stack,
+            network=Blueprint(
+                inputs=self.source.inputs.stacked(config.frame_stack),
+                model=config.model,
+                central_critic=config.algo.critic == "central",
+                cost_critic=config.safety.method == "lagrangian",
+            ),
+            networks=self.networks,
+            shield=config.safety.shield,
+            sample=config.evaluation.sample,
+        )
+
+    def _variant(self, changes: Mapping[str, Any], section: str) -> Source:
+        """The game with some options changed, which the same network has to fit."""
+        if not changes:
+            return self.unshielded
+        try:
+            game = make_source(self.unshielded.config(), changes)
+            shielded(game, self.config.safety.shield)  # its bound has to be attainable there too
+        except InputError as error:
+            raise InputError(f"{section}.{error}") from None
+        if (game.inputs, game.view_config()) != (self.unshielded.inputs, self.unshielded.view_config()):
+            raise InputError(
+                f"{section}.env: {changes} changes what the network sees, which it should not. "
+                "An egocentric view with a view_radius fits boards of any size"
+            )
+        return game
