@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.statistics.intervals import mean_interval, summarize
+from gridarena.evaluation.tournament.matches import play, schedule
 
 FIGURES = ("win_rate", "score_mean", "return_mean", "violation_rate")
 

@@ -13,15 +13,17 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.task import Task
 
 WARM_UP_ITERATIONS = 2
 
 
 def task_for(*overrides):
     with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return Task(TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True)))
+        return checked_task(
+            TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True))
+        )
 
 
 def watch(*command, shared=True):

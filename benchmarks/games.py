@@ -15,8 +15,8 @@ import pypzbattlesnake
 import textarena
 
 from gridarena.envs import BattleSnake
-from gridarena.envs.sim import rng
 from gridarena.envs.registry import make_game
+from gridarena.envs.sim import rng
 
 BATCH = 1024
 ROUNDS = 5  # the sides take turns, so that a slow spell of the machine falls on all of them

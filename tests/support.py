@@ -9,15 +9,21 @@ import time
 from pathlib import Path
 
 import numpy as np
+import torch
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.envs.sim.device import HOST
 from gridarena.evaluation.command import evaluate
+from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
+from gridarena.training.algorithms.ppo import PPO
+from gridarena.training.checks import checked_task
+from gridarena.training.collect.collector import Collector
 from gridarena.training.config import TrainConfig
-from gridarena.training.task import Task
+from gridarena.training.runs.initial_weights import initial_weights
 
 ROOT = Path(__file__).parents[1]
 TINY = (
@@ -26,6 +32,7 @@ TINY = (
     "algo.minibatch=256",
     "model.hidden=[32]",
     "cluster.cpus=1",
+    "cluster.learners=1",
     "wandb.mode=disabled",
     "evaluation.games=0",
     "evaluation.interim_games=8",
@@ -42,12 +49,44 @@ def config(command, *overrides):
 
 
 def make_task(*overrides):
-    return Task(TrainConfig.parse(config("train", *TINY, *overrides)))
+    return checked_task(TrainConfig.parse(config("train", *TINY, *overrides)))
+
+
+def make_collector(task, weights=None, seed=0, device=HOST):
+    """With PPO's actor. Its `networks` are for the test to change."""
+    networks = [
+        frozen(task.description.network, each).compute_in(task.config.algo.precision)
+        for each in weights or initial_weights(task)
+    ]
+    collector = Collector(task, task.source, networks, PPO(task.config.algo).actor, [seed], device)
+    collector.networks = networks
+    return collector
+
+
+def rows_of(collector, which=None):
+    """The last rollout's moves in order of time, or other rows of it, as columns with their games and seats."""
+    trajectory = collector.trajectory.map(torch.as_tensor)
+    which = trajectory.steps.acted if which is None else torch.as_tensor(which)
+    advantages = PPO(collector._task.config.algo).advantages(trajectory)
+    columns = {**trajectory.steps._asdict(), **trajectory.observations._asdict(), **trajectory.outputs}
+    columns |= {"actions": trajectory.actions, "advantages": advantages, "targets": advantages + columns["values"]}
+    places = dict(zip(("turns", "games", "seats"), which.nonzero().T.numpy(), strict=True))
+    return {name: column[which].numpy() for name, column in columns.items()} | places
+
+
+def collected(task, weights=None):
+    (collector := make_collector(task, weights)).collect()
+    return rows_of(collector)
+
+
+def moves_of(actor, seats):
+    actor.act(seats, moves := np.zeros(seats.shape, np.int64))
+    return moves
 
 
 def untrained_policy(folder, *overrides):
     task = make_task(*overrides)
-    save_policy(Policy(task.description, task.first_weights()), folder)
+    save_policy(Policy(task.description, initial_weights(task)), folder)
     return str(folder)
 
 

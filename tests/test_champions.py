@@ -7,8 +7,8 @@ from omegaconf import OmegaConf
 import gridarena
 from gridarena.cli import CONFIGS
 from gridarena.models.places import CHAMPIONS, champion_names
+from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.task import Task
 from tests.support import results_of
 
 THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
@@ -19,7 +19,6 @@ THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
     [
         (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.85),
         (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
-        (["env=ffa_snake", "players=[champion,flood_fill]", "games=300"], "win_rate", 0.38),
         (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
         (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
         (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
@@ -31,12 +30,25 @@ def test_a_champion_is_strong(tmp_path, arguments, figure, least):
     assert not champion.get("violation_rate")
 
 
+def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
+    """Each has two of the four seats, so an equal player has a mean rank of 2.5, less what ties take off both."""
+
+    def ranks(first):
+        found = results_of(tmp_path, "env=ffa_snake", f"players=[{first},flood_fill]", "games=2000", "replays=0")
+        return [player["rank_mean_ci"] for player in found["players"]]
+
+    (_, champion_at_worst), (flood_fill_at_best, _) = ranks("champion")
+    assert champion_at_worst < flood_fill_at_best
+    (_, equal_at_worst), (flood_fill_at_best, _) = ranks("flood_fill")
+    assert equal_at_worst > flood_fill_at_best
+
+
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     assert len(champion_names()) == 5
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
-        task = Task(TrainConfig.parse(OmegaConf.to_container(stored)))
+        task = checked_task(TrainConfig.parse(OmegaConf.to_container(stored)))
         assert task.description.network == gridarena.load_policy(f"champion:{name}").description.network
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 

@@ -7,10 +7,18 @@ import numpy as np
 import pytest
 
 import gridarena
+from gridarena import archive
+from gridarena.evaluation.players.roster import seat_players
+from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.files import write_files
+from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.collect.league import League
+from gridarena.training.config import TrainConfig
+from gridarena.training.distributed.learner import Learner
+from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
-from tests.support import ROOT, metrics_of, results_of
+from tests.support import ROOT, assert_same, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
 PLAYTHROUGHS = json.loads((STORED / "playthroughs.json").read_text())
@@ -45,6 +53,36 @@ def test_a_run_resumes(commands):
     changed = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
     commands.run("train", "--config-dir", "run", "--config-name", "config", *changed)
     assert metrics_of(run)[-1]["replay/step_share"] > metrics_of(run)[len(before)]["replay/step_share"]
+
+
+@pytest.mark.parametrize("name", ["run", "run_ffa_pettingzoo", "run_shield_runners"])
+def test_a_checkpoint_gives_its_games_its_pool_and_its_optimizer(tmp_path, name):
+    folder = RunFolder(shutil.copytree(STORED / name, tmp_path / name))
+    old = archive.unpack(max(folder.path.glob("checkpoints/*")).read_bytes())["algorithm"]
+    checkpoint = folder.newest_checkpoint(pytest.fail)
+    new, learner = checkpoint["algorithm"], Learner(TrainConfig.parse(checkpoint["config"]))
+    learner.load_learnt(new["weights"], new["moments"])
+    assert_same((learner.weights(), learner.moments()), (old["weights"], old["moments"]))
+    assert new["counters"]["agent_steps"] == old["agent_steps"]
+    for runner, collector in zip(old["runners"], new["collectors"], strict=True):
+        learner.start_games(0, 0, 0, collector)
+        before, now = runner["sampler"], learner.games_state()
+        assert_same(now["games"]["snapshots"], before["games"])
+        assert_same(now["pool"]["counters"], before["replay"]["pool"]["counters"])
+        assert_same(now["games"]["failure_replay"]["place"] >= 0, before["replay"]["replaying"])
+        for key, rows in now["pool"]["snapshots"].items():
+            assert_same(rows, before["replay"]["pool"]["snapshots"].get(key, rows))
+        opponents = League(learner.task.config.opponents, new["league"]).opponents()
+        assert learner.iterate(opponents, Schedule(0, lr=0.01, entropy=0))[0].agent_steps > 20
+
+
+@pytest.mark.parametrize(
+    "match", json.loads((STORED / "champion_moves.json").read_text()), ids=lambda match: match["players"][0]
+)
+def test_the_champions_and_the_scripted_players_make_the_same_moves(match):
+    source, players = seat_players(match["players"], match["env"])
+    records = play(source, players, schedule(source, len(players), games=2, seed=0, record=True))
+    assert [["".join(map(str, seat)) for seat in moves.T] for moves in records.moves] == match["moves"]
 
 
 def test_a_replay_opens_with_its_transcript():

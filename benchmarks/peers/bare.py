@@ -1,4 +1,4 @@
-"""The limit: PPO on the batched game in one loop, with no Ray, metrics, league, replay or checkpoints.
+"""The limit: PPO on our simulator in one loop, with no Ray, metrics, league, replay or checkpoints.
 
 Where the config has frozen opponents, it plays that share of its games against one frozen copy that blunders.
 """
@@ -12,11 +12,12 @@ import torch
 from benchmarks.common import task_for
 from benchmarks.peers import report_speed
 from gridarena.envs.sim import rng
+from gridarena.envs.sim.kernels import on_cpu
 from gridarena.models.network import Network
 
 task, generator = task_for(*sys.argv[2:]), np.random.default_rng(0)
 algo, opponents = task.config.algo, task.config.opponents
-torch.set_num_threads(task.threads)
+torch.set_num_threads(task.config.cluster.cpus or 1)
 network = Network(task.description.network).compute_in(algo.precision)
 frozen, optimizer = copy.deepcopy(network), torch.optim.Adam(network.parameters(), algo.lr, eps=1e-5, fused=True)
 simulator = task.source.simulator(algo.games)
@@ -24,33 +25,38 @@ observer, shape = simulator.observer(), simulator.acting.shape
 learning = (np.arange(algo.games)[:, None] < opponents.self_play * algo.games) | (np.array(task.source.teams) == 0)
 
 
+@on_cpu
+def choose(chances, draws):
+    return np.array([rng.choose(chances[row], draws[row]) for row in range(len(draws))])
+
+
 @torch.inference_mode()
 def judge(network, seats):
-    seen = observer.observation.at(*seats)
-    log_probabilities, embeddings = network.judge(seen)
+    rows = seats[0] * shape[1] + seats[1]
+    seen = [part.reshape(shape[0] * shape[1], *part.shape[2:]).take(rows, axis=0) for part in observer.observation]
+    log_probabilities, embeddings = network(*map(torch.from_numpy, seen))
     return seen, log_probabilities.numpy(), network.values(embeddings)[:, 0].numpy()
 
 
+def restart():
+    simulator.begin(simulator.over.copy(), generator.integers(2**64, size=algo.games, dtype=np.uint64))
+    simulator.observe()
+
+
 def turn():
-    ended, moves = np.flatnonzero(simulator.over), np.zeros(shape, np.int64)
-    simulator.reset(ended, generator.integers(2**63, size=len(ended)))
+    moves = np.zeros(shape, np.int64)
     ours, theirs = np.nonzero(simulator.acting & learning), np.nonzero(simulator.acting & ~learning)
     if len(theirs[0]):
         chances = observer.observation.mask[theirs].astype(np.float32)
         thinks = generator.random(len(chances)) >= opponents.blunders
         chances[thinks] = np.exp(judge(frozen, [part[thinks] for part in theirs])[1])
-        moves[theirs] = observer.moves(*theirs, rng.choose(chances, generator.random(len(chances))))
+        moves[theirs] = observer.moves[*theirs, choose(chances, generator.random(len(chances)))]
     seen, log_probabilities, values = judge(network, ours)
-    actions = rng.choose(np.exp(log_probabilities), generator.random(len(values)))
-    moves[ours] = observer.moves(*ours, actions)
-    rewards = simulator.step(moves).rewards[ours]
-    return (
-        ours,
-        values,
-        rewards,
-        simulator.acting[ours],
-        (*seen, actions, log_probabilities[range(len(actions)), actions]),
-    )
+    actions = choose(np.exp(log_probabilities), generator.random(len(values)))
+    moves[ours] = observer.moves[*ours, actions]
+    rewards, goes_on = simulator.advance(moves).rewards[ours], simulator.acting[ours]
+    restart()
+    return ours, values, rewards, goes_on, (*seen, actions, log_probabilities[range(len(actions)), actions])
 
 
 def iterate():
@@ -81,4 +87,5 @@ def learn(planes, features, mask, actions, before, advantages, targets):
     optimizer.step()
 
 
+restart()
 report_speed(iterate, float(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""sb3-contrib's MaskablePPO on the batched game, in plain self-play, with our encoder in the same precision.
+"""sb3-contrib's MaskablePPO on our simulator, in plain self-play, with our encoder in the same precision.
 
 Each seat is one of its envs. It cannot skip a dead seat, but as on every side, only living seats' steps count.
 """
@@ -26,24 +26,24 @@ class Seats(VecEnv):
     render_mode, steps = None, 0
 
     def __init__(self):
-        self.batch, self.generator = task.source.batch(games), np.random.default_rng(0)
-        self.observer, self.infos = self.batch.observer(), [{}] * (games * seats)
+        self.simulator, self.generator = task.source.simulator(games), np.random.default_rng(0)
+        self.observer, self.infos = self.simulator.observer(), [{}] * (games * seats)
         planes, features = spaces.Box(0, 255, (np.prod(inputs.shape),), np.uint8), spaces.Box(-1, 1, (inputs.features,))
         super().__init__(games * seats, spaces.Dict(planes=planes, features=features), spaces.Discrete(inputs.actions))
 
     def reset(self):
-        ended = np.flatnonzero(self.batch.over)
-        self.batch.reset(ended, self.generator.integers(2**63, size=len(ended)))
+        self.simulator.begin(self.simulator.over.copy(), self.generator.integers(2**64, size=games, dtype=np.uint64))
+        self.simulator.observe()
         planes, features, _ = (part.reshape(self.num_envs, -1) for part in self.observer.observation)
         return {"planes": planes.copy(), "features": features.copy()}
 
     def step_async(self, actions):
-        moves = np.take_along_axis(self.observer.frame.moves, actions.reshape(games, seats, 1), axis=2)
-        self.steps += np.count_nonzero(self.batch.acting)
-        self.outcome = self.batch.step(moves[..., 0])
+        moves = np.take_along_axis(self.observer.moves, actions.reshape(games, seats, 1), axis=2)
+        self.steps += np.count_nonzero(self.simulator.acting)
+        self.outcome = self.simulator.advance(moves[..., 0])
 
     def step_wait(self):
-        done = ~self.batch.acting.ravel()
+        done = ~self.simulator.acting.ravel()
         return self.reset(), self.outcome.rewards.ravel(), done, self.infos
 
     def env_method(self, name, *arguments, **options):
@@ -81,7 +81,7 @@ def iterate():
     return model.env.steps - before
 
 
-torch.set_num_threads(task.threads)
+torch.set_num_threads(task.config.cluster.cpus or 1)
 torch.distributions.Distribution.set_default_validate_args(False)
 model = MaskablePPO(
     BytesPolicy if is_sparse else MultiInputPolicy,

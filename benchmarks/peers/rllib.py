@@ -39,6 +39,6 @@ with local_ray(max(os.cpu_count(), runners)):
         )
         .build_algo()
     )
-    torch.set_num_threads(task.threads)
+    torch.set_num_threads(task.config.cluster.cpus or 1)
     report_speed(iterate, seconds)
     algorithm.stop()

@@ -12,7 +12,8 @@ import gridarena
 from gridarena.envs import check_game
 from gridarena.envs.adapters.pettingzoo_simulator import GameEnvSimulator
 from gridarena.envs.registry import game_names, make_game
-from tests.support import assert_same
+from gridarena.envs.sim.actor import ScriptedActor
+from tests.support import assert_same, moves_of
 
 VARIANTS = [
     *((name, {}) for name in game_names()),
@@ -45,13 +46,17 @@ def test_both_sources_give_the_same_games_and_stacks(name, options, frames):
                 saved = simulator.snapshot(games[:1])
             if turn in (20, 40):  # into another place, with the old randomness and with new
                 simulator.restore(games[2:], saved, None if turn == 20 else np.array([99]))
-            acting, moves = np.nonzero(simulator.acting), np.zeros(simulator.acting.shape, np.int64)
-            seen = observer.observation.at(*acting)
+            acting = simulator.acting.copy()
+            seen = [part[acting] for part in observer.observation]
             if turn % 2:
-                moves[acting] = simulator.scripted(game.player_names[-1], *acting)
+                moves = moves_of(ScriptedActor(simulator, game.player_names[-1]), acting)
             else:
-                moves[acting] = observer.moves(*acting, seen.mask.argmax(axis=1))
-            trace.append((seen, simulator.step(moves), simulator.acting.copy(), simulator.results(games)))
+                moves = np.take_along_axis(observer.moves, observer.observation.mask.argmax(2)[..., None], 2)[..., 0]
+            state = simulator.global_state(observer)
+            assert_same(
+                state.reshape(*acting.shape, -1)[acting][:, : seen[0][0].size], seen[0].reshape(acting.sum(), -1)
+            )
+            trace.append((seen, state, simulator.step(moves), simulator.acting.copy(), simulator.results(games)))
             ended = np.flatnonzero(simulator.over)
             simulator.reset(ended, ended + 10 * turn)
         traces.append(trace)

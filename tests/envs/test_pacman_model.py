@@ -12,8 +12,8 @@ import gridarena
 from gridarena import InputError
 from gridarena.envs import gymnasium_env
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.evaluation.players.player import Scripted
+from gridarena.evaluation.tournament.matches import play, schedule
 
 RIGHT_VALUES = {
     "mini_pacman": (1335, 102_268, "d0ccbfc8cd2dde1646b87898b03ec7581be86df0dd9dec8cf06abcd4a08579c2"),

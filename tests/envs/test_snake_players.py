@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.tournament.matches import play, schedule
+from gridarena.envs.sim.actor import ScriptedActor
 from gridarena.evaluation.players.player import Scripted
 from gridarena.evaluation.statistics.intervals import summarize
-from tests.support import draw
+from gridarena.evaluation.tournament.matches import play, schedule
+from tests.support import draw, moves_of
 
 UP, DOWN, LEFT, RIGHT, NONE = range(5)
 
@@ -16,7 +17,7 @@ def choices(player, picture, **fields):
     options = {"size": size, "teams_count": len(position["snakes"]), "team_snakes_count": 1}
     simulator, games = make_game("battlesnake", options).simulator(64), np.arange(64)
     simulator.reset(games, games, {"position": position})
-    return set(simulator.scripted(player, games, np.zeros_like(games)).tolist())
+    return set(moves_of(ScriptedActor(simulator, player), simulator.acting)[:, 0].tolist())
 
 
 def test_random_takes_every_allowed_move_and_no_other():

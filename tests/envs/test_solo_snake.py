@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from gridarena import InputError
 from gridarena.envs import SnakeEngine, SnakeEnv
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.evaluation.players.player import Scripted
+from gridarena.evaluation.tournament.matches import play, schedule
 from tests.support import draw
 
 FORWARD, LEFT, RIGHT = range(3)

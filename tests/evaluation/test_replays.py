@@ -8,8 +8,7 @@ import gridarena
 from gridarena import InputError
 from gridarena.evaluation.film import replay_command
 from gridarena.training.collect.initial_pool import initial_pool
-from gridarena.training.collect.collector import Sampler
-from tests.support import assert_same, config, make_task, read_csv, results_of, untrained_policy
+from tests.support import assert_same, config, make_collector, make_task, read_csv, results_of, untrained_policy
 
 
 @pytest.fixture(scope="module")
@@ -90,11 +89,11 @@ def test_the_failure_pool_starts_from_a_replays_turn_with_its_frame_stack(saved)
     seen = []
     for runner in ("batched", "pettingzoo"):
         task = make_task(f"replay.files=[{saved}:9]", "replay.fraction=0.25", "frame_stack=2", f"runner={runner}")
-        sampler = Sampler(task)
-        sampler.load(initial_pool(task))
-        sampler._start(np.arange(16))
-        assert sampler.simulator.turns.tolist() == [9] * 4 + [0] * 12
-        seen.append(sampler._observer.observation.planes[0].copy())
+        collector = make_collector(task)
+        collector.load(initial_pool(task))
+        collector._restart(np.ones(16, bool))
+        assert collector.simulator.turns.tolist() == [9] * 4 + [0] * 12
+        seen.append(collector.observer.observation.planes[0].copy())
     assert_same(*seen)
     replay = gridarena.load_replay(saved)
     env = gridarena.parallel_env(**replay.env)

@@ -10,10 +10,10 @@ from scipy import stats
 
 import gridarena
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.tournament import matches, tournament
 from gridarena.evaluation.players.player import Scripted
-from gridarena.evaluation.statistics.ratings import ELO_PER_LOGIT, standings
 from gridarena.evaluation.statistics.intervals import interquartile_interval, interquartile_mean
+from gridarena.evaluation.statistics.ratings import ELO_PER_LOGIT, standings
+from gridarena.evaluation.tournament import matches, tournament
 from tests.support import assert_same, read_csv, results_of, untrained_policy
 
 SMALL = ("env=battlesnake", "env.size=[7,7]")

@@ -1,4 +1,4 @@
-"""ONNX and `load_policy` against the module that training uses, on recorded games."""
+"""The collector, ONNX and `load_policy` against RLlib's module, on recorded games."""
 
 import json
 
@@ -13,8 +13,8 @@ from gridarena.models.export import export
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
-from gridarena.training.collect.collector import Sampler
-from tests.support import ROOT, config, make_task
+from gridarena.training.runs.initial_weights import initial_weights
+from tests.support import ROOT, config, make_collector, make_task, rows_of
 
 
 @pytest.mark.parametrize(
@@ -26,14 +26,15 @@ from tests.support import ROOT, config, make_task
     ],
     ids=lambda settings: settings[0],
 )
-def test_all_three_give_the_same_probabilities(tmp_path, settings):
-    task = make_task(*settings, "opponents=self_play", "algo.games=1", "algo.rollout=12", "algo.precision=float32")
-    weights = [each | {"actor.weight": each["actor.weight"] * 300} for each in task.first_weights()]  # far from even
+def test_all_four_give_the_same_probabilities(tmp_path, settings):
+    task = make_task(*settings, "opponents=self_play", "algo.games=1", "algo.rollout=7", "algo.precision=float32")
+    weights = [each | {"actor.weight": each["actor.weight"] * 300} for each in initial_weights(task)]  # far from even
     save_policy(Policy(task.description, weights), tmp_path / "policy")
     export(config("export", f"policy={tmp_path}", f"out={tmp_path}/policy.onnx"))
-    sampler = Sampler(task)
-    rows = sampler.sample(weights).columns
-    assert sampler.simulator.turns[0] == 12  # it is all one game
+    (collector := make_collector(task, weights)).collect()
+    rows = rows_of(collector)
+    rows["networks"] = np.array(task.source.teams)[rows["seats"]] % len(weights)
+    assert collector.simulator.turns[0] == 7  # it is all one game
 
     seen = {
         name: torch.from_numpy(rows[key]) for name, key in (("planes",) * 2, ("features",) * 2, ("action_mask", "mask"))
@@ -46,6 +47,8 @@ def test_all_three_give_the_same_probabilities(tmp_path, settings):
         expected[rows["networks"] == index] = theirs[rows["networks"] == index]
     assert expected.std() > 0.01  # far more than the tolerance
 
+    np.testing.assert_allclose(rows["probabilities"], expected, atol=1e-5)
+
     session = onnxruntime.InferenceSession(tmp_path / "policy.onnx")
     given = rows | {"team": rows["networks"]}
     (chances,) = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})
@@ -56,12 +59,12 @@ def test_all_three_give_the_same_probabilities(tmp_path, settings):
 
     policy = gridarena.load_policy(tmp_path)
     env = policy.make_env()
-    observations, infos = env.reset(seed=int(sampler.simulator.seeds[0]))
+    observations, infos = env.reset(seed=int(collector.simulator.seeds[0]))
     agents, waiting = env.possible_agents, {}
-    for slot, action, row in zip(rows["slots"], rows["actions"], expected, strict=True):
+    for seat, action, row in zip(rows["seats"], rows["actions"], expected, strict=True):
         if not waiting:
             chances = policy.probabilities({agent: observations[agent] for agent in env.agents}, infos)
-        np.testing.assert_allclose(chances[agents[slot]], row, atol=1e-5)
-        waiting[agents[slot]] = int(action)
+        np.testing.assert_allclose(chances[agents[seat]], row, atol=1e-5)
+        waiting[agents[seat]] = int(action)
         if len(waiting) == len(env.agents):
             (observations, *_, infos), waiting = env.step(waiting), {}

@@ -7,7 +7,8 @@ import gridarena
 from gridarena import InputError
 from gridarena.envs.registry import make_source
 from gridarena.evaluation.players.player import Trained
-from tests.support import untrained_policy
+from gridarena.models.actor import NetworkActor
+from tests.support import moves_of, untrained_policy
 
 
 @pytest.mark.parametrize("overrides", [["frame_stack=3"], ["algo.policies=per_team", "env.view=colors"]])
@@ -15,7 +16,7 @@ def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides
     policy = gridarena.load_policy(untrained_policy(tmp_path, *overrides))
     env, game = gridarena.parallel_env(**policy.env), make_source(policy.env)
     simulator = game.simulator(1)
-    mover = Trained("policy", policy).join(game, simulator)
+    actor = Trained("policy", policy).join(game, simulator)
     for seed in range(3):
         observations, infos = env.reset(seed=seed)
         simulator.reset(np.array([0]), np.array([seed]))
@@ -24,9 +25,7 @@ def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides
             chances = policy.probabilities(observations, infos)
             assert all((chances[agent][infos[agent]["action_mask"] == 0] == 0).all() for agent in chances)
             observations, *_, infos = env.step({agent: chances[agent].argmax() for agent in env.agents})
-            moves, acting = np.zeros((1, 4), np.int64), np.nonzero(simulator.acting)
-            moves[acting] = mover(*acting)
-            simulator.step(moves)
+            simulator.step(moves_of(actor, simulator.acting))
             assert env.position() == game.position(simulator.state, 0)
 
 
@@ -63,12 +62,15 @@ def test_the_wrong_view_is_named(tmp_path):
 def test_a_policy_blunders_as_often_as_it_is_told_to():
     policy, games = gridarena.load_policy("champion:ffa_snake"), np.arange(4000)
     game = make_source(policy.env)
-    simulator, seats = game.simulator(len(games)), np.zeros_like(games)
-    steady, shaky = (Trained("policy", policy, blunders=share).join(game, simulator) for share in (0, 0.6))
+    simulator = game.simulator(len(games))
+    playing = simulator, simulator.observer(), policy.networks, game.teams
+    steady, shaky = (NetworkActor(*playing, sample=False, blunders=share) for share in (0, 0.6))
     simulator.reset(games, games)
-    moves, options = shaky(games, seats), simulator.allowed[:, 0].sum(axis=1)
+    moves, options = moves_of(shaky, simulator.acting)[:, 0], simulator.allowed[:, 0].sum(axis=1)
     assert simulator.allowed[games, 0, moves].all()
-    assert (moves != steady(games, seats)).mean() == pytest.approx(0.6 * (1 - 1 / options).mean(), abs=0.03)
+    assert (moves != moves_of(steady, simulator.acting)[:, 0]).mean() == pytest.approx(
+        0.6 * (1 - 1 / options).mean(), abs=0.03
+    )
 
 
 def test_a_policy_for_a_third_partys_env_says_where_it_can_play(tmp_path):

@@ -9,10 +9,10 @@ from scipy import optimize, sparse
 from gridarena import InputError
 from gridarena.envs import ExactModel
 from gridarena.envs.registry import make_game
-from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.evaluation.players.player import Scripted
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.solve import exact_outlook, solve_command
+from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.safety.optimal import solve
 from gridarena.safety.risk import least_risk
 from tests.support import config, untrained_policy

@@ -5,8 +5,7 @@ import pytest
 
 from gridarena import InputError
 from gridarena.training.algorithms.lagrangian import next_multiplier
-from gridarena.training.collect.collector import Sampler
-from tests.support import TINY, make_task, metrics_of
+from tests.support import TINY, collected, make_task, metrics_of
 
 
 def test_the_multiplier_follows_the_cost_and_stays_finite():
@@ -21,8 +20,7 @@ def test_cost_has_its_own_targets():
     task = make_task(
         "env=mini_pacman", "safety=lagrangian", "algo.gamma=1", "algo.gae_lambda=1", "algo.rollout=100", "algo.games=64"
     )
-    sample = Sampler(task).sample(task.first_weights())
-    first_episodes = sample.columns["value_targets"][:64]
+    first_episodes = collected(task)["targets"][:64]
     ended_at_the_exit = np.abs(first_episodes - first_episodes.round()).max(axis=1) < 1e-4  # the rest bootstrap
     assert ended_at_the_exit.sum() > 40
     assert first_episodes[ended_at_the_exit].round().max(axis=0)[0] == 1

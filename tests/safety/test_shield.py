@@ -13,8 +13,7 @@ from gridarena.evaluation.command import evaluate
 from gridarena.evaluation.statistics.intervals import rate_interval
 from gridarena.safety import ShieldWrapper
 from gridarena.safety.shielded import shielded
-from gridarena.training.collect.collector import Sampler
-from tests.support import assert_same, config, make_task, untrained_policy
+from tests.support import assert_same, config, make_collector, make_task, untrained_policy
 
 MAZES = ["mini_pacman", "pacman", "mini_pacman_with_coins", "pacman_with_coins"]
 CORNERED = {"agent": (1, 4), "ghost": (1, 6), "ghost_direction": "left"}
@@ -74,17 +73,18 @@ def test_replays_start_only_from_budgets_within_the_bound(runner):
         "replay.fraction=0.5",
         *near,
         f"runner={runner}",
-        "algo.rollout=900",
+        "algo.rollout=1500",
     )
-    sampler, budgets = Sampler(task), []
-    restore = sampler.simulator.restore
+    collector, budgets = make_collector(task), []
+    simulator, load = collector.simulator, collector.simulator.load
 
-    def watch(games, rows, seeds):
-        restore(games, rows, seeds)
-        budgets.extend(sampler._observer.observation.features[games, 0, -1])
+    def watch(snapshots, places, seeds):
+        load(snapshots, places, seeds)
+        simulator.observe()
+        budgets.extend(collector.observer.observation.features[places >= 0, 0, -1])
 
-    sampler.simulator.restore = watch
-    metrics = sampler.sample(task.first_weights()).metrics.means()
+    simulator.load = watch
+    metrics = collector.collect().metrics.means()
     assert len(budgets) > 20
     assert max(budgets) <= np.float32(0.45)
     assert metrics["replay/survival_rate"] > 0.5
@@ -134,7 +134,7 @@ def test_the_gymnasium_wrapper_plays_the_same_games(bound):
             assert mask.tolist() == simulator.allowed[0, 0].tolist()
             *_, info = env.step(action)
             assert info["cost"] == simulator.step(np.array([[action]])).costs[0, 0]
-            assert (info["risk_budget"], info["intervened"]) == (simulator.state.budget[0], not mask[action])
+            assert (info["risk_budget"], info["intervened"]) == (simulator.state.guard.budget[0], not mask[action])
             interventions += info["intervened"]
     assert interventions > 5
 

@@ -1,9 +1,12 @@
 """Training and sweeping on a real cluster, whose nodes know nothing of the user's folder."""
 
 import collections
+import itertools
 import json
 
+import psutil
 import pytest
+import yaml
 
 from gridarena import InputError
 from gridarena.cluster.joining import code_to_send, joined
@@ -36,6 +39,11 @@ class Witness(torch.nn.Linear):
         return super().forward(planes).tanh()
 """
 OWN = (*TINY, "env=custom", "env._target_=mine.Hunt", "algo.rollout=8", "run_dir=run")
+LEAGUE = (
+    *("model=custom", "model._target_=mine.Witness", "model.hidden=null", "algo.minibatch=128"),
+    *("opponents=league", "opponents.scripted=[random]", "opponents.freeze_every_steps=2000"),
+    *("replay.fraction=0.25", "replay.pool_size=10"),
+)
 
 
 @pytest.fixture
@@ -45,39 +53,64 @@ def cluster(commands):
         yield cluster
 
 
-def test_training_outlasts_a_node_and_takes_it_back(commands, cluster):
+def at_work(run, **counts):
+    """Whether the newest iteration had so many `runners` or `learners`."""
+    lines = (run / "metrics.jsonl").read_text().split("\n")[3:-1] if (run / "metrics.jsonl").exists() else []
+    last = json.loads(lines[-1]) if lines else {}
+    return all(last.get(f"cluster/{name}") == count for name, count in counts.items())
+
+
+def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(commands, cluster):
     folder, run = commands.folder, commands.folder / "run"
-    _, doomed = cluster.add_node(), cluster.add_node()
+    _, doomed, _ = (cluster.add_node(cpus=1) for _ in range(3))
     (folder / "dawdle").touch()
     process = commands.start(
-        "train",
-        *OWN,
-        *("model=custom", "model._target_=mine.Witness", "model.hidden=null", "algo.minibatch=128"),
-        *(f"cluster.address={cluster.address}", "cluster.runners=2", "cluster.learners=2", "cluster.overlap=true"),
-        *("opponents=league", "opponents.scripted=[random]", "opponents.freeze_every_steps=2000"),
-        *("replay.fraction=0.25", "replay.pool_size=10", "checkpoint.every_seconds=1", "evaluation.every_seconds=null"),
-        "stop.steps=90000",
+        *("train", *OWN, *LEAGUE, f"cluster.address={cluster.address}", "cluster.learners=auto"),
+        *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=90000"),
     )
-
-    def at_work(runners, learners):
-        lines = (run / "metrics.jsonl").read_text().split("\n")[3:-1] if (run / "metrics.jsonl").exists() else []
-        last = json.loads(lines[-1]) if lines else {}
-        return (last.get("cluster/runners"), last.get("cluster/learners")) == (runners, learners)
-
-    wait_until(lambda: at_work(2, 2), process)
+    wait_until(lambda: at_work(run, learners=3), process)
     (folder / "mine.py").unlink()  # from here on, a worker can only have it from the cluster
     cluster.kill(doomed)
-    wait_until(lambda: at_work(1, 0) or at_work(2, 0), process)
-    cluster.add_node()
-    wait_until(lambda: at_work(2, 2), process)
+    wait_until(lambda: at_work(run, learners=2), process)
+    cluster.add_node(cpus=1)
+    wait_until(lambda: at_work(run, learners=3), process)
     (folder / "dawdle").unlink()
-    warnings = commands.finish(process).stderr
-    assert "is lost, with its games in progress" in warnings
-    assert "a Learner is lost" in warnings
+    assert "a Learner is lost" in commands.finish(process).stderr
 
     lines = metrics_of(run)
     assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
-    assert lines[-1]["agent_steps"] >= 90000
+    assert [count for count, _ in itertools.groupby(line["cluster/learners"] for line in lines)] == [3, 2, 3]
+    assert lines[-1]["league/random/score"] > 0.6
+    assert 20 < max(line["replay/pool_size"] for line in lines[-20:]) <= 30
+    assert yaml.safe_load((run / "config.yaml").read_text())["cluster"]["learners"] == 3
+    logs = [path.read_text().split() for path in folder.glob("learner-*.txt")]
+    last = max(folder.glob("learner-*.txt"), key=lambda path: path.stat().st_mtime).read_text().split()[-40:]
+    assert len(set(last)) == 40
+    assert sum(hashes[-40:] == last for hashes in logs) == 3
+
+
+def test_runners_feed_two_learners_and_a_lost_one_is_replaced(commands, cluster):
+    folder, run = commands.folder, commands.folder / "run"
+    cluster.add_node(cpus=4)
+    (folder / "dawdle").touch()
+    process = commands.start(
+        *("train", *OWN, *LEAGUE, "checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=50000"),
+        *(f"cluster.address={cluster.address}", "cluster.runners=2", "cluster.learners=2", "cluster.overlap=true"),
+    )
+    wait_until(lambda: at_work(run, runners=2, learners=2), process)
+    playing, learning = (
+        {path.stem.split("-")[1] for path in folder.glob(f"{kind}-*")} for kind in ("runner", "learner")
+    )
+    children = {str(child.pid): child for child in psutil.Process().children(recursive=True)}
+    children[min(playing - learning - {str(process.pid)})].kill()
+    wait_until(lambda: at_work(run, runners=1), process)
+    wait_until(lambda: at_work(run, runners=2), process)
+    (folder / "dawdle").unlink()
+    assert "is lost, with its games in progress" in commands.finish(process).stderr
+
+    lines = metrics_of(run)
+    assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
+    assert lines[-1]["agent_steps"] >= 50000
     assert 10 < max(line["replay/pool_size"] for line in lines[-20:]) <= 20
     assert lines[-1]["league/random/score"] > 0.6
 
@@ -91,8 +124,8 @@ def test_training_outlasts_a_node_and_takes_it_back(commands, cluster):
     assert len(set(learners[0])) == 40
     assert sum(bool(set(hashes[-100:]) & set(learners[0][-8:])) for hashes in seen["runner"]) == 2
 
-    first, second = (each["sampler"] for each in RunFolder(run).newest_checkpoint(print)["algorithm"]["runners"])
-    assert not set(first["games"]["seeds"]) & set(second["games"]["seeds"])
+    first, second = (each["games"] for each in RunFolder(run).newest_checkpoint(print)["algorithm"]["collectors"])
+    assert not set(first["snapshots"]["seeds"]) & set(second["snapshots"]["seeds"])
 
 
 def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands, cluster):

@@ -1,9 +1,12 @@
 import pytest
 
-from gridarena import InputError
+from gridarena import InputError, machine
 from gridarena.cli import CONFIGS
+from gridarena.files import write_files
+from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.task import Task
+from gridarena.training.resources import MOST_AUTO_LEARNERS, learner_threads
+from gridarena.training.runs.initial_weights import initial_weights
 from tests.support import config, make_task
 
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
@@ -11,8 +14,8 @@ ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
 
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONFIGS / "experiment").glob("*.yaml")))
 def test_every_experiment_is_a_valid_config(experiment):
-    task = Task(TrainConfig.parse(config("train", f"experiment={experiment}")))
-    assert len(task.first_weights()) == task.networks
+    task = checked_task(TrainConfig.parse(config("train", f"experiment={experiment}")))
+    assert len(initial_weights(task)) == task.networks
 
 
 @pytest.mark.parametrize(
@@ -32,6 +35,8 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["evaluation.env.view=planes"], "evaluation.env: .*changes what the network sees"),
         (["cluster.address=ray://head:10001"], "cluster.address: .*the head's host:port"),
         (["cluster.overlap=true"], "overlap needs another process"),
+        (["cluster.learners=250"], r"^cluster.learners: got 250, but this machine allows 1 to \d+$"),
+        (["cluster.learners=all"], "^cluster.learners: got 'all', but it should be auto, or a number from 0 to 256$"),
         (["cluster.runners=999"], "cluster.runners: got 999"),
         (["mirror=s3://key:secret@bucket/run"], "^mirror: a key in the URI would be stored[^@]*$"),
         (["curriculum=[{until_steps:9,env:{view_radius:2}}]"], "curriculum.0.env: .*changes what the network sees"),
@@ -99,19 +104,44 @@ def test_a_preset_displaces_the_values_of_the_old_one():
 
 
 @pytest.mark.parametrize(
-    ("overrides", "threads"),
+    ("cores", "overrides", "learners", "threads"),
     [
-        ((), 1),
-        (("cluster.cpus=2",), 2),
-        (("model.hidden=[512]",), 4),
-        (("model=cnn",), 4),
-        (("model=cnn", "cluster.runners=5", "cluster.overlap=true"), 3),
+        (1, (), 1, 1),
+        (6, (), 6, 1),
+        (64, (), MOST_AUTO_LEARNERS, 1),
+        (7, ("cluster.cpus=2",), 3, 2),
+        (8, ("cluster.learners=1",), 1, 1),
+        (8, ("cluster.learners=0", "model.hidden=[512]"), 0, 4),
+        (8, ("cluster.learners=3", "model=cnn"), 3, 2),
+        (8, ("model=cnn", "cluster.runners=5", "cluster.overlap=true"), 1, 3),
+        (8, ("algo.games=8192", "algo.rollout=127"), 3, 1),  # no more fit into memory
     ],
 )
-def test_only_a_large_network_gets_more_threads_unasked(monkeypatch, overrides, threads):
-    for module in ("task", "checks"):
-        monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: 8)
-    assert Task(TrainConfig.parse(config("train", *overrides))).threads == threads
+def test_the_cores_go_to_learners_and_only_spare_ones_to_threads(monkeypatch, cores, overrides, learners, threads):
+    for module in ("resources", "checks"):
+        monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: cores)
+        monkeypatch.setattr(f"gridarena.training.{module}.allowed_bytes", lambda: 1e10)
+    resolved = checked_task(TrainConfig.parse(config("train", *overrides))).config
+    assert (resolved.cluster.learners, learner_threads(resolved)) == (learners, threads)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "max 100000"}, 16),
+        ({"cpu.max": "350000 100000"}, 3),
+        ({"job/cpu.max": "400000 100000", "job/step/cpu.max": "max 100000"}, 4),
+        ({"job/step/cpu.max": "50000 100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+    ],
+)
+def test_the_cores_are_those_of_the_affinity_and_the_control_groups(monkeypatch, tmp_path, files, cores):
+    write_files(tmp_path, {name: text.encode() for name, text in (files | {"own": "0::/job/step\n"}).items()})
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "own")
+    assert machine.available_cpus() == cores
 
 
 def test_a_third_party_cost_is_found_though_reset_gives_none():

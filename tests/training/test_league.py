@@ -3,18 +3,17 @@ import pytest
 import torch
 
 from gridarena.envs.sim.simulator import Observation
-from gridarena.models.network import frozen
 from gridarena.training.collect.league import League
-from gridarena.training.collect.collector import Sampler
 from gridarena.training.collect.seating import NOBODY
+from gridarena.training.runs.initial_weights import initial_weights
 from gridarena.training.tally import Tally
-from tests.support import make_task
+from tests.support import collected, make_collector, make_task, rows_of
 
 
 def scores(**by_name):
     tally = Tally()
     for name, score in by_name.items():
-        tally.add(name.replace("_", " "), [score] * 100)
+        tally.add_sum(name.replace("_", " "), score * 100, 100)
     return tally
 
 
@@ -28,7 +27,7 @@ def test_harder_opponents_are_met_more_and_ratings_follow_the_scores():
     league = League(make_task("opponents=scripted", "opponents.scripted=[random,greedy]").config.opponents)
     for _ in range(200):
         league.record(scores(random=10 / 11, greedy=0.25), in_play=())
-    easy, hard = league.entrants()
+    easy, hard = league.opponents()
     assert hard.chance > 10 * easy.chance > 0
     metrics = league.metrics()
     assert metrics["league/rating"] - metrics["league/random/rating"] == pytest.approx(400, abs=1)
@@ -40,15 +39,15 @@ def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():
         make_task("opponents=league", "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents
     )
     for step in (0, 5, 10):
-        league.recruit([{}], step)
+        league.recruit(lambda: [{}], step)
     league.record(scores(step_0=0.3, step_10=0.9), in_play=())
-    league.recruit([{}], 20)
+    league.recruit(lambda: [{}], 20)
     league.record(Tally(), in_play={2})
-    chances = {entrant.name: entrant.chance for entrant in league.entrants()}
+    chances = {opponent.name: opponent.chance for opponent in league.opponents()}
     assert list(chances) == ["greedy", "step 0", "step 10", "step 20"]
     assert chances["step 10"] == 0
     league.record(Tally(), in_play={1})
-    assert [entrant.name for entrant in league.entrants()] == ["greedy", "step 0", "step 20"]
+    assert [opponent.name for opponent in league.opponents()] == ["greedy", "step 0", "step 20"]
 
 
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
@@ -60,27 +59,28 @@ def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
         "opponents.scripted=[]",
     )
     task = make_task(*league_of_two, f"runner={runner}", "env.view=planes", "algo.rollout=3")
-    league, sampler, first = League(task.config.opponents), Sampler(task), task.first_weights()
-    seated, step, learner_moves = {}, sampler.simulator.step, []
+    league, collector, first = League(task.config.opponents), make_collector(task), initial_weights(task)
+    simulator, seating, (network,) = collector.simulator, collector.seating, collector.networks
+    seated, advance, learner_moves = {}, simulator.advance, []
 
     def watch(moves):
-        simulator, seating = sampler.simulator, sampler.seating
         learner_moves.append((simulator.acting & seating.learning).sum())
         for game, opponent in enumerate(seating.opponent):
             now = (opponent, seating.learning[game].tolist())
             assert seated.setdefault(simulator.seeds[game], now) == now
             for seat in np.flatnonzero(simulator.acting[game] & ~seating.learning[game]):
                 habit = opponent % 4  # that of the learner when it was frozen
-                assert moves[game, seat] == habit or not sampler._observer.observation.mask[game, seat, habit]
-        return step(moves)
+                assert moves[game, seat] == habit or not collector.observer.observation.mask[game, seat, habit]
+        return advance(moves)
 
-    sampler.simulator.step, rows = watch, 0
+    simulator.advance, rows = watch, 0
     for iteration in range(30):
-        weights = insisting_on(iteration % 4, first)
-        league.recruit(weights, iteration)
-        sample = sampler.sample(weights, league.entrants())
-        league.record(sample.scores, sample.opponents_in_play)
-        rows += len(sample.columns["actions"])
+        network.load_weights(insisting_on(iteration % 4, first)[0])
+        league.recruit(lambda: [network.weights()], iteration)
+        summary = collector.collect(league.opponents())
+        league.record(summary.scores, summary.opponents_in_play)
+        rows += len(rows_of(collector)["actions"])
+    assert len(seating.slots) < 20  # those of the policies that have left are used again
     assert rows == sum(learner_moves)
     lineups = {tuple(learning) for _, learning in seated.values()}
     assert lineups == {(True,) * 4, (True, True, False, False), (False, False, True, True)}
@@ -89,17 +89,16 @@ def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
 
 def test_the_learners_score_against_an_opponent_is_its_own():
     task = make_task("opponents=scripted", "opponents.scripted=[flood_fill]", "algo.rollout=400")
-    sample = Sampler(task).sample(task.first_weights(), League(task.config.opponents).entrants())
-    assert sample.scores.counts["flood_fill"] > 30
-    assert sample.scores.means()["flood_fill"] < 0.1
+    summary = make_collector(task).collect(League(task.config.opponents).opponents())
+    assert summary.scores.counts["flood_fill"] > 30
+    assert summary.scores.means()["flood_fill"] < 0.1
 
 
 def test_each_team_has_its_own_network():
     task = make_task("algo.policies=per_team", "opponents=self_play", "env.teams_count=3", "env.view=planes")
-    weights = [insisting_on(team, [each])[0] for team, each in enumerate(task.first_weights())]
-    columns = Sampler(task).sample(weights).columns
-    teams = columns["slots"] % 6 // 2
-    assert (columns["networks"] == teams).all()
+    weights = [insisting_on(team, [each])[0] for team, each in enumerate(initial_weights(task))]
+    columns = collected(task, weights)
+    teams = columns["seats"] // 2
     possible = columns["mask"][np.arange(len(teams)), teams]
     assert (columns["actions"] == teams)[possible].all()
 
@@ -113,23 +112,16 @@ def test_a_central_critic_sees_the_living_teammates(members):
         "algo.rollout=1",
         "algo.precision=float32",
     )
-    weights, sampler = task.first_weights(), Sampler(task)
-    network = frozen(task.description.network, weights[0])
+    collector = make_collector(task)
+    (network,) = collector.networks
     for _ in range(15):
-        columns = sampler.sample(weights).columns
-        embeddings = network.judge(Observation(columns["planes"], columns["features"], columns["mask"])).embeddings
-        squads = columns["slots"] // members
+        collector.collect()
+        columns = rows_of(collector)
+        embeddings = network(*(torch.tensor(columns[name]) for name in Observation._fields)).embeddings
+        squads = columns["games"] * 2 + columns["seats"] // members
         for row, squad in enumerate(squads):
             others = embeddings[(squads == squad) & (np.arange(len(squads)) != row)]
             expected = others.mean(dim=0) if len(others) else torch.zeros(network.width)
             np.testing.assert_allclose(columns["teammates"][row], expected, atol=1e-5)
     if members > 1:
         assert not np.allclose(network.values(embeddings.clone()), columns["values"])
-
-
-def test_runners_play_different_games():
-    task = make_task()
-    samplers = [Sampler(task, index) for index in (0, 1)]
-    for sampler in samplers:
-        sampler.sample(task.first_weights())
-    assert not set(samplers[0].simulator.seeds) & set(samplers[1].simulator.seeds)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import game_names
-from gridarena.training.collect.failure_pool import FailurePool
+from gridarena.training.collect.failure_pool import FailurePool, Tickets
 from gridarena.training.collect.league import League
-from gridarena.training.collect.collector import Sampler
+from gridarena.training.runs.initial_weights import initial_weights
 from gridarena.training.tally import Tally
-from tests.support import assert_same, make_task
+from tests.support import assert_same, make_collector, make_task, rows_of
 
 REPLAY = (
     "replay.fraction=0.25",
@@ -22,93 +22,111 @@ SOON_FAILED = {
 }
 
 
-def pool(*overrides):
-    return FailurePool(make_task("replay.retire_survived=2", "replay.retire_lost=3", *overrides).config.replay)
+class Pool:
+    """A pool of games that are told apart by their seeds, which serve as names."""
 
+    def __init__(self, *overrides):
+        task = make_task("replay.retire_survived=2", "replay.retire_lost=3", *overrides)
+        self.simulator = task.source.simulator(1)
+        self.pool = FailurePool(task.config.replay, self.simulator)
 
-def add(pool, *names):
-    pool.add({"name": np.array(names)}, np.zeros(len(names), int))
+    def add(self, *names):
+        snapshots = self.simulator.blank_snapshots(len(names))
+        snapshots.arrays["seeds"][:] = names
+        self.pool.add(snapshots, np.arange(len(names)), np.zeros(len(names), int))
 
+    def drawn(self, count=2000):
+        tickets, generators = Tickets(*np.zeros((3, count), int)), np.arange(count, dtype=np.uint64)
+        self.pool.draw(np.ones(count, bool), generators, tickets)
+        names = self.pool.snapshots.arrays["seeds"][tickets.place].tolist()
+        return dict(zip(names, np.transpose(tickets), strict=True)), names
 
-def drawn(pool, count=2000):
-    tickets, rows, _ = pool.draw(count, np.random.default_rng(0))
-    return dict(zip(rows["name"].tolist(), tickets, strict=True)), rows["name"].tolist()
+    def report(self, ticket, survived):
+        tickets = Tickets(*np.tile(ticket[:, None], len(survived)))
+        self.pool.report(np.ones(len(survived), bool), tickets, np.logical_not(survived))
 
 
 def test_the_pool_is_bounded_and_the_oldest_make_room():
-    failures = pool("replay.pool_size=3")
-    add(failures, 1, 2)
-    tickets, _ = drawn(failures)
-    add(failures, 3, 4)
-    failures.report(np.array([tickets[1]] * 5), np.ones(5, bool))  # news of a failure that has been replaced
-    assert drawn(failures)[0].keys() == {2, 3, 4}
-    add(failures, *range(10, 20))
-    assert len(failures) == 3
+    failures = Pool("replay.pool_size=3")
+    failures.add(1, 2)
+    tickets, _ = failures.drawn()
+    failures.add(3, 4)
+    failures.report(tickets[1], [1] * 5)  # news of a failure that has been replaced
+    assert failures.drawn()[0].keys() == {2, 3, 4}
+    failures.add(*range(10, 20))
+    assert failures.drawn()[0].keys() == {10, 11, 12}
 
 
 def test_the_survived_and_the_hopeless_retire_and_open_outcomes_are_preferred():
-    failures, histories = pool(), {1: [1, 1], 2: [0, 0, 0], 3: [1, 0, 1, 0], 4: [1] + [0] * 12}
-    add(failures, *histories)
-    tickets, _ = drawn(failures)
+    failures, histories = Pool(), {1: [1, 1], 2: [0, 0, 0], 3: [1, 0, 1, 0], 4: [1] + [0] * 12}
+    failures.add(*histories)
+    tickets, _ = failures.drawn()
     for name, history in histories.items():
-        failures.report(np.array([tickets[name]] * len(history)), np.array(history, bool))
-    _, names = drawn(failures)
+        failures.report(tickets[name], history)
+    _, names = failures.drawn()
     assert set(names) == {3, 4}
     assert names.count(3) > 1.8 * names.count(4)
 
 
 class Spy:
-    """Records what a sampler's batch is asked to do."""
+    """Records what a collector's simulator is asked to do. It keeps a memory there, as an actor would."""
 
-    def __init__(self, sampler):
-        simulator, self.sampler = sampler.simulator, sampler
-        self.seen, self.failures, self.replays, self.longest = {}, {}, [], 0
+    def __init__(self, collector, memory):
+        simulator, self.collector, self.memory = collector.simulator, collector, memory
+        self.tickets, self.planes = collector.failure_replay.tickets, collector.observer.observation.planes
+        self.seen, self.failures, self.retries, self.longest = {}, {}, [], 0
         self.began = np.zeros_like(simulator.turns)
-        self.real_step, self.real_restore = simulator.step, simulator.restore
-        simulator.step, simulator.restore = self.step, self.restore
+        self.real_advance, self.real_load = simulator.advance, simulator.load
+        simulator.advance, simulator.load = self.advance, self.load
 
-    def step(self, moves):
-        simulator, replaying = self.sampler.simulator, self.sampler.replay.replaying
-        for game in np.flatnonzero(~replaying):
-            self.seen[simulator.seeds[game], simulator.turns[game]] = self.sampler._observer.observation.planes[
-                game
-            ].copy()
-        for game in np.flatnonzero(replaying):
-            assert self.sampler.seating.learning[game, self.sampler.replay._seat[game]]
-        outcome = self.real_step(moves)
-        self.longest = max([self.longest, *(simulator.turns - self.began)[replaying]])
-        for game, seat in np.argwhere(outcome.failed & self.sampler.seating.learning & ~replaying[:, None]):
+    def advance(self, moves):
+        simulator, learning, retrying = (
+            self.collector.simulator,
+            self.collector.seating.learning,
+            self.tickets.place >= 0,
+        )
+        for game in np.flatnonzero(~retrying):
+            self.seen[simulator.seeds[game], simulator.turns[game]] = self.planes[game].copy()
+        assert learning[retrying, self.tickets.seat[retrying]].all()
+        assert (self.memory[:, 0] == simulator.turns).all()
+        self.memory += ~simulator.over[:, None]
+        outcome = self.real_advance(moves)
+        self.longest = max([self.longest, *(simulator.turns - self.began)[retrying]])
+        for game, seat in np.argwhere(outcome.failed & learning & ~retrying[:, None]):
             self.failures.setdefault((simulator.seeds[game], seat), []).append(simulator.turns[game])
         return outcome
 
-    def restore(self, games, rows, seeds):
-        self.real_restore(games, rows, seeds)
-        self.began[games] = rows["turns"]
-        for game, seed, turn in zip(games, rows["seeds"], rows["turns"], strict=True):
-            acting, planes = self.sampler.simulator.acting[game], self.sampler._observer.observation.planes[game]
-            assert_same(planes[acting], self.seen[seed, turn][acting])
-            assert self.sampler.simulator.seeds[game] != seed
-            self.replays.append((seed, turn, self.sampler.replay._seat[game]))
+    def load(self, snapshots, places, seeds):
+        simulator = self.collector.simulator
+        self.real_load(snapshots, places, seeds)
+        simulator.observe()
+        for game in np.flatnonzero(places >= 0):
+            seed, turn = (snapshots.arrays[name][places[game]] for name in ("seeds", "turns"))
+            assert_same(self.planes[game][simulator.acting[game]], self.seen[seed, turn][simulator.acting[game]])
+            assert simulator.seeds[game] != seed
+            self.began[game] = turn
+            self.retries.append((seed, turn, self.tickets.seat[game]))
 
 
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
 @pytest.mark.parametrize("name", game_names())
-def test_replays_start_shortly_before_the_learners_failures_with_their_stack(name, runner):
+def test_retries_start_shortly_before_the_learners_failures_with_their_stack_and_memory(name, runner):
     game = SOON_FAILED.get(name, ["opponents=self_play"])
     task = make_task(f"env={name}", *game, *REPLAY, f"runner={runner}", "frame_stack=2", "algo.rollout=150")
-    sampler = Sampler(task)
-    spy = Spy(sampler)
-    sampler.sample(task.first_weights(), League(task.config.opponents).entrants())
-    assert len(spy.replays) > 5
-    for seed, turn, seat in spy.replays:
+    simulator = task.simulator(task.source, task.config.algo.games)
+    memory, task.simulator = simulator.memory("turns", (), np.int64), lambda *_: simulator
+    collector = make_collector(task)
+    spy = Spy(collector, memory)
+    collector.collect(League(task.config.opponents).opponents())
+    assert len(spy.retries) > 5
+    for seed, turn, seat in spy.retries:
         distances = np.array(spy.failures[seed, seat]) - turn
         assert ((distances <= 7) & (distances >= (3 if turn >= 2 else 1))).any()
-    if not task.source.late_rewards:
-        assert spy.longest <= 9
-    assert not sampler.replay.replaying[4:].any()
+    assert spy.longest <= 9
+    assert (spy.tickets.place[4:] < 0).all()
 
 
-def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
+def test_a_retry_bootstraps_at_its_cap_and_counts_in_no_result():
     """Each step pays 1 and every state is valued at 100, so a target shows whether its row was bootstrapped."""
     game = (
         "env=solo_snake",
@@ -127,29 +145,30 @@ def test_a_replay_bootstraps_at_its_cap_and_counts_in_no_result():
         "algo.gamma=1",
         "algo.reward_scale=1",
     )
-    weights, sampler = task.first_weights(), Sampler(task)
+    weights = initial_weights(task)
     weights[0]["critic.weight"][:], weights[0]["critic.bias"][:] = 0, 100
-    sampler.sample(weights)
-    sample = sampler.sample(weights)
-    columns, metrics = sample.columns, sample.metrics
-    in_replay, crashed = columns["slots"] < 4, columns["rewards"][:, 0] == -9
-    cut = in_replay & columns["ends"] & (columns["rewards"][:, 0] == 1)
-    assert cut.sum() > 100
-    assert (columns["value_targets"][cut] == 101).all()
-    assert (columns["value_targets"][crashed] == -9).all()
+    collector = make_collector(task, weights)
+    collector.collect()
+    summary = collector.collect()
+    columns, metrics = rows_of(collector), summary.metrics
+    is_cut = collector.trajectory.steps.truncated[columns["turns"] + 1, columns["games"], 0] & (columns["turns"] < 199)
+    is_retry, crashed = columns["games"] < 4, columns["rewards"][:, 0] == -9
+    assert (is_retry & is_cut).sum() > 100
+    assert (columns["targets"][is_retry & is_cut] == 101).all()
+    assert (columns["targets"][crashed] == -9).all()
     assert (
         metrics.counts["game/return"]
-        == (~in_replay & crashed).sum() + metrics.sums["game/win_rate"] + metrics.sums["game/truncation_rate"]
+        == (~is_retry & crashed).sum() + metrics.sums["game/win_rate"] + metrics.sums["game/truncation_rate"]
     )
-    means = metrics.means()
-    assert means["replay/step_share"] == in_replay.mean() == 0.25
-    assert means["replay/survival_rate"] == pytest.approx(cut.sum() / (in_replay & columns["ends"]).sum(), abs=0.02)
-    assert sampler.sample(task.first_weights()).pool_size == len(sampler.replay.pool) > 0
+    means, ends = metrics.means(), is_retry & (is_cut | columns["terminated"])
+    assert means["replay/step_share"] == is_retry.mean() > 0.15
+    assert means["replay/survival_rate"] == pytest.approx((ends & ~crashed).sum() / ends.sum(), abs=0.02)
+    assert summary.pool_size == len(collector.failure_replay.pool) > 0
 
 
 def test_tallies_merge_by_their_counts():
     first, second = Tally(), Tally()
-    first.add("a", [1, 1, 1])
-    second.add("a", 5)
-    second.add("b", [])
+    first.add_sum("a", 3, 3)
+    second.add_sum("a", 5, 1)
+    second.add_sum("b", 0, 0)
     assert Tally.merge([first, second]).means() == {"a": 2}

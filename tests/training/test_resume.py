@@ -6,17 +6,22 @@ import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
+import yaml
 
 import gridarena
 from gridarena import InputError, archive
-from gridarena.training.runs.resume import check_resumable
+from gridarena.machine import available_cpus
+from gridarena.training.resources import MOST_AUTO_LEARNERS
 from gridarena.training.runs.folder import RunFolder
-from gridarena.training.collect.collector import Sampler
-from tests.support import TINY, Commands, assert_same, make_task, metrics_of, wait_until
+from gridarena.training.runs.initial_weights import initial_weights
+from gridarena.training.runs.resume import check_resumable
+from tests.support import TINY, Commands, assert_same, make_collector, make_task, metrics_of, rows_of, wait_until
 
 EVERYTHING = (
     *TINY,
+    f"cluster.learners={min(2, available_cpus())}",
     "frame_stack=2",
     "replay.fraction=0.25",
     "opponents=league",
@@ -29,7 +34,7 @@ EVERYTHING = (
     "curriculum=[{until_steps:9000,env:{size:[7,7]}}]",
     "evaluation.every_seconds=null",
     "checkpoint.every_seconds=0",
-    "stop.steps=40000",
+    "stop.steps=80000",
     "run_dir=run",
 )
 DIES_IN_A_SAVE = """
@@ -94,12 +99,39 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(commands, unbroken
     assert len(list((run / "checkpoints").iterdir())) == 3
 
 
+@pytest.mark.skipif(available_cpus() < 2, reason="two Learners need two cores")
+def test_a_killed_learner_costs_only_time(commands, unbroken):
+    run = commands.folder / "run"
+    process = commands.start("train", *EVERYTHING, "checkpoint.every_seconds=0.2")
+    wait_until(
+        lambda: (run / "metrics.jsonl").exists() and (run / "metrics.jsonl").read_text().count("\n") > 9, process
+    )
+    (learner,) = (each for each in psutil.Process(process.pid).children(recursive=True) if "ray::_Host" in each.name())
+    learner.kill()
+    assert "a Learner is lost" in commands.finish(process).stderr
+    assert_same(outcome(run), outcome(unbroken))
+
+
+def test_a_run_resumes_on_another_number_of_learners(commands, unbroken):
+    run = shutil.copytree(unbroken, commands.folder / "run")
+    collectors = RunFolder(run).newest_checkpoint(print)["algorithm"]["collectors"]
+    seeds = [seed for each in collectors for seed in each["games"]["snapshots"]["seeds"].tolist()]
+    assert len(set(seeds)) == 16 * min(2, available_cpus())
+    before = metrics_of(run)
+    for learners, steps in ((1, 83000), ("auto", 86000)):
+        commands.run("train", *EVERYTHING, f"cluster.learners={learners}", f"stop.steps={steps}")
+    after, recorded = metrics_of(run), yaml.safe_load((run / "config.yaml").read_text())["cluster"]["learners"]
+    assert after[: len(before)] == before
+    assert (after[len(before)]["cluster/learners"], after[-1]["cluster/learners"]) == (1, recorded)
+    assert recorded == min(available_cpus(), MOST_AUTO_LEARNERS)
+
+
 def test_signals_save_and_a_larger_stop_goes_on_in_the_same_wandb_run(commands, unbroken):
     run, same = commands.folder / "run", ("wandb.mode=offline", "checkpoint.every_seconds=1000")
     for number, iterations in ((signal.SIGINT, 2), (signal.SIGTERM, None)):
-        process = interrupt(commands, number, iterations or len(metrics_of(run)) + 2, *same, "stop.steps=39000")
+        process = interrupt(commands, number, iterations or len(metrics_of(run)) + 2, *same, "stop.steps=79000")
         assert "Stopped and saved" in commands.finish(process, 128 + number).stdout
-        assert RunFolder(run).newest_checkpoint(print)["algorithm"]["updates"] == len(metrics_of(run))
+        assert RunFolder(run).newest_checkpoint(print)["algorithm"]["counters"]["updates"] == len(metrics_of(run))
     commands.run("train", *EVERYTHING, *same)
     assert_same(outcome(run), outcome(unbroken))
     ids = [path.name.rsplit("-", 1)[1] for path in run.glob("wandb/offline-run-*")]
@@ -166,25 +198,25 @@ def test_changes_that_cannot_apply(change):
         ("env=custom", "env._target_=tests.toys.SavableEcho", "env.empty_masks=true", "runner=pettingzoo"),
     ],
 )
-def test_a_sampler_goes_on_from_its_archived_state(game):
+def test_a_collector_goes_on_from_its_archived_state(game):
     task = make_task(*game, "frame_stack=2", "replay.fraction=0.3", "replay.pool_size=20", "algo.rollout=7")
-    weights, first, second = task.first_weights(), Sampler(task), Sampler(task, index=1)
+    first, second = make_collector(task), make_collector(task, seed=1)
     for _ in range(8):
-        first.sample(weights)
-    assert len(first.replay.pool)
+        first.collect()
+    assert len(first.failure_replay.pool)
     second.load(archive.unpack(archive.pack(first.state())))
     for _ in range(3):
-        assert_same(first.sample(weights).columns, second.sample(weights).columns)
+        assert first.collect().metrics.sums == second.collect().metrics.sums
+        assert_same(*(rows_of(each, each.trajectory.steps.observed) for each in (first, second)))
 
 
 def test_an_env_without_snapshots_resumes_with_new_games():
-    task = make_task("env=custom", "env._target_=tests.toys.NestedEcho", "runner=pettingzoo")
-    weights, first, second = task.first_weights(), Sampler(task), Sampler(task)
-    first.sample(weights)
-    seeds = set(first.simulator.seeds.tolist())
+    task = make_task("env=custom", "env._target_=tests.toys.NestedEcho", "runner=pettingzoo", "algo.rollout=4")
+    first, second = make_collector(task), make_collector(task)
+    first.collect()
     second.load(archive.unpack(archive.pack(first.state())))
-    assert second.sample(weights).agent_steps == 16 * 16 * 2
-    assert not seeds & set(second.simulator.seeds.tolist())
+    assert second.collect().agent_steps == 16 * 4 * 2
+    assert not set(first.simulator.seeds.tolist()) & set(second.simulator.seeds.tolist())
 
 
 def test_an_archive_returns_what_went_in_and_refuses_what_needs_pickle():
@@ -197,11 +229,11 @@ def test_an_archive_returns_what_went_in_and_refuses_what_needs_pickle():
 
 def test_init_from_takes_a_policy_to_another_board(unbroken):
     same = ("frame_stack=2", "algo.critic=central", f"init_from={unbroken}")
-    assert_same(make_task(*same, "env.size=[13,7]").first_weights(), gridarena.load_policy(unbroken).weights[:1])
+    assert_same(initial_weights(make_task(*same, "env.size=[13,7]")), gridarena.load_policy(unbroken).weights[:1])
     for change, message in (
         ("env.view=planes", "the view should be"),
         ("model.hidden=[9]", "model should be"),
         ("env=ffa_snake", "is a policy for battlesnake"),
     ):
         with pytest.raises(InputError, match=f"init_from: .*{message}"):
-            make_task(*same, change).first_weights()
+            initial_weights(make_task(*same, change))

@@ -10,8 +10,8 @@ import yaml
 from gridarena import InputError
 from gridarena.training.command import train
 from gridarena.training.runs.progress import Progress
-from gridarena.training.sweeps.study import Study
 from gridarena.training.sweeps.space import Sweep
+from gridarena.training.sweeps.study import Study
 from tests.offline_wandb import read_run
 from tests.support import TINY, config, make_task, metrics_of, read_csv, wait_until
 

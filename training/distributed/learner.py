@@ -39,8 +39,10 @@ class Learner(Worker):
     def __init__(self, config: TrainConfig) -> None:
         super().__init__(config, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
         self._optimizers = [Optimizer(network) for network in self.networks]
-        host = ray.util.get_node_ip_address() if config.cluster.address else "127.0.0.1"
-        self._group = ProcessGroup(host, self.networks[0].device, config.cluster.patience_seconds)
+        node, host = "", "127.0.0.1"
+        if config.cluster.address:
+            node, host = ray.get_runtime_context().get_node_id(), ray.util.get_node_ip_address()
+        self._group = ProcessGroup(node, host, self.networks[0].device, config.cluster.patience_seconds)
         self.listen, self.join, self.leave = self._group.listen, self._group.join, self._group.leave
 
     def iterate(self, opponents: Sequence[Opponent], schedule: Schedule) -> tuple[Summary, Tally]:

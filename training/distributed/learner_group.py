@@ -47,8 +47,8 @@ class LearnerGroup:
         if len(self) == 1:
             self.ask_first("leave")
         else:
-            meeting = self.ask_first("listen")
-            self.ask_each("join", lambda rank: (rank, len(self), meeting))
+            addresses = self.ask_all("listen")
+            self.ask_each("join", lambda rank: (rank, addresses))
 
     def ask_first(self, method: str, *arguments: Any) -> Any:
         return self._ask(method, [arguments])[0]
