@@ -2,9 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install train test lint bench lock
+.PHONY: install install-gpu train test lint bench lock
 
 install: $(INSTALLED)
+
+# The GPU's dependencies are part of `install`, since the tests compile every kernel for one. This tries them out.
+install-gpu: $(INSTALLED)
+	$(BIN)/python train.py cluster.gpus=1 stop.steps=1 evaluation.games=0 wandb.mode=disabled run_dir=$$(mktemp -d)
 
 train: $(INSTALLED)
 	$(BIN)/python train.py $(ARGS)
@@ -15,6 +19,7 @@ test: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 bench: $(INSTALLED)

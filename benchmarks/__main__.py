@@ -12,6 +12,8 @@ SUITES = {
     "scaling": "games:scaling",
     "pacman_model": "games:pacman_model",
     "training": "training:compare",
+    "learners": "learners:learners",
+    "all_reduce": "learners:all_reduce",
     "overheads": "training:overheads",
     "remote_runners": "training:remote_runners",
     "gpu": "training:gpu",

@@ -14,6 +14,7 @@ from omegaconf import OmegaConf
 
 from gridarena.cli import CONFIGS, allow_any_key
 from gridarena.training.checks import checked_task
+from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
 
 WARM_UP_ITERATIONS = 2
@@ -24,6 +25,28 @@ def task_for(*overrides):
         return checked_task(
             TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True))
         )
+
+
+class LoneLearner:
+    """A Learner and its league in this process, with no Ray."""
+
+    def __init__(self, *overrides):
+        from gridarena.training.distributed.learner import Learner
+
+        self.learner = Learner(config := task_for("cluster.learners=1", *overrides).config)
+        self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
+        self._league, self._steps = League(config.opponents), 0
+
+    def iterate(self):
+        """Returns its agent steps and its figures."""
+        from gridarena.training.algorithms.algorithm import Schedule
+
+        self._league.recruit(self.learner.weights, self._steps)
+        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps))
+        summary, tally = self.learner.iterate(self._league.opponents(), schedule)
+        self._league.record(summary.scores, summary.opponents_in_play)
+        self._steps += summary.agent_steps
+        return summary.agent_steps, tally.means()
 
 
 def watch(*command, shared=True):

@@ -16,7 +16,6 @@ import textarena
 
 from gridarena.envs import BattleSnake
 from gridarena.envs.registry import make_game
-from gridarena.envs.sim import rng
 
 BATCH = 1024
 ROUNDS = 5  # the sides take turns, so that a slow spell of the machine falls on all of them
@@ -36,19 +35,18 @@ class Clock:
 
 def batched(name, games=BATCH, **options):
     simulator, clock, seeds = make_game(name, options).simulator(games), Clock(), np.random.default_rng(0)
-    observer = simulator.observer()
+    simulator.observer()
+    moves = np.zeros(simulator.acting.shape, np.int64)
     while True:
         ended = np.flatnonzero(simulator.over)
         fresh = seeds.integers(2**63, size=len(ended))
         with clock:
             simulator.reset(ended, fresh)
-        acting, moves = np.nonzero(simulator.acting), np.zeros(simulator.acting.shape, np.int64)
-        moves[acting] = observer.moves(
-            *acting, rng.choose(observer.observation.mask[acting], simulator.noise()[acting])
-        )
+        steps = np.count_nonzero(simulator.acting)
+        simulator.play_scripted("random", simulator.acting, moves)
         with clock:
             simulator.step(moves)
-        clock.steps += len(acting[0])
+        clock.steps += steps
         yield clock
 
 

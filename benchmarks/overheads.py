@@ -4,10 +4,11 @@ import json
 import sys
 import time
 
-from benchmarks.common import task_for
+import numpy as np
+
+from benchmarks.common import LoneLearner
 from gridarena.envs.registry import make_game
 from gridarena.safety.shielded import shielded
-from gridarena.training import local_ray
 
 OPTIONS = [
     ("battlesnake", "replay.fraction=0.25"),
@@ -18,29 +19,17 @@ OPTIONS = [
 WARM_UP_ITERATIONS = 4
 
 
-def algorithm_for(*overrides):
-    from gridarena.training.distributed.driver import ColumnarPPO
-
-    task = task_for(*overrides)
-    algorithm = ColumnarPPO(task, warn=print)
-    algorithm.begin(task.first_weights(), pool={})
-    return algorithm
-
-
 def cost(game, option, seconds):
-    sides = [
-        algorithm_for(f"env={game}", "replay.fraction=0"),
-        algorithm_for(f"env={game}", "replay.fraction=0", option),
-    ]
+    sides = [LoneLearner(f"env={game}", "replay.fraction=0", *more) for more in ([], [option])]
     for side in sides * WARM_UP_ITERATIONS:
         side.iterate()
-    first, spent = [side.agent_steps for side in sides], [0.0, 0.0]
-    while sum(spent) < seconds:
+    steps, spent = np.zeros((2, 2))
+    while spent.sum() < seconds:
         for index, side in enumerate(sides):
             started = time.perf_counter()
-            side.iterate()
+            steps[index] += side.iterate()[0]
             spent[index] += time.perf_counter() - started
-    off, on = ((side.agent_steps - steps) / each for side, steps, each in zip(sides, first, spent, strict=True))
+    off, on = steps / spent
     return {
         "game": game,
         "option": option,
@@ -64,6 +53,5 @@ def shield_building():
 
 
 if __name__ == "__main__":
-    with local_ray(cpus=1):
-        rows = [cost(game, option, 15 * float(sys.argv[1])) for game, option in OPTIONS]
+    rows = [cost(game, option, 15 * float(sys.argv[1])) for game, option in OPTIONS]
     print(json.dumps([*rows, shield_building()]))

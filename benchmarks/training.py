@@ -24,11 +24,20 @@ PEERS = {
 }
 OURS = {
     "gridarena train": (),
+    "cluster.learners=1": ("cluster.learners=1",),
     "opponents=self_play": ("opponents=self_play",),
-    "cluster.runners=1 cluster.overlap=true": ("cluster.runners=1", "cluster.overlap=true"),
     "runner=pettingzoo": ("runner=pettingzoo",),
 }
 ROUNDS = 3
+_ON_A_CORE = "cluster.gpus=0 cluster.learners=1 cluster.cpus=1"
+GPU_PATHS = {
+    "the default, a core": _ON_A_CORE,
+    "the default, GPU": "cluster.gpus=1",
+    "the default MLP with 32,768 games, GPU": "experiment=battlesnake_gpu_mlp",
+    "battlesnake_gpu with 128 games, a core": f"experiment=battlesnake_gpu algo.games=128 algo.minibatch=512 {_ON_A_CORE}",
+    "battlesnake_gpu": "experiment=battlesnake_gpu",
+    "solo_gpu": "experiment=solo_gpu curriculum=[]",
+}
 
 
 def peer(seconds, name, *arguments):
@@ -53,6 +62,7 @@ def compare(scale):
             "agent steps/s": f"{np.median(speed):,.0f}",
             "least to most": f"{min(speed):,.0f} to {max(speed):,.0f}",
             "gridarena train / this": f"{np.median(speeds[0]) / np.median(speed):.2f}",
+            "one Learner / this": f"{np.median(speeds[1]) / np.median(speed):.2f}",
             "peak GB": f"{max(peak) / 1e9:.2f}",
         }
         for (name, _, _), speed, peak in zip(paths, speeds, peaks, strict=True)
@@ -64,7 +74,12 @@ def remote_runners(scale):
     rows = []
     for runners, overlap in ((0, False), (1, False), (1, True), (2, False), (2, True)):
         with tempfile.TemporaryDirectory() as folder:
-            settings = ("cluster.cpus=1", f"cluster.runners={runners}", f"cluster.overlap={overlap}")
+            settings = (
+                "cluster.cpus=1",
+                "cluster.learners=1",
+                f"cluster.runners={runners}",
+                f"cluster.overlap={overlap}",
+            )
             speed, _ = train(Path(folder), 12 * scale, *settings)
             name = f"{runners}{', overlapping' * overlap}"
             rows.append({"remote runners": name, "agent steps/s": f"{speed:,.0f}", **_shares(folder)})
@@ -72,19 +87,19 @@ def remote_runners(scale):
 
 
 def gpu(scale):
-    """A Learner on four CPU cores and on a GPU, fed by the same overlapping runners."""
+    """One Learner on a GPU beside one on a core, end to end, and the shares of its iteration."""
     import torch
 
     if not torch.cuda.is_available():
-        return [{"Learner": "there is no GPU"}]
-    rows, runners = [], (f"cluster.runners={max(1, min(8, available_cpus() - 4))}", "cluster.overlap=true")
-    for network in ("model=mlp", "model=mlp model.hidden=[1024,1024]"):
-        for place in (f"cluster.cpus={min(4, available_cpus())}", "cluster.gpus=1 cluster.cpus=1"):
-            with tempfile.TemporaryDirectory() as folder:
-                speed, _ = train(
-                    Path(folder), 25 * scale, *runners, "algo.minibatch=4096", *f"{network} {place}".split()
-                )
-                rows.append({"network": network, "Learner": place, "agent steps/s": f"{speed:,.0f}", **_shares(folder)})
+        return [{"path": "there is no GPU"}]
+    rows = []
+    for name, settings in GPU_PATHS.items():
+        speed, _ = ours(5 * scale, *settings.split())
+        output, _ = watch("-m", "benchmarks.iteration", 3 * scale, *settings.split())
+        spent = json.loads(output.splitlines()[-1])
+        parts = {"games": spent["rollout"] - spent["inference"], **{key: spent[key] for key in ("inference", "update")}}
+        shares = {part: f"{seconds / sum(parts.values()):.0%}" for part, seconds in parts.items()}
+        rows.append({"path": name, "agent steps/s": f"{speed:,.0f}", **shares})
     return rows
 
 

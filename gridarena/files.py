@@ -41,6 +41,14 @@ def write_files(folder: Path, files: Files) -> None:
         write_atomically(folder / name, content)
 
 
+def below(uri: str | None, name: str) -> str | None:
+    """The place of a folder within a mirror."""
+    if uri is None:
+        return None
+    place, mark, query = uri.partition("?") if "://" in uri else (uri, "", "")
+    return f"{place.rstrip('/')}/{name}{mark}{query}"
+
+
 @contextlib.contextmanager
 def locked(folder: Path, key: str, doing: str) -> Iterator[None]:
     """Make the folder that the config's `key` names, and keep it to this process, however that ends."""

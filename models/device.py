@@ -1,4 +1,4 @@
-"""A simulator's arrays as torch tensors."""
+"""A simulator's arrays as torch tensors: on a GPU, or on the CPU to check the GPU's path where there is none."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gridarena.envs.sim.device import Device
-from gridarena.envs.sim.kernels import Kernel, launch
+from gridarena.envs.sim.kernels import Kernel, converted, launch
 
 
 class TensorDevice(Device):
@@ -15,7 +15,7 @@ class TensorDevice(Device):
         self._device = device
 
     def put(self, array: Any) -> Any:
-        return torch.from_numpy(np.array(array)).to(self._device)
+        return torch.from_numpy(np.array(array, order="C")).to(self._device)
 
     def get(self, array: Any) -> Any:
         return array.cpu().numpy()
@@ -23,14 +23,19 @@ class TensorDevice(Device):
     def bytes_of(self, array: Any) -> Any:
         return array.view(len(array), -1).view(torch.uint8)
 
+    def repeating(self, function: Callable[[], None]) -> Callable[[], None]:
+        if self._device.type != "cuda":
+            return function
+        from gridarena.models.cuda import Graphed
 
-@launch.register
-def _launch(rows: torch.Tensor, kernel: Kernel, arguments: tuple) -> None:  # type: ignore[type-arg]
-    kernel(*_converted(arguments, lambda array: array.numpy() if torch.is_tensor(array) else array))
+        return Graphed(function)
 
 
-def _converted(value: Any, convert: Callable[[Any], Any]) -> Any:
-    """With each array converted, in nested tuples too."""
-    if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(_converted(each, convert) for each in value)
-    return convert(value) if isinstance(value, torch.Tensor | np.ndarray) else value
+@launch.register(torch.Tensor)
+def _launch(rows: torch.Tensor, kernel: Kernel[...], arguments: tuple[Any, ...]) -> None:
+    if rows.is_cuda:
+        from gridarena.models import cuda
+
+        cuda.launch(rows, kernel, arguments)
+    else:
+        kernel(*converted(arguments, np.asarray))

@@ -52,10 +52,10 @@ def make_task(*overrides):
     return checked_task(TrainConfig.parse(config("train", *TINY, *overrides)))
 
 
-def make_collector(task, weights=None, seed=0, device=HOST):
+def make_collector(task, weights=None, seed=0, device=HOST, where="cpu"):
     """With PPO's actor. Its `networks` are for the test to change."""
     networks = [
-        frozen(task.description.network, each).compute_in(task.config.algo.precision)
+        frozen(task.description.network, each).to(where).compute_in(task.config.algo.precision)
         for each in weights or initial_weights(task)
     ]
     collector = Collector(task, task.source, networks, PPO(task.config.algo).actor, [seed], device)
@@ -70,8 +70,8 @@ def rows_of(collector, which=None):
     advantages = PPO(collector._task.config.algo).advantages(trajectory)
     columns = {**trajectory.steps._asdict(), **trajectory.observations._asdict(), **trajectory.outputs}
     columns |= {"actions": trajectory.actions, "advantages": advantages, "targets": advantages + columns["values"]}
-    places = dict(zip(("turns", "games", "seats"), which.nonzero().T.numpy(), strict=True))
-    return {name: column[which].numpy() for name, column in columns.items()} | places
+    places = dict(zip(("turns", "games", "seats"), which.nonzero().T.cpu().numpy(), strict=True))
+    return {name: column[which].cpu().numpy() for name, column in columns.items()} | places
 
 
 def collected(task, weights=None):
@@ -148,7 +148,9 @@ class Commands:
         self.env |= {
             "HOME": str(home),
             "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
-            "PYTHONPATH": os.pathsep.join([str(ROOT / "tests/offline"), str(ROOT)]),
+            "PYTHONPATH": os.pathsep.join(
+                [str(ROOT / "tests/offline"), str(ROOT), *self.env.get("PYTHONPATH", "").split()]
+            ),
             "GRIDARENA_TEST_CONTACTS": str(self.contacts),
         }
 

@@ -17,6 +17,12 @@ class Encoder(torch.nn.Module):
         return self.layer(planes.flatten(1)).tanh()
 
 
+class Inquisitive(Encoder):
+    def forward(self, planes, features):
+        assert planes.isfinite().all()  # which waits for the GPU
+        return super().forward(planes, features)
+
+
 class Echo(ParallelEnv):
     """Each agent is shown a number and earns 1 for repeating it. Action 3 is masked, and ends its game."""
 

@@ -38,12 +38,9 @@ def _check_processors(cluster: Cluster) -> None:
         if (count := getattr(cluster, key) or 0) > available_cpus():
             raise InputError(f"cluster.{key}: got {count}, but this machine allows 1 to {available_cpus()}")
     if needed := cluster.gpus * cluster.learner_count:
-        import torch
+        from gridarena.models.gpu_check import require_gpus
 
-        if needed > torch.cuda.device_count():
-            raise InputError(
-                f"cluster.gpus: this needs {needed}, and torch finds {torch.cuda.device_count()} on this machine"
-            )
+        require_gpus(needed)
 
 
 def _check_against_game(task: Task) -> None:

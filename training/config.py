@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from gridarena.cluster.joining import Connection
 from gridarena.evaluation.config import MOST_GAMES, Games
+from gridarena.files import below
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
-from gridarena.training.runs.mirror import below
 
 AUTO, MOST_LEARNERS = "auto", 256
 

@@ -54,6 +54,14 @@ class Task:
 
         return GameEnvSimulator(source, size, self.config.frame_stack)
 
+    def why_games_stay_on_cpu(self) -> str | None:
+        """None if they can be played on a Learner's GPU."""
+        if self.config.cluster.runners:
+            return "runners play them"
+        if self.config.runner == "pettingzoo":
+            return "they are PettingZoo envs"
+        return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
+
     @property
     def has_late_rewards(self) -> bool:
         """Whether a seat can be rewarded after its death."""

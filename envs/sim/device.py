@@ -1,6 +1,6 @@
 """Where a simulator's arrays live."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +27,10 @@ class Device:
         if array.dtype.hasobject or not array.flags.c_contiguous:
             return None
         return array.reshape(len(array), -1).view(np.uint8)
+
+    def repeating(self, function: Callable[[], None]) -> Callable[[], None]:
+        """The quickest way to call a function again and again, if it always does the same to the same arrays."""
+        return function
 
     def zeros(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
         return self.put(np.zeros(shape, dtype))

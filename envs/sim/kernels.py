@@ -22,6 +22,7 @@ from gridarena.arrays import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
+_FOR_THE_CPU: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
 _ENVS = Path(__file__).parents[1]
 # The files that hold compiled code, or constants that go into it.
 _COMPILED = re.compile(rb"^@(rule|kernel|on_cpu)|^import numba|^RUNNING\b", re.MULTILINE)
@@ -41,7 +42,7 @@ def fill(array: Array, start: int, stop: int, value: float) -> None:
 
 def on_cpu(function: F) -> F:
     """Compile a function that never runs on a GPU, and so may allocate and loop as it likes."""
-    return _cached(function, _nrt=True)
+    return cached(numba.njit(_nrt=True, **_FOR_THE_CPU), function)
 
 
 class Kernel(Generic[P]):
@@ -58,13 +59,16 @@ class Kernel(Generic[P]):
     def __call__(self, *arguments: P.args, **_: P.kwargs) -> None:
         launch(arguments[self.has_scratch], self, arguments)
 
+    def inside(self, launcher: Callable[..., None]) -> Callable[..., None]:
+        """A copy of a function that calls `_rule`, for this kernel. Numba's cache would not find a closure again."""
+        code = launcher.__code__.replace(co_filename=self.function.__code__.co_filename)
+        copy = types.FunctionType(code, launcher.__globals__ | {"_rule": self.rule})
+        copy.__qualname__ = self.function.__name__ + launcher.__name__
+        return copy
+
     @functools.cached_property
     def loop(self) -> Callable[..., None]:
-        """A copy of `_loop` under this kernel's name. A closure would not be found again in Numba's cache."""
-        code = _loop.__code__.replace(co_filename=self.function.__code__.co_filename)
-        loop = types.FunctionType(code, {"__name__": self.function.__module__, "_rule": self.rule})
-        loop.__qualname__ = f"{self.function.__name__}_loop"
-        return _cached(loop, _nrt=False)
+        return cached(numba.njit(_nrt=False, **_FOR_THE_CPU), self.inside(_loop))
 
 
 def kernel(function: Callable[Concatenate[int, P], None]) -> Kernel[P]:
@@ -85,12 +89,19 @@ def _loop(games: int, *arguments: Any) -> None:
         _rule(g, *arguments)
 
 
-def _cached(function: F, **options: Any) -> F:
-    """Compile a function on its first call, and keep the result on disk."""
+def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """A kernel's arguments with each array converted, in nested tuples too."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(converted(each, convert) for each in value)
+    return convert(value) if getattr(value, "ndim", 0) else value
+
+
+def cached(jit: Callable[[Any], Any], function: F) -> F:
+    """Apply one of Numba's decorators, so that it keeps what it compiles in our own folder."""
     settings: Any = numba.config
     before, settings.CACHE_DIR = settings.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        return cast(F, jit(function))
     finally:
         settings.CACHE_DIR = before
 

@@ -43,8 +43,11 @@ def require_placed(calls: list[Any], what: str, seconds: float) -> None:
     try:
         ray.get(calls)
     except RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        if InputError.__name__ in cause:  # Ray keeps only the text of what an actor's constructor raises
+            raise InputError(cause.partition(": ")[2]) from None
         raise InputError(
-            f"cluster: a worker could not start: {str(error).strip().splitlines()[-1]}. Its node needs the same "
+            f"cluster: a worker could not start: {cause}. Its node needs the same "
             "libraries as this one, and cluster.code has to name any of your modules that the game or the model imports"
         ) from None
 

@@ -7,7 +7,8 @@ import pytest
 
 import gridarena
 from gridarena import InputError
-from gridarena.training.runs.mirror import Mirror, Stamp, below
+from gridarena.files import below
+from gridarena.training.runs.mirror import Mirror, Stamp
 from tests.servers import free_port, is_listening, program
 from tests.support import TINY, assert_same, make_task, metrics_of, wait_until
 

@@ -71,15 +71,16 @@ class Collector:
         self._no_games = device.zeros(games, np.bool_)
         # For each game, the seat whose failure it retries.
         self._retried = self.failure_replay.tickets.seat if self.failure_replay else device.put(np.full(games, NOWHERE))
-        self._has_begun = False
+        self._has_begun, self._rollout = False, device.repeating(self._play)
 
     def collect(self, opponents: Sequence[Opponent] = ()) -> Summary:
         """Play `algo.rollout` turns of every game into `trajectory`."""
-        self.seating.admit(opponents)
+        if self.seating.admit(opponents):
+            self._rollout = self.simulator.device.repeating(self._play)
         if not self._has_begun:
             self._restart(~self._no_games)
             self._has_begun = True
-        self._play()
+        self._rollout()
         metrics, replay = Tally(), self.failure_replay
         self._totals.take(metrics)
         if replay:
@@ -88,6 +89,7 @@ class Collector:
         return Summary(int(self.trajectory.steps.acted.sum()), metrics, *league, len(replay.pool) if replay else 0)
 
     def _play(self) -> None:
+        """Nothing here may depend on the games' values, or bring them to the host: on a GPU it is one CUDA graph."""
         turns = self._task.config.algo.rollout
         for turn in range(turns):
             self._move_learners(turn)

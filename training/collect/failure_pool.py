@@ -74,6 +74,11 @@ class FailurePool:
             self.snapshots.write(state["snapshots"])
 
 
+def pool_only(collector: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a collector's state that is worth having without its games in progress."""
+    return {"pool": collector["pool"]} if "pool" in collector else {}
+
+
 @kernel
 def _add(i: int, rows: Array, seats: Array, added: Array, e: _Entries, places: Array) -> None:
     """`places` comes in as a running count of the failures."""

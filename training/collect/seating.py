@@ -59,8 +59,9 @@ class Seating:
         self._seats = put(np.zeros(simulator.acting.shape, np.bool_))
         self._table = self._blank_table()
 
-    def admit(self, opponents: Sequence[Opponent]) -> None:
-        """Before a rollout: these are the league's members now."""
+    def admit(self, opponents: Sequence[Opponent]) -> bool:
+        """Before a rollout: these are the league's members now. Returns whether they have needed more slots."""
+        slots_before = len(self.slots)
         new = {each.number: each for each in opponents if max(self._teams)}  # a curriculum may have a single team
         for slot in self.slots:
             slot.opponent = slot.opponent and new.pop(slot.opponent.number, None)
@@ -75,6 +76,7 @@ class Seating:
         sums = itertools.accumulate((each.chance for each in opponents), initial=0.0)
         marks = {each.number: mark for each, mark in zip(opponents, sums, strict=False) if each.chance}
         self._table.marks[:] = put(np.array([marks.get(each.number, np.inf) if each else np.inf for each in held]))
+        return len(self.slots) > slots_before
 
     def draw(self, which: Array, learner_seats: Array, generators: Array) -> None:
         """Seat new games. Against an opponent the learner has one team: that of `learner_seats`, or for -1 any."""

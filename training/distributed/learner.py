@@ -11,6 +11,7 @@ import torch
 
 from gridarena.cluster.group import PeerLostError
 from gridarena.errors import InputError
+from gridarena.models.gpu_check import require_gpus
 from gridarena.models.network import Weights
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
@@ -37,6 +38,8 @@ class Learner(Worker):
     """It is not RLlib's class of that name, whose import would more than double the start of each process."""
 
     def __init__(self, config: TrainConfig) -> None:
+        if config.cluster.gpus:
+            require_gpus(1)  # on a cluster, only now is its node known
         super().__init__(config, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
         self._optimizers = [Optimizer(network) for network in self.networks]
         node, host = "", "127.0.0.1"

@@ -5,8 +5,8 @@ from typing import Any
 
 from gridarena.cluster import workers
 from gridarena.cluster.group import Group
+from gridarena.training.collect.failure_pool import pool_only
 from gridarena.training.config import TrainConfig
-from gridarena.training.runs.checkpoints import pool_only
 
 State = dict[str, Any]
 

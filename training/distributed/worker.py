@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from gridarena.envs.sim.device import HOST
+from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
 from gridarena.training.algorithms.algorithm import Algorithm
 from gridarena.training.algorithms.ppo import PPO
@@ -25,6 +27,8 @@ class Worker:
             Network(self.task.description.network).to(device).eval().compute_in(config.algo.precision)
             for _ in range(self.task.networks)
         ]
+        is_on_gpu = device == "cuda" and not self.task.why_games_stay_on_cpu()
+        self._games_device = TensorDevice(torch.device(device)) if is_on_gpu else HOST
         self._collector: Collector | None = None
 
     @property
@@ -58,7 +62,7 @@ class Worker:
             self._collector.simulator.close()
 
     def _new_collector(self, task: Task, stage: int, seed: Sequence[int]) -> Collector:
-        return Collector(task, task.source_in(stage), self.networks, self.algorithm.actor, seed)
+        return Collector(task, task.source_in(stage), self.networks, self.algorithm.actor, seed, self._games_device)
 
     def _compile(self, stage: int) -> None:
         """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""

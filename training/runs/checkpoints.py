@@ -1,4 +1,4 @@
-"""What a checkpoint holds, where that has to change before it is used."""
+"""Bringing a checkpoint of an earlier format up to the present one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +9,6 @@ from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.errors import require_format
 
 CHECKPOINT_FORMAT = 2
-
-
-def pool_only(collector: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a collector's state that is worth having without its games in progress."""
-    return {"pool": collector["pool"]} if "pool" in collector else {}
 
 
 def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:

@@ -123,14 +123,6 @@ class Mirror:
             raise InputError(f"mirror: cannot use {self._uri}: {error}") from None
 
 
-def below(uri: str | None, name: str) -> str | None:
-    """The place of a folder within a mirror."""
-    if uri is None:
-        return None
-    place, mark, query = uri.partition("?") if "://" in uri else (uri, "", "")
-    return f"{place.rstrip('/')}/{name}{mark}{query}"
-
-
 def _file_system(uri: str) -> tuple[Any, str]:
     if "AWS_ACCESS_KEY_ID" in os.environ:  # then there is no need to ask the cloud's metadata address for a key
         os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")

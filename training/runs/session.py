@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from gridarena.files import write_files
 from gridarena.imports import heavy_imports
 from gridarena.models.places import CONFIG_FILE, METRICS_FILE
+from gridarena.training.collect.failure_pool import pool_only
 from gridarena.training.config import AUTO
 from gridarena.training.resources import with_learners
-from gridarena.training.runs.checkpoints import pool_only
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror, Stamp
 from gridarena.training.runs.progress import Progress
@@ -76,6 +76,7 @@ def opened(
             from gridarena.training.runs.trainer import Trainer
 
         config = task.config
+        progress.say(_placement(task))
         if checkpoint is None:
             weights, pool = beginning()
             collectors = [pool] * (config.cluster.runners or config.cluster.learner_count)
@@ -104,6 +105,14 @@ def _send_for_workers(
         return task, learners, None
     stack.callback((runners := RunnerGroup(task.config, progress.warn)).stop)
     return task, learners, runners
+
+
+def _placement(task: Task) -> str:
+    cluster, reason = task.config.cluster, task.why_games_stay_on_cpu()
+    learners = f"{cluster.learner_count} Learner{'s' * (cluster.learner_count > 1)}"
+    if not cluster.gpus:
+        return f"{learners} on the CPU" + f", fed by {cluster.runners} runners" * bool(cluster.runners)
+    return f"{learners} on the GPU. The games are " + (f"on the CPU, since {reason}" if reason else "there too")
 
 
 def _preload(task: Task) -> None:

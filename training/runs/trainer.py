@@ -221,7 +221,9 @@ class Trainer:
         write_results(path, strength=strength, agent_steps=self.driver.counters.agent_steps, yardstick=yardstick)
 
     def _policy(self) -> Policy:
-        return Policy(self.task.description, self.driver.weights())
+        cluster = self.task.config.cluster
+        device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
+        return Policy(self.task.description, self.driver.weights(), device)
 
 
 def _is_due(every: float | None, since: float) -> bool:
