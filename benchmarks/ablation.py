@@ -14,7 +14,7 @@ from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.statistics.intervals import mean_interval, summarize
 from gridarena.evaluation.tournament.matches import play, schedule
 
-FIGURES = ("win_rate", "score_mean", "return_mean", "violation_rate")
+FIGURES = ("win_rate", "rank_mean", "score_mean", "return_mean", "violation_rate")
 
 
 def by_seed(runs):

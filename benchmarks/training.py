@@ -34,7 +34,7 @@ GPU_PATHS = {
     "the default, a core": _ON_A_CORE,
     "the default, GPU": "cluster.gpus=1",
     "the default MLP with 32,768 games, GPU": "experiment=battlesnake_gpu_mlp",
-    "battlesnake_gpu with 128 games, a core": f"experiment=battlesnake_gpu algo.games=128 algo.minibatch=512 {_ON_A_CORE}",
+    "battlesnake_gpu, 128 games, a core": f"experiment=battlesnake_gpu algo.games=128 algo.minibatch=512 {_ON_A_CORE}",
     "battlesnake_gpu": "experiment=battlesnake_gpu",
     "solo_gpu": "experiment=solo_gpu curriculum=[]",
 }

@@ -182,7 +182,8 @@ class Game(Source, Generic[OptionsT, StateT]):
 
     def play_where(self, player: str, state: StateT, seats: Array, noise: Array, moves: Array) -> None:
         if seats.any():
-            moves[seats] = self.players()[player](state, *np.argwhere(seats).T.copy(), noise[seats])
+            games, places = np.argwhere(seats).T.copy()
+            moves[seats] = self.players()[player](state, games, places, noise[seats])
 
     # What follows from the above
 

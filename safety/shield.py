@@ -54,8 +54,8 @@ class Guard(NamedTuple):
 
     @classmethod
     def blank(cls, games: int) -> Self:
-        counts = (np.zeros(games, np.int64) for _ in range(3))
-        return cls(np.zeros(games), *counts, np.zeros(games, np.bool_), np.zeros((games, 1), np.int64))
+        counts, before, after = (np.zeros(games, np.int64) for _ in range(3))
+        return cls(np.zeros(games), counts, before, after, np.zeros(games, np.bool_), np.zeros((games, 1), np.int64))
 
 
 class Shield:

@@ -108,7 +108,7 @@ class PettingZooSimulator(Simulator):
 
     def _begin(self, which: Array, options: Mapping[str, Any]) -> None:
         self._returns[which] = self._seen.planes[which] = 0
-        for game in np.flatnonzero(which):
+        for game in np.flatnonzero(which).tolist():
             self._take(game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None))
 
     def _take(self, game: int, observations: ByAgent, infos: ByAgent, done: Any = ()) -> None:
@@ -132,7 +132,7 @@ class PettingZooSimulator(Simulator):
         return own | self._seen._asdict()
 
     def _loaded(self, which: Array, reseed: bool) -> None:
-        for game in np.flatnonzero(which):
+        for game in np.flatnonzero(which).tolist():
             self._load(game, self._in_transit[game], self._env_seed(game) if reseed else None)
             for agent, seat in self._seats.items():
                 self._envs[game].modifiers[agent].stack = self._seen.planes[game, seat].copy()

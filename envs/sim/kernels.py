@@ -22,7 +22,7 @@ from gridarena.arrays import Array
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
-_FOR_THE_CPU: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_njit: Any = functools.partial(numba.njit, error_model="numpy")  # its annotations leave out the options used here
 _ENVS = Path(__file__).parents[1]
 # The files that hold compiled code, or constants that go into it.
 _COMPILED = re.compile(rb"^@(rule|kernel|on_cpu)|^import numba|^RUNNING\b", re.MULTILINE)
@@ -30,8 +30,7 @@ _COMPILED = re.compile(rb"^@(rule|kernel|on_cpu)|^import numba|^RUNNING\b", re.M
 
 def rule(function: F) -> F:
     """It counts no references, which for a tuple of a dozen arrays would cost more than most rules do."""
-    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(F, numba.njit(error_model="numpy", **options)(function))
+    return cast(F, _njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 @rule
@@ -42,7 +41,7 @@ def fill(array: Array, start: int, stop: int, value: float) -> None:
 
 def on_cpu(function: F) -> F:
     """Compile a function that never runs on a GPU, and so may allocate and loop as it likes."""
-    return cached(numba.njit(_nrt=True, **_FOR_THE_CPU), function)
+    return cached(_njit(_nrt=True, cache=True, nogil=True), function)
 
 
 class Kernel(Generic[P]):
@@ -68,7 +67,7 @@ class Kernel(Generic[P]):
 
     @functools.cached_property
     def loop(self) -> Callable[..., None]:
-        return cached(numba.njit(_nrt=False, **_FOR_THE_CPU), self.inside(_loop))
+        return cached(_njit(_nrt=False, cache=True, nogil=True), self.inside(_loop))
 
 
 def kernel(function: Callable[Concatenate[int, P], None]) -> Kernel[P]:

@@ -62,7 +62,7 @@ class Collector:
         self._actor = make_actor(simulator, self.observer, networks, source.teams)
         self.trajectory = Trajectory.blank(config.algo.rollout, self.observer.observation, self._actor.outputs, device)
         games, seats = simulator.acting.shape
-        self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=games, dtype=np.uint64))
+        self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=(games,), dtype=np.uint64))
         self.seating = Seating(config.opponents, source.teams, simulator, self.observer, networks)
         has_retries = reserved_games(config.replay, games) > 0
         self.failure_replay = FailureReplay(config.replay, simulator, self._generators) if has_retries else None

@@ -48,10 +48,10 @@ class Driver(Algorithm):
         self._weights: list[Weights] | None = None
         self.counters = Counters()
 
-    def setup(self, config: AlgorithmConfig) -> None:
+    def setup(self, config: Any) -> None:
         """In the place of RLlib's groups, which cannot replace a Learner, it is given ours."""
         self.callbacks: list[Any] = []
-        self._set_up_metrics()
+        self._set_up_metrics()  # type: ignore[no-untyped-call]
 
     def cleanup(self) -> None:
         """The groups are stopped by whoever made them."""

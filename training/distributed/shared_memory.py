@@ -20,7 +20,7 @@ class MeetingPlace:
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory()
         self.path = self._folder.name
-        self.door = socket.create_server(f"{self.path}/{_SOCKET}", family=socket.AF_UNIX, backlog=socket.SOMAXCONN)  # type: ignore[arg-type]
+        self.door = socket.create_server(f"{self.path}/{_SOCKET}", family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
 
     def close(self) -> None:
         self.door.close()

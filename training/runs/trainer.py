@@ -167,7 +167,7 @@ class Trainer:
         while True:
             started = time.perf_counter()
             try:
-                figures = self.driver.train()[METRICS]
+                figures = self.driver.train()[METRICS]  # type: ignore[no-untyped-call]
                 break
             except NoRunnerError as room:
                 if signals:
