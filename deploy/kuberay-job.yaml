@@ -8,14 +8,14 @@ metadata:
   name: gridarena
 spec:
   entrypoint: >-
-    gridarena train cluster=ray cluster.runners=8 cluster.cpus=4 stop.seconds=3600 algo.anneal_steps=400000000
+    gridarena train cluster.address=auto cluster.learners=8 stop.seconds=3600 algo.anneal_steps=400000000
     run_dir=runs/kuberay mirror=s3://my-bucket/runs/kuberay wandb.mode=online
   backoffLimit: 2
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     headGroupSpec:
       rayStartParams:
-        num-cpus: "0" # the head's cores are for the Learner, in the command's own process
+        num-cpus: "0" # the head's cores are for the driver and its evaluations
       template:
         spec:
           containers:
@@ -23,9 +23,9 @@ spec:
               image: &image gridarena:latest
               envFrom: [{secretRef: {name: gridarena}}]
               resources:
-                limits: {cpu: 5, memory: 8Gi}
+                limits: {cpu: 2, memory: 4Gi}
     workerGroupSpecs:
-      - groupName: runners
+      - groupName: learners
         replicas: 4
         minReplicas: 4
         maxReplicas: 4

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # With gridarena's environment active: sbatch deploy/slurm.sh env=ffa_snake stop.seconds=3000
-# The first node learns, and every core of the others is a runner. A job that is requeued resumes.
+# The first node has the driver, and every core of the others is a Learner. A job that is requeued resumes.
 #SBATCH --job-name=gridarena
 #SBATCH --nodes=3
 #SBATCH --ntasks-per-node=1
@@ -24,5 +24,5 @@ srun --nodes="$workers" --ntasks="$workers" --exclude="$SLURMD_NODENAME" \
     ray start --block --address="$host:$port" --num-cpus="$SLURM_CPUS_PER_TASK" &
 
 # exec, so that the signal before the time limit reaches it, and it saves.
-exec gridarena train cluster=ray cluster.address="$host:$port" cluster.runners=$((workers * SLURM_CPUS_PER_TASK)) \
+exec gridarena train cluster.address="$host:$port" cluster.learners=$((workers * SLURM_CPUS_PER_TASK)) \
     run_dir="runs/slurm-$SLURM_JOB_ID" "$@"

@@ -1,7 +1,7 @@
-games: 256 # played side by side
+games: 256 # played side by side, by each Learner or runner
 rollout: 32 # turns of each game in an iteration
 epochs: 2
-minibatch: 1024
+minibatch: 1024 # of each Learner; with runners, of all Learners together
 gamma: 0.99
 gae_lambda: 0.95
 clip: 0.2

@@ -12,5 +12,7 @@ algo:
   games: 256
   epochs: 2 # here the games are what is slow
   anneal_steps: 2_500_000
+cluster:
+  learners: 1
 stop:
   steps: 2_500_000

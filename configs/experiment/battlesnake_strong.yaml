@@ -34,6 +34,7 @@ replay:
   max_distance: 20
   max_steps: 32
 cluster:
+  learners: 1
   cpus: 1
 stop:
   steps: 50_000_000

@@ -12,6 +12,7 @@ algo:
   entropy_final: 0.003
   anneal_steps: 8_000_000
 cluster:
+  learners: 1
   cpus: 1
 stop:
   steps: 8_000_000

@@ -9,6 +9,8 @@ algo:
   entropy: 0.02
   entropy_final: 0.0005
   anneal_steps: 2_500_000
+cluster:
+  learners: 1
 stop:
   steps: 2_500_000
 evaluation:

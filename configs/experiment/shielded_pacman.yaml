@@ -9,6 +9,7 @@ algo:
 replay:
   fraction: 0.0
 cluster:
+  learners: 1
   cpus: 1
 stop:
   steps: 2_500_000

@@ -14,6 +14,8 @@ algo:
   gamma: 0.9
   reward_scale: 0.2
   anneal_steps: 400_000
+cluster:
+  learners: 1
 stop:
   steps: 400_000
 evaluation:

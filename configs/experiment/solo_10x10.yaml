@@ -25,6 +25,7 @@ replay:
   retire_survived: 24 # failures become rare, so each is kept for longer
   retire_lost: 24
 cluster:
+  learners: 1
   cpus: 1
 stop:
   steps: 20_000_000

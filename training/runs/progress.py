@@ -21,7 +21,7 @@ _SHOWN = {  # metric: (label, format)
     "safety/multiplier": ("multiplier", ".2f"),
     "train/entropy": ("entropy", ".2f"),
     "league/rating": ("rating", "z.0f"),
-    "replay/survival_rate": ("replays survived", ".0%"),
+    "replay/survival_rate": ("retries survived", ".0%"),
 }
 
 
