@@ -2,7 +2,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from tests.support import TINY, Commands
+from tests.support import TINY, Commands, shared_run
 
 settings.register_profile(
     "seeded",
@@ -30,14 +30,6 @@ def commands(tmp_path):
 @pytest.fixture(scope="session")
 def trained_run(tmp_path_factory):
     """A short real run of the default config, and what it printed."""
-    with Commands(tmp_path_factory.mktemp("trained")) as commands:
-        done = commands.run(
-            "train",
-            *TINY,
-            "algo.games=128",
-            "stop.steps=300000",
-            "wandb.mode=offline",
-            "evaluation.games=200",
-            "run_dir=run",
-        )
-    return commands.folder / "run", done.stdout
+    settings = ("algo.games=128", "stop.steps=300000", "wandb.mode=offline", "evaluation.games=200", "run_dir=run")
+    folder, printed = shared_run(tmp_path_factory, "trained", "train", *TINY, *settings)
+    return folder / "run", printed

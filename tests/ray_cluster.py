@@ -10,14 +10,14 @@ import psutil
 from tests.servers import free_port
 from tests.support import wait_until
 
-# `ray start`, less the server that asks the cloud's metadata addresses where it runs, and less its refusal to
-# add a node under the setting that keeps every listener on loopback.
+# `ray start`, less the server that asks the cloud's metadata addresses where it runs, two helpers that are slow
+# to start, and its refusal to add a node under the setting that keeps every listener on loopback.
 _START = """
 import types
 from ray._private.node import Node
 from ray.scripts import scripts
 scripts.ray_constants = types.SimpleNamespace(**vars(scripts.ray_constants) | {"ENABLE_RAY_CLUSTER": True})
-Node.start_api_server = lambda *arguments, **options: None
+Node.start_api_server = Node.start_monitor = Node.start_log_monitor = lambda *arguments, **options: None
 scripts.main()
 """
 

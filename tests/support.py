@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import filelock
 import numpy as np
 import torch
 from hydra import compose, initialize_config_dir
@@ -145,6 +147,7 @@ class Commands:
         (home := folder / "home").mkdir()
         # The product has to keep Ray and W&B quiet by itself, so it inherits no setting that would.
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "WANDB_"))}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process would compile the package anew
         self.env |= {
             "HOME": str(home),
             "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
@@ -184,6 +187,20 @@ class Commands:
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+
+def shared_run(tmp_path_factory, name, *arguments):
+    """The folder in which a command ran, and what it printed. It runs once for all of pytest's processes."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        if not (printed := folder.with_suffix(".txt")).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            with Commands(folder) as commands:
+                output = commands.run(*arguments).stdout
+            printed.write_text(output)
+    return folder, printed.read_text()
 
 
 def wait_until(condition, process):

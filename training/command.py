@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.embedded import local_ray, unstarted_ray
 from gridarena.cluster.joining import joined
 from gridarena.errors import InputError, require_format
 from gridarena.multirun import job_number
@@ -58,7 +58,10 @@ def _ray_for(task: Task) -> contextlib.AbstractContextManager[None]:
         return joined(cluster, task.config.targets)
     remote = cluster.learner_count - cluster.has_local_learner
     cpus = cluster.runners + remote * (cluster.cpus or 1)
-    return local_ray(cpus, remote * cluster.gpus, 4 * cluster.runners * trajectory_bytes(task))
+    if not cpus:
+        return unstarted_ray()
+    is_out_of_sight = bool(cluster.runners) or not cluster.has_local_learner  # or this process prints the same
+    return local_ray(cpus, remote * cluster.gpus, 4 * cluster.runners * trajectory_bytes(task), is_out_of_sight)
 
 
 def _placed(config: TrainConfig) -> TrainConfig:

@@ -21,4 +21,4 @@ algo:
   lr: 2.5e-3
   entropy: 0.01
   entropy_final: 0.002
-  anneal_steps: 8_000_000
+  anneal_steps: 16_000_000

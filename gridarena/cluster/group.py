@@ -50,7 +50,8 @@ class Group:
     def require_all(self, what: str) -> None:
         if self._has_local:
             self._local()  # while the others are starting
-        workers.require_placed(list(self._starting.values()), what, self._patience)
+        if self._starting:
+            workers.require_placed(list(self._starting.values()), what, self._patience)
 
     def ready(self, wait_seconds: float = 0) -> list[int]:
         """The workers that can be called. It waits that long for one, if there is none."""

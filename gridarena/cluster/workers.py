@@ -38,7 +38,7 @@ def answer(call: Any, seconds: float) -> Any:
 
 def require_placed(calls: list[Any], what: str, seconds: float) -> None:
     """Wait for actors' first calls, even where there is plainly no room, because a cluster may grow to make some."""
-    if calls and not are_done(calls, seconds):
+    if not are_done(calls, seconds):
         raise _no_room(what, seconds)
     try:
         ray.get(calls)

@@ -17,7 +17,7 @@ from gridarena.training.resources import MOST_AUTO_LEARNERS
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.initial_weights import initial_weights
 from gridarena.training.runs.resume import check_resumable
-from tests.support import TINY, Commands, assert_same, make_collector, make_task, metrics_of, rows_of, wait_until
+from tests.support import TINY, assert_same, make_collector, make_task, metrics_of, rows_of, shared_run, wait_until
 
 EVERYTHING = (
     *TINY,
@@ -71,9 +71,7 @@ def outcome(run):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    with Commands(tmp_path_factory.mktemp("unbroken")) as commands:
-        commands.run("train", *EVERYTHING)
-    return commands.folder / "run"
+    return shared_run(tmp_path_factory, "unbroken", "train", *EVERYTHING)[0] / "run"
 
 
 def interrupt(commands, number, iterations, *more, delay=0.0):

@@ -12,19 +12,18 @@ import gridarena
 from gridarena.training.runs.dashboard import CURVES, TABLE, VIDEO
 from tests.offline_wandb import read_run
 from tests.servers import json_server
-from tests.support import ROOT, TINY, Commands, assert_same, metrics_of
+from tests.support import ROOT, TINY, assert_same, metrics_of, shared_run
 
 
 @pytest.fixture(scope="module")
 def multirun(tmp_path_factory):
     """Two jobs that differ only in where their games are played."""
-    with Commands(tmp_path_factory.mktemp("multirun")) as commands:
-        commands.run(
-            *("train", "-m", *TINY, "cluster.runners=0,1", "wandb.mode=offline", "stop.steps=6000"),
-            *("env=mini_pacman", "safety=lagrangian", "replay.fraction=0.25"),
-            "curriculum=[{until_steps:2000,env:{max_steps:10}}]",
-        )
-    (whole,) = commands.folder.glob("runs/multirun-*")
+    folder, _ = shared_run(
+        *(tmp_path_factory, "multirun", "train", "-m", *TINY, "cluster.runners=0,1", "wandb.mode=offline"),
+        *("env=mini_pacman", "safety=lagrangian", "replay.fraction=0.25", "stop.steps=6000"),
+        "curriculum=[{until_steps:2000,env:{max_steps:10}}]",
+    )
+    (whole,) = folder.glob("runs/multirun-*")
     return whole / "0", whole / "1"
 
 
@@ -42,7 +41,7 @@ def test_a_remote_runner_trains_the_same_weights_as_the_local_one(multirun):
 def test_a_curriculum_plays_its_stage_and_then_the_game(multirun):
     lines = [line for line in metrics_of(multirun[1]) if "game/turns" in line]
     turns = [[line["game/turns"] for line in lines if line["curriculum/stage"] == stage] for stage in (0, 1)]
-    assert max(turns[0]) == 10 < max(turns[1])
+    assert 9 < max(turns[0]) <= 10 < max(turns[1])  # they are means, and a few games end sooner
 
 
 def test_the_offline_run_holds_the_config_the_metrics_and_the_media(trained_run):

@@ -7,6 +7,7 @@ import pty
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pyte
@@ -42,7 +43,7 @@ def test_the_run_folder(trained_run):
 def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_loopback(commands):
     ours, theirs = pty.openpty()
     commands.env |= {"TERM": "xterm", "COLUMNS": "100"}
-    arguments = (*TINY, "stop.seconds=4", "wandb.mode=online", "run_dir=run")
+    arguments = (*TINY, "cluster.runners=1", "stop.seconds=4", "wandb.mode=online", "run_dir=run")
     process = commands.start(
         *arguments, program=[sys.executable, ROOT / "train.py"], stdin=theirs, stdout=theirs, stderr=theirs
     )
@@ -115,7 +116,11 @@ def test_the_example_trains_with_unmodified_rllib(commands):
 
 def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_factory):
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
-    ignored = shutil.ignore_patterns(".*", "runs", "reports", "build", "*.egg-info", "__pycache__")
+
+    def ignored(folder, names):
+        outputs = ("runs", "reports", "build") if Path(folder) == ROOT else ()
+        return shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", *outputs)(folder, names)
+
     shutil.copytree(ROOT, source, symlinks=True, ignore=ignored, dirs_exist_ok=True)
     install = [
         "install",

@@ -12,6 +12,7 @@ from gridarena.models.network import Network, Weights
 from gridarena.training.algorithms.algorithm import Algorithm
 from gridarena.training.algorithms.ppo import PPO
 from gridarena.training.collect.collector import Collector
+from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
 from gridarena.training.seeds import Stream
@@ -68,5 +69,7 @@ class Worker:
         """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""
         small = changed(self.task.config.plain(), {"algo.games": 2, "algo.rollout": 2, "replay.pool_size": 2})
         collector = self._new_collector(self.task.with_config(TrainConfig.parse(small)), stage, [0])
+        league = League(self.task.config.opponents)
         with contextlib.closing(collector.simulator):
-            collector.collect()
+            league.recruit(self.weights, 0)
+            collector.collect(league.opponents())

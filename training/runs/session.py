@@ -1,6 +1,5 @@
 """Opening a run for training, new or resumed: everything that can be refused is, before Ray starts."""
 
-import concurrent.futures
 import contextlib
 import functools
 import secrets
@@ -18,7 +17,7 @@ from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror, Stamp
 from gridarena.training.runs.progress import Progress
 from gridarena.training.runs.resume import check_resumable
-from gridarena.training.runs.tracking import quiet_wandb, tracked
+from gridarena.training.runs.tracking import tracked
 from gridarena.training.task import Task
 
 if TYPE_CHECKING:
@@ -68,10 +67,8 @@ def opened(
         progress.say(f"{'Resuming' if checkpoint else 'Training'} {task.source.name} in {folder.path}")
 
         with heavy_imports():
-            with concurrent.futures.ThreadPoolExecutor(1) as idle_core:  # starting Ray is mostly waiting
-                idle_core.submit(_preload, task)
-                stack.enter_context(ray)
-                task, learners, runners = _send_for_workers(task, progress, stack)
+            stack.enter_context(ray)
+            task, learners, runners = _send_for_workers(task, progress, stack)
             from gridarena.training.distributed.driver import Driver  # RLlib must come after Ray's settings are made
             from gridarena.training.runs.trainer import Trainer
 
@@ -113,12 +110,6 @@ def _placement(task: Task) -> str:
     if not cluster.gpus:
         return f"{learners} on the CPU" + f", fed by {cluster.runners} runners" * bool(cluster.runners)
     return f"{learners} on the GPU. The games are " + (f"on the CPU, since {reason}" if reason else "there too")
-
-
-def _preload(task: Task) -> None:
-    """Slow imports that are needed soon, and that Ray's start does not touch."""
-    if task.config.wandb.mode != "disabled":
-        quiet_wandb()
 
 
 def _stamp(checkpoint: dict[str, Any] | None) -> Stamp | None:
