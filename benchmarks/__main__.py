@@ -16,6 +16,8 @@ SUITES = {
     "all_reduce": "learners:all_reduce",
     "overheads": "training:overheads",
     "remote_runners": "training:remote_runners",
+    "own_env": "own_env:compare",
+    "env_checks": "own_env:checks",
     "gpu": "training:gpu",
     "tournament": "tournament:measure",
     "start_up": "training:start_up",

@@ -199,9 +199,6 @@ class Game(Source, Generic[OptionsT, StateT]):
     def player_names(self) -> Sequence[str]:
         return ["random", *self.players()]
 
-    def to_planes(self, observation: Any) -> Array:
-        return self.view.to_planes(observation)
-
     def config(self) -> dict[str, Any]:
         kind = type(self)
         is_ours = kind.__module__.startswith("gridarena.")  # anyone else's has to be imported before it is known

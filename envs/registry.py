@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.game import Game
@@ -56,19 +56,41 @@ def locate(target: Any, key: str) -> Any:
 def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Source:
     """What the `env` section of a config describes, with some `changes` to it.
 
-    That is a registered game by `name`, or by `_target_` a `Game` class or a maker of a `ParallelEnv`.
+    That is a registered game by `name`, or by `_target_` a `Game` class or what makes a user's env.
     """
     changes = changes or {}
+    if "wrappers" in {**config, **changes} and "_target_" not in {**config, **changes}:
+        config = {"_target_": "gridarena.parallel_env", **config}
     path = changes.get("_target_", config.get("_target_"))
     target = game_class(config.get("name")) if path is None else locate(path, "env._target_")
-    merged = target.amend(config, changes) if is_game_class(target) else {**config, **changes}
-    options = {key: value for key, value in merged.items() if key not in ("name", "_target_")}
     if is_game_class(target):
+        options = {
+            key: value for key, value in target.amend(config, changes).items() if key not in ("name", "_target_")
+        }
         game: Source = target.create(options, "env")
         return game
-    from gridarena.envs.adapters.foreign import ForeignSource  # SuperSuit is slow to import
+    from gridarena.envs.custom.source import CustomSource
 
-    return ForeignSource(path, options)
+    return CustomSource({**config, **changes})
+
+
+def env_of(source: Source, render_mode: str | None = None) -> Any:
+    """A game's PettingZoo env, or a user's own env inside its wrappers."""
+    if isinstance(source, Game):
+        return GameEnv(source, render_mode)
+    return cast(Any, source).maker.make(**{"render_mode": render_mode} if render_mode else {}).env
+
+
+def targets_in(section: Mapping[str, Any]) -> list[str]:
+    """The dotted paths that another machine has to be able to import, for a config's `env` or `model`."""
+    module, colon, _ = str(section.get("id")).partition(":")  # as Gymnasium reads an id
+    paths = [each.get("_target_") for each in (section, *section.get("wrappers", ())) if isinstance(each, Mapping)]
+    return [path for path in (*paths, colon and module) if path]
+
+
+def is_custom(config: Mapping[str, Any]) -> bool:
+    """Whether an `env` section is of a user's env, and not of a `Game`."""
+    return "_target_" in config and not is_game_class(locate(config["_target_"], "env._target_"))
 
 
 def is_game_class(target: Any) -> bool:

@@ -1,12 +1,20 @@
 """Something to play, whatever steps it."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from gridarena.arrays import Array
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.view import Inputs
+
+
+class Role(NamedTuple):
+    """Seats that are alike, and share a network."""
+
+    name: str
+    seats: tuple[int, ...]
+    inputs: Inputs
 
 
 class Source(ABC):
@@ -17,8 +25,15 @@ class Source(ABC):
     """The seats' names, in order."""
     teams: Sequence[int]
     """Each seat's team, numbered from 0."""
+    roles: Sequence[Role] = ()
+    """None if all seats are alike."""
+    is_turn_based: bool = False
     late_rewards: bool = False
-    """Whether a seat can be rewarded after its death."""
+    """Whether a seat can be rewarded when it has no move to make, as after its death."""
+    has_replays: bool = True
+    """Whether a seed and the moves give the same game again."""
+    games_at_once: int = 2048
+    """The most that evaluation plays side by side."""
     has_costs: bool = False
     has_score: bool = True
     has_snapshots: bool = True
@@ -26,6 +41,19 @@ class Source(ABC):
     """Whether all that a simulator calls is kernels."""
     fate_names: Sequence[str] = ("alive",)
     """After the first, the causes of death that the game tells apart."""
+
+    @functools.cached_property
+    def warnings(self) -> dict[str, str]:
+        """What its games have shown so far that the user should know, by kind. Commands print each once."""
+        return {}
+
+    def describe(self) -> list[str]:
+        """Lines on how it is read, if that has had to be found out."""
+        return []
+
+    @property
+    def has_pictures(self) -> bool:
+        return True
 
     @property
     def team_count(self) -> int:
@@ -49,10 +77,6 @@ class Source(ABC):
         """The scripted players, weakest first."""
 
     @abstractmethod
-    def to_planes(self, observation: Any) -> Array:
-        """An observation of the PettingZoo env as one frame of `inputs`."""
-
-    @abstractmethod
     def config(self) -> dict[str, Any]:
         """The `env` section that makes this source again."""
 
@@ -67,3 +91,7 @@ class Source(ABC):
     @abstractmethod
     def simulator(self, size: int, frames: int = 1) -> Simulator:
         """`frames` is the deepest frame stack that will be asked of it."""
+
+    def drawn_simulator(self) -> Simulator:
+        """Of one game, with `picture`."""
+        return self.simulator(1)

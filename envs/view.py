@@ -25,6 +25,12 @@ class Inputs:
     """The planes are divided by this on their way into a network."""
     categories: int = 0
     """If not 0, the planes hold labels below this number, and a network gets them one-hot."""
+    choices: tuple[int, ...] = ()
+    """If an action is several choices, the size of each. `actions` is their sum."""
+    ranges: tuple[tuple[float, float] | None, ...] = ()
+    """If an action is real numbers, the ends of each that has two. `actions` is their count."""
+    waits: bool = False
+    """Whether the last feature is 1 while the seat waits for its turn, which only the critic ever sees."""
 
     def stacked(self, frames: int) -> Self:
         """Frames are stacked along the first axis, oldest first."""

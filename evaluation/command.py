@@ -52,6 +52,8 @@ def evaluate(given: Mapping[str, Any]) -> None:
         with one_torch_thread():
             _write_games(out, tournament, findings, records, console)
         tournament.forget_parts(out)
+    for warning in tournament.source.warnings.values():
+        print(f"warning: {warning}", file=sys.stderr)
     console.print(
         f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"
         + " beside it" * config.html
@@ -89,7 +91,7 @@ def _write_games(
     if tournament.config.html:
         write_page(out / "report.html", tournament, findings, records, replays)
     recorded = np.flatnonzero(tournament.plan.is_recorded & records.finished)
-    if tournament.config.gif and len(recorded):
+    if tournament.config.gif and len(recorded) and tournament.source.has_pictures:
         number = int(recorded[0])
         first = replays.get(number) or tournament.replay(records, number)
         write_atomically(out / "game.gif", gif(first))

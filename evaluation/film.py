@@ -1,5 +1,6 @@
 """Replays as GIFs, and `gridarena replay`."""
 
+import contextlib
 import io
 import json
 from collections.abc import Mapping
@@ -8,7 +9,6 @@ from typing import Any
 
 from PIL import Image
 
-from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.errors import InputError
 from gridarena.evaluation.replays import Replay, load_replay
 from gridarena.files import write_atomically
@@ -25,12 +25,15 @@ class ReplayConfig(Options):
 
 def gif(replay: Replay, last: int | None = None) -> bytes:
     """Up to the turn `last`; of a long game, only the turns that lead up to it."""
-    simulator, last = ArraySimulator(replay.game, 1), replay.turns if last is None else last
-    frames = [
-        replay.game.picture(simulator.state, 0).quantize(128, Image.Quantize.FASTOCTREE)
-        for turn, _ in zip(range(last + 1), replay.play_back(simulator), strict=False)
-        if turn > last - MOST_GIF_FRAMES
-    ]
+    if not replay.game.has_pictures:
+        raise InputError(f"{replay.game.name} has no pictures: that needs the render_mode rgb_array")
+    last = replay.turns if last is None else last
+    with contextlib.closing(replay.game.drawn_simulator()) as simulator:
+        frames = [
+            simulator.picture(0).quantize(128, Image.Quantize.FASTOCTREE)
+            for turn, _ in zip(range(last + 1), replay.play_back(simulator), strict=False)
+            if turn > last - MOST_GIF_FRAMES
+        ]
     content, durations = io.BytesIO(), [110] * (len(frames) - 1) + [2000]
     frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return content.getvalue()
@@ -45,7 +48,7 @@ def replay_command(given: Mapping[str, Any]) -> None:
     if out.suffix.lower() == ".gif":
         write_atomically(out, gif(replay, turn))
     else:
-        is_drawn = "position" in replay.game.start_options and turn < replay.turns
+        is_drawn = "position" in getattr(replay.game, "start_options", ()) and turn < replay.turns
         start = {"position": replay.position(turn)} if is_drawn else {"snapshot": replay.snapshot(turn)}
         write_atomically(out, json.dumps(start).encode() + b"\n")
     print(f"Wrote {out}")

@@ -1,5 +1,6 @@
 """A game as a small file: its options, its seed and its moves, from which it plays back exactly."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -12,19 +13,20 @@ import numpy as np
 from pydantic import Field
 
 from gridarena.arrays import Array
-from gridarena.envs.adapters.pettingzoo_env import GameEnv
 from gridarena.envs.adapters.single import ONLY, snapshot_of
+from gridarena.envs.custom.maker import require_harmless
 from gridarena.envs.game import Game
-from gridarena.envs.registry import is_game_class, locate, make_source
+from gridarena.envs.registry import env_of, make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.envs.sim.simulator import Outcome
+from gridarena.envs.sim.simulator import Outcome, Simulator
+from gridarena.envs.source import Source
 from gridarena.errors import InputError, require_format
 from gridarena.evaluation.players.language.journal import Exchange
 from gridarena.files import write_atomically
-from gridarena.options import Count, Options, Share
+from gridarena.options import Count, Options, Real, Share
 from gridarena.safety.shielded import Shielded, shielded
 
-REPLAY_FORMAT = 1
+REPLAY_FORMAT = 2  # it has only added users' envs to format 1
 MOST_REPLAY_BYTES = 2**26
 
 
@@ -35,7 +37,7 @@ class _Stored(Options):
     is_shield_enforced: bool = True
     seed: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
     players: list[str]
-    moves: list[list[Count]]  # a list for each seat
+    moves: list[list[Count]] | list[list[list[Real]]]  # a list for each seat; a move may have parts
     ending: str = ""  # a digest of the last snapshot
     transcript: list[Exchange] = Field(default=[])
 
@@ -43,18 +45,21 @@ class _Stored(Options):
 class Replay:
     """Turn 0 is the start, and turn `turns` the end. A negative turn counts back from the end."""
 
-    def __init__(self, stored: _Stored, game: Game[Any, Any]) -> None:
+    def __init__(self, stored: _Stored, game: Source) -> None:
         self._stored, self.game = stored, game
-        self.moves = np.array(stored.moves, np.int64).T.copy()
+        self.moves = np.array(stored.moves).swapaxes(0, 1).copy()
 
     @classmethod
-    def of(
-        cls, game: Game[Any, Any], seed: int, moves: Array, players: list[str], transcript: Sequence[Exchange] = ()
-    ) -> Self:
+    def of(cls, game: Source, seed: int, moves: Array, players: list[str], transcript: Sequence[Exchange] = ()) -> Self:
         shield = (
             {"shield": game.shield.bound, "is_shield_enforced": game.enforced} if isinstance(game, Shielded) else {}
         )
-        given = {"env": game.config(), "seed": f"{seed:016x}", "players": players, "moves": moves.T.tolist()}
+        given = {
+            "env": game.config(),
+            "seed": f"{seed:016x}",
+            "players": players,
+            "moves": moves.swapaxes(0, 1).tolist(),
+        }
         return cls(_Stored.parse({**given, **shield, "transcript": transcript}), game)
 
     @property
@@ -75,12 +80,13 @@ class Replay:
     def transcript(self) -> list[Exchange]:
         return list(self._stored.transcript)
 
-    def make_env(self, render_mode: str | None = None) -> GameEnv:
-        return GameEnv(self.game, render_mode)
+    def make_env(self, render_mode: str | None = None) -> Any:
+        return env_of(self.game, render_mode)
 
     def position(self, turn: int) -> dict[str, Any]:
         """For `env.reset(options={"position": ...})`, in a game that has positions."""
-        return self.game.position(self._at(turn).state, 0)
+        simulator = self._at(turn)
+        return simulator.game.position(simulator.state, 0)
 
     def snapshot(self, turn: int) -> dict[str, Any]:
         """For `env.restore`."""
@@ -90,7 +96,7 @@ class Replay:
         content = {**self._stored.plain(), "ending": self._ending}
         write_atomically(path, json.dumps(content, separators=(",", ":")).encode() + b"\n")
 
-    def play_back(self, simulator: ArraySimulator) -> Iterator[Outcome | None]:
+    def play_back(self, simulator: Simulator) -> Iterator[Outcome | None]:
         """Play it in a simulator of one. Yields at the start, and after each turn what that turn gave."""
         simulator.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64))
         yield None
@@ -103,6 +109,8 @@ class Replay:
         return turn + self.turns * (turn < 0)
 
     def _at(self, turn: int) -> ArraySimulator:
+        if not isinstance(self.game, Game):
+            raise InputError(f"{self.game.name} is not a gridarena game, and so has no positions or snapshots")
         simulator = ArraySimulator(self.game, 1)
         for _ in zip(range(self.turn(turn) + 1), self.play_back(simulator), strict=False):
             pass
@@ -110,8 +118,13 @@ class Replay:
 
     @functools.cached_property
     def _ending(self) -> str:
-        simulator = self._at(self.turns)
-        ending = [snapshot_of(simulator), int(simulator.turns[0])]
+        ending: list[Any]
+        if isinstance(self.game, Game):
+            ending = [snapshot_of(last := self._at(self.turns)), int(last.turns[0])]
+        else:  # with few digits, since another machine may round an env's physics another way
+            with contextlib.closing(self.game.simulator(1)) as simulator:
+                returns = np.sum([outcome.rewards[0] for outcome in self.play_back(simulator) if outcome], axis=0)
+                ending = [[f"{each:z.4g}" for each in returns], int(simulator.turns[0]), bool(simulator.over[0])]
         return hashlib.sha256(json.dumps(ending, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -133,18 +146,14 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
     return replay
 
 
-def _game_of(stored: _Stored) -> Game[Any, Any]:
+def _game_of(stored: _Stored) -> Source:
     """Compiled rules trust their moves, so those are checked first."""
-    if "_target_" in stored.env and not is_game_class(locate(stored.env["_target_"], "its env")):
-        raise InputError("its env is not a gridarena game")
+    require_harmless(stored.env, allowed={})
     game = shielded(make_source(stored.env), stored.shield, stored.is_shield_enforced)
-    assert isinstance(game, Game)
     if not len(stored.moves) == len(stored.players) == len(game.agents) or len(set(map(len, stored.moves))) > 1:
         raise InputError(f"it should have a player, and as many moves, for each of {len(game.agents)} seats")
-    narrator = game.narrator()
-    if not {move for moves in stored.moves for move in moves} <= {
-        *range(game.move_count),
-        narrator and narrator.forfeit,
-    }:
-        raise InputError(f"it holds a move that {game.name} does not have")
+    if isinstance(game, Game):
+        narrator, moves = game.narrator(), np.array(stored.moves)
+        if moves.ndim != 2 or not {*moves.ravel().tolist()} <= {*range(game.move_count), narrator and narrator.forfeit}:
+            raise InputError(f"it holds a move that {game.name} does not have")
     return game

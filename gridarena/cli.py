@@ -5,17 +5,20 @@ import pkgutil
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 import gridarena
+from gridarena.errors import InputWarning
 from gridarena.imports import heavy_imports
 
 CONFIGS = Path(__file__).parent / "configs"
 COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
+    "check": ("gridarena.evaluation.check:check", "check your own env, and show how it is read"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
     "replay": (
         "gridarena.evaluation.film:replay_command",
@@ -67,6 +70,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
                 raise
             _fail(f"{error.filename}: {error.strerror}", status=1)
 
+    warnings.formatwarning = _format_warning
     sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
@@ -101,6 +105,10 @@ def allow_any_key(arguments: Sequence[str]) -> list[str]:
         return f"++{key}={value}"
 
     return [rewritten(argument) for argument in arguments]
+
+
+def _format_warning(message: Any, category: type[Warning], *place: Any, usual: Any = warnings.formatwarning) -> str:
+    return f"warning: {message}\n" if issubclass(category, InputWarning) else str(usual(message, category, *place))
 
 
 def _fail(message: str, status: int = 2) -> NoReturn:

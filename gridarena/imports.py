@@ -1,9 +1,11 @@
-"""Importing torch, Ray and Numba without paying for garbage collections that can find nothing."""
+"""Importing large libraries quickly, and telling a library from the user's own code."""
 
 import contextlib
 import gc
 import sys
+import sysconfig
 from collections.abc import Iterator
+from pathlib import Path
 
 _MANY_MODULES = 100
 
@@ -20,3 +22,7 @@ def heavy_imports() -> Iterator[None]:
             gc.freeze()
         if was_collecting:
             gc.enable()
+
+
+def is_library(path: Path) -> bool:
+    return any(path.is_relative_to(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from gridarena.arrays import Array
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.kernels import kernel, rule
+from gridarena.envs.sim.kernels import kernel
+from gridarena.envs.sim.parts import choose_parts
 from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.models.inference import Inference
 from gridarena.models.network import Network
@@ -27,25 +26,36 @@ class NetworkActor:
         self._simulator, self._observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
         self._inference = Inference(networks, teams, observer.observation, simulator.device, values)
         self.outputs = self._inference.outputs
-        self.actions = simulator.device.zeros(simulator.acting.shape, np.int64)
+        self.actions = simulator.blank_moves()
         """Its last choices, in the view's terms."""
 
     def act(self, seats: Array, moves: Array) -> None:
-        simulator, (observation, meanings) = self._simulator, self._observer
-        noise = simulator.noise()
+        simulator, noise = self._simulator, self._simulator.noise()
         asked = seats & (noise >= self._blunders) if self._blunders else seats  # a blunder needs no network
         self._inference.run(asked, absent=~simulator.acting if "teammates" in self.outputs else None)
         chances = self.outputs["probabilities"]
-        _choose(seats, noise, chances, observation.mask, self._sample, self._blunders, meanings, self.actions, moves)
+        choose(
+            seats, noise, simulator.parts, chances, self._observer, self._sample, self._blunders, self.actions, moves
+        )
 
 
-@rule
-def _likeliest(chances: Array) -> int:
-    best = 0
-    for action in range(len(chances)):
-        if chances[action] > chances[best]:
-            best = action
-    return best
+def choose(
+    seats: Array,
+    noise: Array,
+    parts: Array | None,
+    chances: Array,
+    observer: Observer,
+    sample: bool,
+    blunders: float,
+    actions: Array,
+    moves: Array,
+) -> None:
+    """Write the `actions` of these seats, and the `moves` that they stand for."""
+    if parts is None:
+        _choose(seats, noise, chances, observer.observation.mask, sample, blunders, observer.moves, actions, moves)
+    else:
+        choose_parts(seats, noise, parts, chances, observer.observation.mask, sample, blunders, actions)
+        moves[seats] = actions[seats]
 
 
 @kernel
@@ -68,5 +78,5 @@ def _choose(
         if noise[g, seat] < blunders:
             action = rng.choose(mask[g, seat], draw)
         else:
-            action = rng.choose(chances[g, seat], draw) if sample else _likeliest(chances[g, seat])
+            action = rng.choose(chances[g, seat], draw) if sample else rng.likeliest(chances[g, seat])
         actions[g, seat], moves[g, seat] = action, meanings[g, seat, action]

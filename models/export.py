@@ -1,9 +1,10 @@
-"""`gridarena export`: a policy as one ONNX file."""
+"""`gridarena export`: a policy as one ONNX file, or one for each role."""
 
 import json
 import logging
+import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from gridarena.envs.view import Frame
 from gridarena.errors import InputError
 from gridarena.files import write_atomically
-from gridarena.models.network import frozen
+from gridarena.models.network import Blueprint, Weights, frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import load_policy
 from gridarena.options import Name, Options
@@ -25,36 +26,49 @@ class ExportConfig(Options):
 
 
 class _Exported(nn.Module):
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, blueprint: Blueprint, weights: Sequence[Weights]) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(frozen(policy.description.network, each) for each in policy.weights)
+        self.networks, self._inputs = nn.ModuleList(frozen(blueprint, each) for each in weights), blueprint.inputs
 
     def forward(
-        self, planes: Tensor, mask: Tensor, features: Tensor | None = None, team: Tensor | None = None
+        self, planes: Tensor, mask: Tensor | None = None, features: Tensor | None = None, team: Tensor | None = None
     ) -> Tensor:
-        features = planes.new_zeros((planes.shape[0], 0), dtype=torch.float32) if features is None else features
+        inputs, nothing = self._inputs, planes.new_zeros((planes.shape[0], 0), dtype=torch.float32)
+        features, mask = nothing if features is None else features, nothing if mask is None else mask
+        features = nn.functional.pad(features, (0, 1)) if inputs.waits else features
         chances: Tensor
-        chances, *others = (network(planes, features, mask).log_probabilities.exp() for network in self.networks)
+        chances, *others = (self._answer(network(planes, features, mask).parameters) for network in self.networks)
         for index, theirs in enumerate(others, start=1):
             assert team is not None
             chances = torch.where(team[:, None] % len(self.networks) == index, theirs, chances)
         return chances
 
+    def _answer(self, parameters: Tensor) -> Tensor:
+        """Probabilities, or the likeliest real actions in the env's units."""
+        if not (ranges := self._inputs.ranges):
+            return parameters.exp()
+        low, high = torch.tensor([each or (-1.0, 1.0) for each in ranges]).T
+        limit = torch.tensor([1.0 if each else math.inf for each in ranges])
+        return (low + high) / 2 + (high - low) / 2 * parameters[:, : len(ranges)].clamp(-limit, limit)
 
-def to_onnx(policy: Policy) -> bytes:
+
+def to_onnx(policy: Policy, role: str | None = None) -> bytes:
     """It takes `features` only if the view has some, and `team` only if each team has a network of its own."""
-    inputs = policy.description.network.inputs
+    blueprint, weights, roles = policy.description.network, policy.weights, policy.description.roles
+    if role is not None:
+        blueprint, weights = roles[role], [weights[list(roles).index(role)]]
+    inputs = blueprint.inputs
     planes, features, _ = (torch.from_numpy(part[0]) for part in Frame.blank(inputs, 1, 2))
-    example = {"planes": planes, "mask": torch.ones(2, inputs.actions, dtype=torch.bool)}
-    example |= {"features": features} if inputs.features else {}
-    example |= {"team": torch.arange(2)} if len(policy.weights) > 1 else {}
+    example = {"planes": planes} | ({} if inputs.ranges else {"mask": torch.ones(2, inputs.actions, dtype=torch.bool)})
+    example |= {"features": features[:, inputs.waits :].clone()} if inputs.features > inputs.waits else {}
+    example |= {"team": torch.arange(2)} if len(weights) > 1 else {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program: Any = torch.onnx.export(
-            _Exported(policy).eval(),
+            _Exported(blueprint, weights).eval(),
             kwargs=example,
             input_names=list(example),
-            output_names=["probabilities"],
+            output_names=["actions" if inputs.ranges else "probabilities"],
             dynamic_shapes={name: {0: "batch"} for name in example},
             verbose=False,
         )
@@ -68,5 +82,8 @@ def export(given: Mapping[str, Any]) -> None:
     config = ExportConfig.parse(given)
     if not config.out.endswith(".onnx"):
         raise InputError(f"out: got {config.out}, but it should end in .onnx")
-    write_atomically(Path(config.out).expanduser(), to_onnx(load_policy(config.policy)))
-    print(f"Wrote {config.out}")
+    policy = load_policy(config.policy)
+    for role in policy.description.roles or [None]:
+        out = config.out if role is None else f"{config.out.removesuffix('.onnx')}.{role}.onnx"
+        write_atomically(Path(out).expanduser(), to_onnx(policy, role))
+        print(f"Wrote {out}")

@@ -10,11 +10,14 @@ from torch import Tensor
 from gridarena.arrays import Array
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Observation
-from gridarena.models.network import Network
+from gridarena.models.network import Network, seats_of
 
 
 class Inference:
-    """`outputs` has arrays that begin with (games, seats): `probabilities`, and with `values` the critic's too."""
+    """`outputs` has arrays that begin with (games, seats): `probabilities`, and with `values` the critic's too.
+
+    For real actions, `probabilities` has their means and deviations.
+    """
 
     def __init__(
         self,
@@ -24,16 +27,16 @@ class Inference:
         device: Device = HOST,
         values: bool = False,
     ) -> None:
-        """There is one network, or the teams take the networks in turn."""
         self._networks, self._observation = networks, observation
         team, blueprint = np.asarray(teams), networks[0].blueprint
-        self._seats = [device.put(team % len(networks) == index) for index in range(len(networks))]
-        self._are_teammates = device.put((team == team[:, None]) & ~np.eye(len(team), dtype=np.bool_))
-        widths = {"probabilities": blueprint.inputs.actions}
+        self._seats = list(map(device.put, seats_of(networks, teams)))
+        is_alike = np.any([seats & seats[:, None] for seats in seats_of(networks, teams)], axis=0)
+        self._are_teammates = device.put((team == team[:, None]) & is_alike & ~np.eye(len(team), dtype=np.bool_))
+        widths = {"probabilities": max(network.distribution.width for network in networks)}
         if values:
             widths["values"] = 1 + blueprint.cost_critic
         if values and blueprint.central_critic:
-            widths["teammates"] = networks[0].width
+            widths["teammates"] = max(network.width for network in networks)
         shape = observation.mask.shape[:2]
         self.outputs = {name: device.zeros((*shape, width), np.float32) for name, width in widths.items()}
 
@@ -45,8 +48,8 @@ class Inference:
             rows = (_ChosenRows if isinstance(which, np.ndarray) else _AllRows)(which & seats, network.device)
             if rows.is_empty:
                 continue
-            log_probabilities, embeddings = network(*map(rows.take, self._observation))
-            rows.put(outputs["probabilities"], log_probabilities.exp())
+            parameters, embeddings = network(*map(rows.take, self._observation))
+            rows.put(outputs["probabilities"], network.distribution.chances(parameters))
             teammates = None
             if "teammates" in outputs:
                 teammates = self._mean_of_teammates(rows, embeddings, which if absent is None else which & ~absent)
@@ -58,7 +61,7 @@ class Inference:
         rows.put(self.outputs["teammates"], embeddings)  # for a moment, to have them by game and seat
         weights = torch.as_tensor(present[:, None, :] & self._are_teammates).float()
         means = weights @ torch.as_tensor(self.outputs["teammates"]) / weights.sum(dim=2, keepdim=True).clamp(min=1)
-        return rows.take(means.numpy() if isinstance(present, np.ndarray) else means)
+        return rows.take(means.numpy() if isinstance(present, np.ndarray) else means)[:, : embeddings.shape[1]]
 
 
 class _ChosenRows:
@@ -72,7 +75,7 @@ class _ChosenRows:
         return torch.from_numpy(_by_row(array).take(self._rows, axis=0)).to(self._device)
 
     def put(self, array: Any, values: Tensor) -> None:
-        _by_row(array)[self._rows] = values.cpu().numpy()
+        _by_row(array)[self._rows, : values.shape[1]] = values.cpu().numpy()
 
 
 class _AllRows:

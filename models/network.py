@@ -2,9 +2,10 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,12 +13,11 @@ from gridarena.arrays import Array
 from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
+from gridarena.models.distributions import distribution_for
 from gridarena.models.encoders import MLP, ResidualCNN, linear
 from gridarena.models.sparse import SparseRows, compressed
 from gridarena.options import Options
 
-# Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
-MASKED_LOGIT = -1e9
 MOST_ONE_HOT_INPUTS = 2**16
 # For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
 ROW_BLOCK = 32
@@ -36,10 +36,12 @@ class Blueprint(Options):
     """The encoder's class, under `_target_`, and its options."""
     central_critic: bool = False
     cost_critic: bool = False
+    seats: Sequence[int] | None = None
+    """Those of its role, if the game has roles."""
 
 
 class Output(NamedTuple):
-    log_probabilities: Tensor  # (batch, actions)
+    parameters: Tensor  # of its distribution; of discrete actions, their log-probabilities
     embeddings: Tensor  # (batch, width)
 
 
@@ -58,6 +60,7 @@ class Network(nn.Module):
         self.encoder, self.width = _build_encoder(blueprint.model, inputs)
         self._has_large_layers = isinstance(self.encoder, MLP) and self.encoder.later_weights > MOST_LIGHT_WEIGHTS
         self.actor = linear(self.width, inputs.actions, gain=0.01)
+        self.distribution = distribution_for(inputs)
         self.critic: nn.Module = linear(self.width, 1 + blueprint.cost_critic, gain=1)
         if blueprint.central_critic:
             self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
@@ -72,10 +75,11 @@ class Network(nn.Module):
         return self
 
     def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Output:
+        if self.blueprint.seats is not None:
+            planes, features, mask = self._unpadded(planes, features, mask)
         embeddings = self.encode(planes, features)
-        # An action a row: with so few actions, torch is three times as quick along the batch.
         logits = torch.addmm(self.actor.bias[:, None], self.actor.weight, embeddings.T)
-        return Output(logits.masked_fill(mask.T == 0, MASKED_LOGIT).log_softmax(dim=0).T, embeddings)
+        return Output(self.distribution(logits, mask), embeddings)
 
     def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
         """(batch, 1), or with a cost critic (batch, 2): the expected return, and the expected cost.
@@ -107,6 +111,13 @@ class Network(nn.Module):
         with torch.autocast(planes.device.type, self._precision):
             embeddings: Tensor = self.encoder(padded, _padded(features, spare))
         return embeddings[:count].float()
+
+    def _unpadded(self, planes: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Among roles that differ, the planes come as (batch, frames, values), and all is as long as the longest."""
+        inputs = self.blueprint.inputs
+        if planes.shape[1:] != inputs.shape:
+            planes = planes[:, :, : math.prod(inputs.shape) // planes.shape[1]].reshape(-1, *inputs.shape)
+        return planes, features[:, : inputs.features], mask[:, : inputs.actions]
 
     def _sparse(self, planes: Tensor) -> SparseRows | None:
         inputs = self.blueprint.inputs
@@ -150,6 +161,15 @@ def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module,
     if not isinstance(out, Tensor) or out.ndim != 2:
         raise InputError(f"model._target_: {target} should return one tensor, of shape (batch, width)")
     return encoder.train(), out.shape[1]
+
+
+def seats_of(networks: Sequence[Network], teams: Sequence[int]) -> list[Array]:
+    """A mask of the seats that each network plays: those of its role, or else the teams take the networks in turn."""
+    seats, turns = np.arange(len(teams)), np.asarray(teams) % len(networks)
+    return [
+        turns == index if network.blueprint.seats is None else np.isin(seats, network.blueprint.seats)
+        for index, network in enumerate(networks)
+    ]
 
 
 def frozen(blueprint: Blueprint, weights: Mapping[str, Array]) -> Network:

@@ -6,23 +6,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
+from pydantic import Field
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.gym_env import GymEnv
-from gridarena.envs.adapters.pettingzoo_env import GameEnv
+from gridarena.envs.custom.maker import require_harmless
+from gridarena.envs.custom.source import CustomSource
 from gridarena.envs.game import Game
-from gridarena.envs.registry import game_class, game_names, is_game_class, locate, make_source
+from gridarena.envs.registry import env_of, game_class, game_names, is_custom, make_source
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.frames import push_frames
 from gridarena.envs.sim.simulator import Observation
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
+from gridarena.models.custom_play import CustomPlay
 from gridarena.models.inference import Inference
 from gridarena.models.network import Blueprint, Weights, frozen
 from gridarena.options import Options, Positive, Share
 from gridarena.safety.shielded import shielded
 
-POLICY_FORMAT = 1
+POLICY_FORMAT = 2  # it has only added keys to format 1
 
 
 class Description(Options):
@@ -32,11 +35,17 @@ class Description(Options):
     frame_stack: Positive
     network: Blueprint
     networks: Positive
-    """1 if all teams share a network, otherwise one a team."""
+    """1 if all teams share a network, otherwise one a team or one a role."""
+    roles: dict[str, Blueprint] = Field(default={})
+    """If there are any, `network` tells only what all of them have in common."""
     shield: Share | None = None
     """The bound of the shield that it plays inside."""
     sample: bool = False
     """Whether it is meant to be played by drawing its actions, and not by taking the likeliest."""
+
+    @property
+    def blueprints(self) -> list[Blueprint]:
+        return list(self.roles.values()) or [self.network] * self.networks
 
 
 class Policy:
@@ -44,7 +53,7 @@ class Policy:
 
     def __init__(self, description: Description, weights: Sequence[Weights], device: str = "cpu") -> None:
         self.description, self.weights = description, weights
-        self.networks = [frozen(description.network, each).to(device) for each in weights]
+        self.networks = [frozen(*each).to(device) for each in zip(description.blueprints, weights, strict=True)]
         self._stacks: dict[str, Array] = {}
         self._generator = np.random.default_rng(0)
 
@@ -57,22 +66,29 @@ class Policy:
     def frame_stack(self) -> int:
         return self.description.frame_stack
 
-    def make_env(self, render_mode: str | None = None) -> GameEnv:
-        """The policy's game as a PettingZoo env, with its view and inside its shield, if it has one."""
-        return GameEnv(self._game, render_mode)
+    def make_env(self, render_mode: str | None = None) -> Any:
+        """The policy's game as a PettingZoo env, with its view and its shield; or a user's env, with its wrappers."""
+        return env_of(self._source, render_mode)
 
-    def make_gymnasium_env(self, render_mode: str | None = None) -> GymEnv:
+    def make_gymnasium_env(self, render_mode: str | None = None) -> Any:
         """`make_env` for a single-player game, as a Gymnasium env."""
-        return GymEnv(self._game, render_mode)
+        return self.make_env(render_mode) if self._custom else GymEnv(self._game, render_mode)
 
     def reset(self, seed: int | None = None) -> None:
         """Forget the frames that `act` has seen. Call it whenever the env is reset. `seed` is for drawn actions."""
         self._stacks.clear()
+        if self._custom:
+            self._custom.reset()
         if seed is not None:
             self._generator = np.random.default_rng(seed)
 
-    def act(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, int]:
-        """Each agent's action, given what a gridarena env returned. Call it once a step."""
+    def act(self, observations: Any, infos: Any = None, agent: Any = None) -> Any:
+        """What to give the env's `step`, given what the env returned. Call it once a step.
+
+        In a user's AEC env, `agent` says whose turn it is.
+        """
+        if self._custom:
+            return self._custom.act(observations, infos, agent, self._generator if self.description.sample else None)
         probabilities = self.probabilities(observations, infos)
         if not self.description.sample or not probabilities:
             return {agent: int(chances.argmax()) for agent, chances in probabilities.items()}
@@ -80,13 +96,17 @@ class Policy:
         rng.choose_where(actions == 0, chances, self._generator.random(actions.shape), actions)
         return dict(zip(probabilities, actions[0].tolist(), strict=True))
 
-    def predict(self, observation: Any, info: Mapping[str, Any]) -> int:
+    def predict(self, observation: Any, info: Mapping[str, Any]) -> Any:
         """`act`, given what a Gymnasium env returned."""
+        if self._custom:
+            return self.act(observation, info)
         agent = self._game.agents[0]
         return self.act({agent: observation}, {agent: info})[agent]
 
-    def probabilities(self, observations: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Array]:
+    def probabilities(self, observations: Any, infos: Any = None, agent: Any = None) -> Any:
         """Each agent's action probabilities. Call this or `act`, once a step."""
+        if self._custom:
+            return self._custom.probabilities(observations, infos, agent)
         if not observations:
             return {}
         rows = [self._observe(agent, observation, infos[agent]) for agent, observation in observations.items()]
@@ -99,7 +119,7 @@ class Policy:
     def _observe(self, agent: str, observation: Any, info: Mapping[str, Any]) -> Observation:
         inputs = self.description.network.inputs
         try:
-            planes = np.array(self._game.to_planes(observation), order="C")
+            planes = np.array(self._game.view.to_planes(observation), order="C")
         except ValueError:
             raise InputError(
                 f"the observation of {agent} does not fit the policy: make the env with "
@@ -113,25 +133,28 @@ class Policy:
         return Observation(stack, features, np.asarray(info.get("action_mask", np.ones(inputs.actions))))
 
     @functools.cached_property
+    def _source(self) -> Source:
+        return shielded(own_source(self), self.description.shield)
+
+    @property
     def _game(self) -> Game[Any, Any]:
-        if maker := _foreign_maker(self):
-            raise InputError(f"the policy is for {maker}, not a gridarena game; play it with evaluate, or export it")
-        return cast(Game[Any, Any], shielded(own_source(self), self.description.shield))
+        return cast(Game[Any, Any], self._source)
 
-
-def _foreign_maker(policy: Policy) -> str | None:
-    """The function that makes the policy's env, if that is a third party's."""
-    target: str | None = policy.env.get("_target_")
-    return target if target and not is_game_class(locate(target, "the policy's env")) else None
+    @functools.cached_property
+    def _custom(self) -> CustomPlay | None:
+        if not is_custom(self.env):
+            return None
+        return CustomPlay(
+            cast(CustomSource, self._source).with_view(self.description.view), self.networks, self.frame_stack
+        )
 
 
 def own_source(policy: Policy, changes: Mapping[str, Any] | None = None) -> Source:
-    """The game that a policy was trained on. A file does not get to choose a function for us to call."""
-    if "_target_" not in (changes or {}) and (target := _foreign_maker(policy)):
-        raise InputError(
-            f"the policy was trained on an env made by calling {target}; "
-            f"to allow that call, give evaluate env._target_={target}"
-        )
+    """The game that a policy was trained on. A file does not get to choose just any function for us to call."""
+    try:
+        require_harmless(policy.env, allowed=changes or {})
+    except InputError as error:
+        raise InputError(f"the policy cannot be played: {error}") from None
     return make_source(policy.env, changes)
 
 
@@ -147,7 +170,12 @@ def check_fit(policy: Policy, source: Source, name: str) -> None:
     )
     if not is_relative and trained_on not in (source.name, source.config().get("_target_")):
         raise InputError(f"{name} is a policy for {trained_on}, and the game is {source.name}")
-    needs, gets = description.network.inputs, source.with_view(description.view).inputs
+    seen = source.with_view(description.view)
+    offered = {seat: role.inputs.stacked(description.frame_stack) for role in seen.roles for seat in role.seats}
+    needed = {seat: each.inputs for each in description.roles.values() for seat in each.seats or ()}
+    if needed and needed != offered:
+        raise InputError(f"{name} does not fit this game: its roles had other agents or other spaces")
+    needs, gets = description.network.inputs, seen.inputs
     gets = dataclasses.replace(gets, features=gets.features + (description.shield is not None))
     if needs != gets.stacked(description.frame_stack):
         raise InputError(

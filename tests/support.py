@@ -57,8 +57,8 @@ def make_task(*overrides):
 def make_collector(task, weights=None, seed=0, device=HOST, where="cpu"):
     """With PPO's actor. Its `networks` are for the test to change."""
     networks = [
-        frozen(task.description.network, each).to(where).compute_in(task.config.algo.precision)
-        for each in weights or initial_weights(task)
+        frozen(*each).to(where).compute_in(task.config.algo.precision)
+        for each in zip(task.description.blueprints, weights or initial_weights(task), strict=True)
     ]
     collector = Collector(task, task.source, networks, PPO(task.config.algo).actor, [seed], device)
     collector.networks = networks

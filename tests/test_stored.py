@@ -108,3 +108,14 @@ def test_a_sweep_goes_on_from_its_mirror(tmp_path):
     assert [(trial.values, trial.status, trial.objective) for trial in record.trials] == [
         ({"seed": 5}, "finished", 0.25)
     ]
+
+
+def test_a_users_env_is_read_as_its_run_read_it(commands):
+    """That run flattened an image in a Dict, which a new run takes as planes."""
+    run = shutil.copytree(STORED / "run_custom", commands.folder / "run_custom")
+    assert results_of(commands.folder, f"players=[{run}]")["players"][0]["return_mean"] == 1.2
+    before = metrics_of(run)
+    shutil.copy(run / "config.yaml", commands.folder / "first.yaml")
+    commands.run("train", "--config-dir", ".", "--config-name", "first", "stop.steps=1600")
+    assert len(metrics_of(run)) > len(before)
+    assert gridarena.load_policy(run).description.network.inputs.shape == (6 * 9 * 3 + 9,)

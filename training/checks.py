@@ -45,8 +45,6 @@ def _check_processors(cluster: Cluster) -> None:
 
 def _check_against_game(task: Task) -> None:
     config, source = task.config, task.source
-    if config.runner == "batched" and not isinstance(source, Game):
-        raise InputError(f"runner: {source.name} is a PettingZoo env, so only runner=pettingzoo is allowed")
     for key, names in (
         ("opponents.scripted", config.opponents.scripted),
         ("evaluation.opponents", task.yardsticks),

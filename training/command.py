@@ -67,7 +67,8 @@ def _ray_for(task: Task) -> contextlib.AbstractContextManager[None]:
 def _placed(config: TrainConfig) -> TrainConfig:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
     if not (job := job_number()):
-        return config.model_copy(update={"run_dir": config.run_dir or _new_folder(config.env.get("name", "custom"))})
+        label = "custom" if "_target_" in config.env else config.env.get("name")
+        return config.model_copy(update={"run_dir": config.run_dir or _new_folder(str(label))})
     return config.as_part(Path(config.run_dir or _multirun_folder()), job)
 
 

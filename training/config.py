@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_serializer, model_validator
 
 from gridarena.cluster.joining import Connection
+from gridarena.envs.registry import targets_in
 from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.files import below
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
@@ -229,7 +230,7 @@ class TrainConfig(Options):
     @property
     def targets(self) -> list[str]:
         """The dotted paths that a worker has to be able to import."""
-        return [section["_target_"] for section in (self.env, self.model) if "_target_" in section]
+        return targets_in(self.env) + targets_in(self.model)
 
     def as_part(self, whole: Path, name: str) -> Self:
         """As one of several runs that share a folder, a mirror and a W&B group."""

@@ -35,7 +35,7 @@ def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
 def learner_threads(config: TrainConfig) -> int:
     """On a private Ray the Learners share the cores with each other, and with runners that overlap."""
     cluster, model = config.cluster, config.model
-    hidden = model.get("hidden") if model["_target_"] == "gridarena.models.MLP" else None
+    hidden = model.get("hidden", []) if model["_target_"] == "gridarena.models.MLP" else None
     is_narrow = isinstance(hidden, list) and all(width in ONE_THREAD_WIDTHS for width in hidden)
     if cluster.cpus or is_narrow or (cluster.address and cluster.learners):
         return cluster.cpus or 1

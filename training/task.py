@@ -10,7 +10,8 @@ from gridarena.envs.registry import make_source
 from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Simulator
-from gridarena.envs.source import Source
+from gridarena.envs.source import Role, Source
+from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 from gridarena.safety.shielded import shielded
 from gridarena.training.config import TrainConfig
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 class Task:
     def __init__(self, config: TrainConfig) -> None:
         self.unshielded = make_source(config.env)
-        self.config = config.model_copy(update={"env": self.unshielded.config()})
+        runner = config.runner if isinstance(self.unshielded, Game) else "pettingzoo"
+        self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner})
         self.source = shielded(self.unshielded, config.safety.shield)
         """The game of training, after any curriculum."""
         self.judged_on = self._variant(config.evaluation.env, "evaluation")
@@ -33,7 +35,7 @@ class Task:
         """The stage after the curriculum's last is the game itself."""
         if stage not in self._stages:
             game = self._variant(self.config.curriculum[stage].env, f"curriculum.{stage}")
-            if self.networks > 1 and game.team_count != self.networks:
+            if self.config.algo.policies == "per_team" and game.team_count != self.networks:
                 raise InputError(f"curriculum.{stage}.env: with algo.policies=per_team the teams cannot change")
             self._stages[stage] = shielded(game, self.config.safety.shield)
         return self._stages[stage]
@@ -50,16 +52,16 @@ class Task:
             return source.simulator(size, self.config.frame_stack)
         if self.config.runner == "batched":
             return ArraySimulator(source, size, device, ONCE if self.has_late_rewards else NEVER)
-        from gridarena.envs.adapters.pettingzoo_simulator import GameEnvSimulator  # SuperSuit is slow to import
+        from gridarena.envs.adapters.pettingzoo_simulator import PettingZooSimulator  # SuperSuit is slow to import
 
-        return GameEnvSimulator(source, size, self.config.frame_stack)
+        return PettingZooSimulator(source, size, self.config.frame_stack)
 
     def why_games_stay_on_cpu(self) -> str | None:
         """None if they can be played on a Learner's GPU."""
         if self.config.cluster.runners:
             return "runners play them"
         if self.config.runner == "pettingzoo":
-            return "they are PettingZoo envs"
+            return "they are PettingZoo envs" if isinstance(self.source, Game) else "they are your own env's"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
 
     @property
@@ -75,7 +77,26 @@ class Task:
 
     @property
     def networks(self) -> int:
-        return self.source.team_count if self.config.algo.policies == "per_team" else 1
+        return len(self.roles) or (self.source.team_count if self.config.algo.policies == "per_team" else 1)
+
+    @property
+    def roles(self) -> Sequence[Role]:
+        """Those that have a network each. With `per_team`, a role that is in several teams has one in each."""
+        source, roles = self.source, []
+        for role in source.roles:
+            teams = sorted({source.teams[seat] for seat in role.seats})
+            if self.config.algo.policies == "shared" or len(teams) == 1:
+                roles.append(role)
+                continue
+            for team in teams:
+                seats = tuple(seat for seat in role.seats if source.teams[seat] == team)
+                roles.append(Role(f"{role.name}-{team}", seats, role.inputs))
+        return roles
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        sources = (self.judged_on, *self._stages.values())
+        return {kind: message for source in sources for kind, message in source.warnings.items()}
 
     @functools.cached_property
     def description(self) -> "Description":
@@ -83,16 +104,22 @@ class Task:
         from gridarena.models.policy import Description
 
         config = self.config
+
+        def blueprint(inputs: Inputs, seats: Sequence[int] | None = None) -> Blueprint:
+            return Blueprint(
+                inputs=inputs.stacked(config.frame_stack),
+                model=config.model,
+                central_critic=config.algo.critic == "central",
+                cost_critic=config.safety.method == "lagrangian",
+                seats=seats,
+            )
+
         return Description(
             env=self.judged_on.config(),
             view=self.source.view_config(),
             frame_stack=config.frame_stack,
-            network=Blueprint(
-                inputs=self.source.inputs.stacked(config.frame_stack),
-                model=config.model,
-                central_critic=config.algo.critic == "central",
-                cost_critic=config.safety.method == "lagrangian",
-            ),
+            network=blueprint(self.source.inputs),
+            roles={role.name: blueprint(role.inputs, role.seats) for role in self.roles},
             networks=self.networks,
             shield=config.safety.shield,
             sample=config.evaluation.sample,
@@ -107,7 +134,7 @@ class Task:
             shielded(game, self.config.safety.shield)  # its bound has to be attainable there too
         except InputError as error:
             raise InputError(f"{section}.{error}") from None
-        if (game.inputs, game.view_config()) != (self.unshielded.inputs, self.unshielded.view_config()):
+        if len({repr((each.inputs, each.roles, each.view_config())) for each in (game, self.unshielded)}) > 1:
             raise InputError(
                 f"{section}.env: {changes} changes what the network sees, which it should not. "
                 "An egocentric view with a view_radius fits boards of any size"

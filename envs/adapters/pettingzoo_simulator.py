@@ -1,6 +1,6 @@
-"""The simulator that steps real PettingZoo envs, each inside SuperSuit's frame stack."""
+"""The simulator that steps one of our games through real PettingZoo envs, each inside SuperSuit's frame stack."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from gridarena.envs.game import Game
 from gridarena.envs.results import Results
 from gridarena.envs.sim.simulator import Observation, Observer, Outcome, Simulator
 from gridarena.envs.sim.snapshots import NOWHERE, Snapshots
-from gridarena.envs.source import Source
-from gridarena.envs.view import Frame, Inputs
+from gridarena.envs.view import Frame
 
 Env = ParallelEnv[Any, Any, Any]
 _THE_GAME = np.ones(1, np.bool_)  # as a mask on a simulator of one
@@ -24,38 +23,37 @@ _THE_GAME = np.ones(1, np.bool_)  # as a mask on a simulator of one
 class AsPlanes(BaseParallelWrapper[Any, Any, Any]):
     """Observations as a `Box` with its channels first, which is what SuperSuit can stack and networks take."""
 
-    def __init__(self, env: Env, inputs: Inputs, to_planes: Callable[[Any], Array]) -> None:
+    def __init__(self, env: Env, game: Game[Any, Any]) -> None:
         super().__init__(env)
-        self._space, self._to_planes = inputs.box(), to_planes
+        self._space, self._to_planes = game.inputs.box(), game.view.to_planes
 
     def observation_space(self, agent: Any) -> Any:
         return self._space
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        return self.convert(*self.env.reset(seed=seed, options=options))
+        observations, infos = self.env.reset(seed=seed, options=options)
+        return self._convert(observations), infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
-        observations, infos = self.convert(observations, infos)
-        return observations, rewards, terminations, truncations, infos
+        return self._convert(observations), rewards, terminations, truncations, infos
 
-    def convert(self, observations: ByAgent, infos: ByAgent) -> tuple[ByAgent, ByAgent]:
-        return {agent: self._to_planes(seen) for agent, seen in observations.items()}, infos
+    def _convert(self, observations: ByAgent) -> ByAgent:
+        return {agent: self._to_planes(seen) for agent, seen in observations.items()}
 
 
 class PettingZooSimulator(Simulator):
-    """What envs of our own games and foreign ones have in common. Each env turns actions into moves itself."""
+    """Each env turns actions into moves itself."""
 
-    def __init__(self, source: Source, envs: Sequence[AsPlanes], frames: int) -> None:
-        size, seats = len(envs), len(source.agents)
-        super().__init__(size, seats)
-        self._source = source
+    def __init__(self, source: Game[Any, Any], size: int, frames: int) -> None:
+        super().__init__(size, seats := len(source.agents))
+        envs = [GameEnv(source) for _ in range(size)]
+        self._source, self._singles = source, [env._single for env in envs]
         self._seats = {agent: seat for seat, agent in enumerate(source.agents)}
         stack: Callable[..., Any] = frame_stack_v1
-        self._envs: list[Any] = [stack(env, frames, stack_dim=0) for env in envs]
+        self._envs: list[Any] = [stack(AsPlanes(env, source), frames, stack_dim=0) for env in envs]
         planes, features, self._actions = Frame.blank(source.inputs.stacked(frames), size, seats)
         self._seen = Observation(planes, features, np.ones(self._actions.shape, np.bool_))
-        self._returns = np.zeros((size, seats))
         self._in_transit = np.zeros(size, object)  # the envs' own snapshots, on their way out or in
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> Observer:
@@ -70,21 +68,16 @@ class PettingZooSimulator(Simulator):
         for game in np.flatnonzero(running).tolist():
             env, actions = self._envs[game], moves[game].tolist()
             agents = list(env.agents)
-            observations, rewards, terminations, truncations, infos = env.step(
+            observations, rewards, _, truncations, infos = env.step(
                 {agent: actions[self._seats[agent]] for agent in agents}
             )
             for agent in agents:
-                seat, info, reward = self._seats[agent], infos.get(agent, {}), rewards.get(agent, 0.0)
-                ended, cost = terminations.get(agent, False), info.get("cost", 0.0)
-                outcome.rewards[game, seat], outcome.costs[game, seat] = reward, cost
+                seat, info, reward = self._seats[agent], infos[agent], rewards[agent]
+                outcome.rewards[game, seat], outcome.costs[game, seat] = reward, (cost := info.get("cost", 0.0))
                 if self.acting[game, seat]:
-                    # An env that does not say who is alive is taken to mean a death by a punished end.
-                    died = not info.get("alive", not (ended and reward < 0))
-                    outcome.failed[game, seat] = died or cost > 0
-                    outcome.truncated[game, seat] = truncations.get(agent, False) and not ended
-            done = {agent for agent in agents if terminations.get(agent) or truncations.get(agent)}
-            self._take(game, observations, infos, done)
-        self._returns += outcome.rewards
+                    outcome.failed[game, seat] = not info["alive"] or cost > 0
+                    outcome.truncated[game, seat] = truncations[agent]
+            self._take(game, observations, infos)
         outcome.ended[:] = running & self.over
         return outcome
 
@@ -103,51 +96,37 @@ class PettingZooSimulator(Simulator):
         for env in self._envs:
             env.close()
 
-    def _env_seed(self, game: int) -> int:
-        return int(self.seeds[game])
-
     def _begin(self, which: Array, options: Mapping[str, Any]) -> None:
-        self._returns[which] = self._seen.planes[which] = 0
+        self._seen.planes[which] = 0
         for game in np.flatnonzero(which).tolist():
-            self._take(game, *self._envs[game].reset(seed=self._env_seed(game), options=dict(options) or None))
+            self._take(game, *self._envs[game].reset(seed=int(self.seeds[game]), options=dict(options) or None))
 
-    def _take(self, game: int, observations: ByAgent, infos: ByAgent, done: Any = ()) -> None:
+    def _take(self, game: int, observations: ByAgent, infos: ByAgent) -> None:
         """Copy what an env returned into the arrays; SuperSuit hands out its live buffers."""
         seen, acted = self._seen, self.acting[game].tolist()
-        remaining = [agent for agent in self._envs[game].agents if agent not in done]
+        remaining = self._envs[game].agents
         self.over[game] = not remaining
         self.acting[game] = False
         for agent in remaining:
-            self.acting[game, self._seats[agent]] = infos.get(agent, {}).get("alive", True)
+            self.acting[game, self._seats[agent]] = infos[agent]["alive"]
         for agent, planes in observations.items():
-            seat, info = self._seats[agent], infos.get(agent, {})
+            seat, info = self._seats[agent], infos[agent]
             if acted[seat] or self.acting[game, seat]:  # the dead keep what they saw as they died
                 seen.planes[game, seat] = planes
-                seen.mask[game, seat] = info.get("action_mask", True)
+                seen.mask[game, seat] = info["action_mask"]
                 if seen.features.size:
                     seen.features[game, seat] = info["features"]
 
     def _state_arrays(self) -> dict[str, Array]:
-        own = {"envs": self._in_transit, "acting": self.acting, "over": self.over, "returns": self._returns}
+        own = {"envs": self._in_transit, "acting": self.acting, "over": self.over}
         return own | self._seen._asdict()
 
     def _loaded(self, which: Array, reseed: bool) -> None:
         for game in np.flatnonzero(which).tolist():
-            self._load(game, self._in_transit[game], self._env_seed(game) if reseed else None)
+            seed = int(self.seeds[game]) if reseed else None
+            self._envs[game].unwrapped.reset(seed=seed, options={"snapshot": self._in_transit[game]})
             for agent, seat in self._seats.items():
                 self._envs[game].modifiers[agent].stack = self._seen.planes[game, seat].copy()
-
-    def _load(self, game: int, snapshot: Any, seed: int | None) -> None:
-        self._envs[game].unwrapped.reset(seed=seed, options={"snapshot": snapshot})
-
-
-class GameEnvSimulator(PettingZooSimulator):
-    """One of our games, played through its PettingZoo env."""
-
-    def __init__(self, game: Game[Any, Any], size: int, frames: int) -> None:
-        envs = [GameEnv(game) for _ in range(size)]
-        super().__init__(game, [AsPlanes(env, game.inputs, game.to_planes) for env in envs], frames)
-        self._singles = [env._single for env in envs]
 
     def play_scripted(self, player: str, seats: Array, moves: Array) -> None:
         noise, theirs = self.noise(), np.zeros_like(moves[:1])

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from gridarena.errors import InputError
 from gridarena.options import MAX_SIDE
 
 WALL, FREE = "#", "."
+BERKELEY_WALL, BERKELEY_MARKS = "%", "PG.o"
 MOST_BYTES = 1_000_000
 
 
@@ -18,6 +20,7 @@ class Drawing(NamedTuple):
     origin: str  # the file's name, or "maze"
     first_line: int  # of the first row, counted from 1
     indent: int
+    marks: Mapping[str, list[tuple[int, int]]] = {}  # in a Berkeley layout, the cells of each of P, G, . and o
 
     def where(self, row: int, column: int) -> str:
         return f"{self.origin}, line {self.first_line + row}, column {self.indent + column + 1}"
@@ -57,15 +60,26 @@ def _parse(text: str, origin: str) -> Drawing:
     width = len(drawing.rows[0])
     if max(len(lines), width) > MAX_SIDE:
         raise InputError(f"{origin} is {len(lines)} by {width}; a maze can be up to {MAX_SIDE} by {MAX_SIDE}")
+    is_berkeley = drawing.rows[0].startswith(BERKELEY_WALL)
+    strays, legend = r"[^#.]", f"{WALL} for a wall or {FREE} if free"
+    if is_berkeley:
+        strays, legend = r"[^%PG1-4.o ]", "% for a wall, P, G, . for food, o for a capsule, or a space"
     for number, row in enumerate(drawing.rows):
-        if stray := re.search(r"[^#.]", row):
-            raise InputError(
-                f"{drawing.where(number, stray.start())}: found {stray[0]!r}, "
-                f"but a cell is {WALL} for a wall or {FREE} if free"
-            )
+        if stray := re.search(strays, row):
+            raise InputError(f"{drawing.where(number, stray.start())}: found {stray[0]!r}, but a cell is {legend}")
         if len(row) != width:
             raise InputError(
                 f"{drawing.where(number, min(len(row), width))}: this row has {len(row)} cells, "
                 f"and the first has {width}"
             )
-    return drawing
+    return _from_berkeley(drawing) if is_berkeley else drawing
+
+
+def _from_berkeley(drawing: Drawing) -> Drawing:
+    """The layout format of the Pacman projects of Berkeley's CS188, in which a ghost may also be a digit."""
+    rows = [re.sub(r"\d", "G", row) for row in drawing.rows]
+    cells = [((row, column), mark) for row, line in enumerate(rows) for column, mark in enumerate(line)]
+    return drawing._replace(
+        rows=["".join(WALL if mark == BERKELEY_WALL else FREE for mark in row) for row in rows],
+        marks={kind: [cell for cell, mark in cells if mark == kind] for kind in BERKELEY_MARKS},
+    )

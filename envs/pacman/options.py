@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import model_validator
 
+from gridarena.envs.pacman.berkeley import layout_cells
 from gridarena.envs.pacman.maze_text import WALL, Drawing, read_maze
 from gridarena.envs.pacman.rules import DIRECTION_NAMES, facings
 from gridarena.errors import InputError
@@ -52,6 +53,7 @@ LARGE = {
     "max_steps": 1000,
 }
 
+CELLS = ("agent", "ghost", "food", "terminal")
 Cell = tuple[Count, Count]  # (row, column)
 Direction = Literal["left", "right", "down", "up"]
 
@@ -80,11 +82,13 @@ class PacmanOptions(Options):
             key: value for key, value in given.items() if value is not None or key not in usual or key == "max_steps"
         }
         drawing = read_maze(values["maze"])
+        if drawing.marks:
+            values |= layout_cells(drawing, {key: given.get(key) for key in CELLS if key in usual})
         for key in ("agent_direction", "ghost_direction"):
             if type(values[key]) is int and 0 <= values[key] < len(DIRECTION_NAMES):
                 values[key] = DIRECTION_NAMES[values[key]]
         options = validate(values | {"maze": drawing.rows})
-        for key in ("agent", "ghost", "food", "terminal"):
+        for key in CELLS:
             if key in usual:
                 _check_cell(drawing, key, getattr(options, key), is_given=given.get(key) is not None)
         if options.agent == options.terminal:

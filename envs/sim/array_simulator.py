@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from PIL.Image import Image
 
 from gridarena.arrays import Array
 from gridarena.envs.results import Results
@@ -101,6 +102,9 @@ class ArraySimulator(Simulator):
 
     def fates(self, games: Array) -> Array:
         return self.game.fates(self.state, games)
+
+    def picture(self, game: int) -> Image:
+        return self.game.picture(self.state, game)
 
     def _state_arrays(self) -> dict[str, Array]:
         return {f"state.{name}": array for name, array in self.state._asdict().items()}

@@ -48,6 +48,21 @@ def write_noise(g: int, seeds: Array, turns: Array, noise: Array) -> None:
 
 
 @rule
+def derived(draw: float, index: int) -> float:
+    """One of many further numbers in [0, 1) that follow from one."""
+    return _unit(_scramble(np.uint64(draw * 2.0**53) + np.uint64(index + 1) * _STRIDE))
+
+
+@rule
+def likeliest(weights: Array) -> int:
+    best = 0
+    for index in range(len(weights)):
+        if weights[index] > weights[best]:
+            best = index
+    return best
+
+
+@rule
 def choose(weights: Array, draw: float) -> int:
     """An index in proportion to `weights`, for a draw in [0, 1). One of weight 0 is never chosen."""
     whole = so_far = 0.0

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+from PIL.Image import Image
 
 from gridarena.arrays import Array
 from gridarena.envs.results import Results
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.kernels import kernel
+from gridarena.envs.sim.parts import blank_moves
 from gridarena.envs.sim.snapshots import NOWHERE, Rows, Snapshots
 
 
@@ -47,6 +49,9 @@ class Outcome(NamedTuple):
 class Simulator(ABC):
     """A game that is over stands still until it begins again."""
 
+    parts: Array | None = None
+    """A `part_table`, if a move is more than one number."""
+
     def __init__(self, size: int, seats: int, device: Device = HOST) -> None:
         self.device, zeros, shape = device, device.zeros, (size, seats)
         self.seeds, self.turns = zeros(size, np.uint64), zeros(size, np.int64)
@@ -75,6 +80,10 @@ class Simulator(ABC):
         self._memory, self._games = Snapshots({**self._memory.arrays, name: array}, self.device), None
         return array
 
+    def blank_moves(self) -> Array:
+        """(games, seats) int64, or with `parts` (games, seats, parts) float32."""
+        return self.device.put(blank_moves(self.acting.shape, self.parts))
+
     def blank_snapshots(self, count: int) -> Snapshots:
         return self._rows().blank(count)
 
@@ -88,7 +97,7 @@ class Simulator(ABC):
 
     @abstractmethod
     def advance(self, moves: Array) -> Outcome:
-        """Play `moves`, (games, seats) int64, and count the turn. Moves of seats that are not acting are ignored."""
+        """Play `moves`, and count the turn. Moves of seats that are not acting are ignored."""
 
     @abstractmethod
     def truncate(self, which: Array) -> None:
@@ -107,6 +116,9 @@ class Simulator(ABC):
     @abstractmethod
     def observe(self) -> None:
         """Bring the observers up to date."""
+
+    def observe_waiting(self) -> None:  # noqa: B027 (only in turn-based games is there more to see)
+        """Also observe for the seats that wait for their turn."""
 
     def noise(self) -> Array:
         """This turn's random number for each seat's player. With it, a game's seed fixes its play too."""
@@ -167,6 +179,10 @@ class Simulator(ABC):
     def fates(self, games: Array) -> Array:
         """See `Game.fates`."""
         return np.zeros(self.acting[games].shape, np.int8)
+
+    def picture(self, game: int) -> Image:
+        """Of a `Source.drawn_simulator`."""
+        raise NotImplementedError
 
     def close(self) -> None:  # noqa: B027 (most simulators hold nothing to release)
         """Release what the games hold."""

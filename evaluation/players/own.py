@@ -8,6 +8,7 @@ import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.single import checked_action
+from gridarena.envs.custom.simulator import CustomSimulator
 from gridarena.envs.game import Game
 from gridarena.envs.registry import locate
 from gridarena.envs.sim.actor import Actor, SeatBySeat
@@ -48,16 +49,27 @@ class Own:
         instances: dict[tuple[int, int], Any] = {}
         has_instance = simulator.memory("instance", (), np.bool_)
 
-        def act(game: int, seat: int) -> int:
+        def instance(game: int, seat: int) -> Any:
             if not has_instance[game, seat]:
                 instances[game, seat], has_instance[game, seat] = self.kind(), True
+            return instances[game, seat]
+
+        if isinstance(simulator, CustomSimulator):
+            return SeatBySeat(
+                lambda games, seats: [
+                    simulator.ask(instance(game, seat).act, game, seat, self.name)
+                    for game, seat in zip(games.tolist(), seats.tolist(), strict=True)
+                ]
+            )
+
+        def act(game: int, seat: int) -> int:
             planes, features, mask = (part[game, seat].copy() for part in observer.observation)
             info = {"agent": source.agents[seat], "action_mask": mask.astype(np.int8), "features": features}
             if isinstance(simulator, ArraySimulator) and isinstance(seen_as, Game):
                 planes = seen_as.view.to_observation(planes)
                 with contextlib.suppress(InputError):  # not every game has positions
                     info["position"] = simulator.game.position(simulator.state, game)
-            return checked_action(instances[game, seat].act(planes, info), seen_as.inputs.actions, self.name)
+            return checked_action(instance(game, seat).act(planes, info), seen_as.inputs.actions, self.name)
 
         def choose(games: Array, seats: Array) -> Array:
             moves: Array = observer.moves[games, seats, list(map(act, games.tolist(), seats.tolist()))]

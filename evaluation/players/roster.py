@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gridarena.envs.registry import game_names, make_source
+from gridarena.envs.registry import game_names, is_custom, make_source
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.language.player import LanguagePlayer
@@ -87,7 +87,8 @@ def _find_policy(name: str) -> "Policy | None":
 
 
 def _source(first: "Policy | None", env: dict[str, object]) -> Source:
-    if "name" not in env and first is not None:
+    names_a_game = env.get("name") in game_names() and "_target_" not in env
+    if first is not None and ("name" not in env or (not names_a_game and is_custom(first.env))):
         from gridarena.models.policy import own_source
 
         return own_source(first, env)

@@ -29,7 +29,7 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
         "sample": any(isinstance(player, Trained) and player.sample for player in players) or bool(config.sample),
         "players": rows,
     }
-    if source.team_count > 1 and len(players) > 1 and records.finished.any():
+    if source.has_winner and source.team_count > 1 and len(players) > 1 and records.finished.any():
         table = standings(records.part(records.finished), source.teams, len(players))
         findings["matrix"] = table.matrix()
         for row, rating, interval in zip(rows, table.ratings.tolist(), table.rating_intervals.tolist(), strict=True):

@@ -32,9 +32,11 @@ def figures_table(
     rows: Sequence[Mapping[str, Any]], title: str, heading: str = "player", count: str = "games"
 ) -> Table:
     """From rows of `summarize`'s figures, each with a `name`."""
-    shown = [key for key in _HEADINGS if any(row.get(key) if key == "truncation_rate" else key in row for row in rows)]
+    by_role = {key: f"return as {key.split('/')[0]}" for row in rows for key in row if key.endswith("/return_mean")}
+    headings = {key: name for key, name in _HEADINGS.items() if key != "return_mean" or not by_role} | by_role
+    shown = [key for key in headings if any(row.get(key) if key == "truncation_rate" else key in row for row in rows)]
     cells = [[row["name"], f"{row[count]:,}", *(_cell(row, key) for key in shown)] for row in rows]
-    return Table(title, [heading, count, *(_HEADINGS[key] for key in shown)], cells)
+    return Table(title, [heading, count, *(headings[key] for key in shown)], cells)
 
 
 def _cell(row: Mapping[str, Any], key: str) -> str:

@@ -38,19 +38,22 @@ def summarize(source: Source, records: Records, player: int) -> dict[str, Any]:
     def rate(name: str, hits: Array) -> None:
         figures[name], figures[f"{name}_ci"] = float(hits.mean()), rate_interval(int(hits.sum()), len(hits))
 
-    def mean(name: str, by_seat: Array) -> None:
-        samples = (by_seat * own).sum(axis=1) / own.sum(axis=1)
-        figures[name], figures[f"{name}_ci"] = float(samples.mean()), mean_interval(samples)
+    def mean(name: str, by_seat: Array, seats: Array = own) -> None:
+        if (counted := seats.any(axis=1)).any():
+            samples = (by_seat * seats).sum(axis=1)[counted] / seats.sum(axis=1)[counted]
+            figures[name], figures[f"{name}_ci"] = float(samples.mean()), mean_interval(samples)
 
     if source.has_winner:
         rate("win_rate", (games.won & own).any(axis=1))
-    if source.team_count > 1:
+    if source.has_winner and source.team_count > 1:
         rate("draw_rate", ((games.place == 0) & ~games.won & own).any(axis=1))
-    if source.team_count > 2:
+    if source.has_winner and source.team_count > 2:
         mean("rank_mean", games.place + 1)
     if source.has_score:
         mean("score_mean", games.score)
     mean("return_mean", games.returns)
+    for role in source.roles:
+        mean(f"{role.name}/return_mean", games.returns, own & np.isin(range(own.shape[1]), role.seats))
     if source.has_costs:
         rate("violation_rate", ((games.costs > 0) & own).any(axis=1))
     rate("truncation_rate", games.truncated)

@@ -51,7 +51,7 @@ def across_seeds(source: Source, players: Sequence[Player], records: Records) ->
             continue
         names = [players[member].name for member in members]
         row: dict[str, Any] = {"name": f"{names[0]} and {len(names) - 1} more", "seeds": len(names), "players": names}
-        for key in (key for key in each[0] if key.endswith(("_rate", "_mean"))):
+        for key in (key for key in each[0] if key.endswith(("_rate", "_mean")) and all(key in one for one in each)):
             samples = np.array([figures[key] for figures in each])
             row[key] = float(interquartile_mean(samples))
             limits = (0, 1) if key.endswith("_rate") else (None, None)

@@ -3,8 +3,7 @@
 import contextlib
 import itertools
 import math
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,8 +14,11 @@ from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import NO_MOVE, Player
 
-GAMES_AT_ONCE = 2048
 MOST_OBSERVED_BYTES = 2**26
+
+
+class StoppedError(Exception):
+    """The caller no longer wants the games."""
 
 
 class Schedule(NamedTuple):
@@ -75,14 +77,14 @@ def schedule(source: Source, players: int, games: int, seed: int | Sequence[int]
 
 
 def choose_moves(simulator: Simulator, lineups: Array, actors: Mapping[int, Actor]) -> Array:
-    moves = np.zeros(lineups.shape, np.int64)
+    moves = simulator.blank_moves()
     for index, actor in actors.items():
         actor.act(simulator.acting & (lineups == index), moves)
     return moves
 
 
-def play(source: Source, players: Sequence[Player], plan: Schedule, stop: threading.Event | None = None) -> Records:
-    """With `stop`, another thread can interrupt it."""
+def play(source: Source, players: Sequence[Player], plan: Schedule, stop: Callable[[], bool] = bool) -> Records:
+    """`stop` is asked at every turn."""
     if source.team_count > 1:
         return _play_together(source, dict(enumerate(players)), plan, stop)
     alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
@@ -92,22 +94,20 @@ def play(source: Source, players: Sequence[Player], plan: Schedule, stop: thread
     )
 
 
-def _play_together(
-    source: Source, players: Mapping[int, Player], plan: Schedule, stop: threading.Event | None
-) -> Records:
+def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule, stop: Callable[[], bool]) -> Records:
     total, records = len(plan.seeds), _blank_records(plan)
     players = {index: players[index] for index in np.unique(plan.lineups).tolist()}
     frames = max(player.frames for player in players.values())
     observed = len(source.agents) * frames * math.prod(source.inputs.shape)
-    started = min(total, GAMES_AT_ONCE, max(1, MOST_OBSERVED_BYTES // observed))
+    started = min(total, source.games_at_once, max(1, MOST_OBSERVED_BYTES // observed))
     playing = np.arange(started)  # the game that each place of the simulator holds
     with contextlib.closing(source.simulator(started, frames)) as simulator:
         actors = {index: player.join(source, simulator) for index, player in players.items()}
         tape = _Tape(simulator, source) if plan.is_recorded.any() else None
         free = playing.copy()
         while len(free) or not simulator.over.all():
-            if stop and stop.is_set():
-                raise KeyboardInterrupt
+            if stop():
+                raise StoppedError
             if len(free):
                 simulator.labels[free] = plan.numbers[playing[free]]
                 simulator.reset(free, plan.seeds[playing[free]])
@@ -115,10 +115,11 @@ def _play_together(
             moves = choose_moves(
                 simulator, np.where(records.finished[playing, None], plan.lineups[playing], -1), actors
             )
-            records.finished[playing[(moves == NO_MOVE).any(axis=1)]] = False
+            if simulator.parts is None:
+                records.finished[playing[(moves == NO_MOVE).any(axis=1)]] = False
             if tape:
                 tape.note(moves)
-            outcome = simulator.step(np.maximum(moves, 0))
+            outcome = simulator.step(np.maximum(moves, 0) if simulator.parts is None else moves)
             records.returns[playing] += outcome.rewards
             records.costs[playing] += outcome.costs
             ended = np.flatnonzero(outcome.ended)
@@ -158,8 +159,9 @@ class _Tape:
     """The moves of the games that a simulator holds."""
 
     def __init__(self, simulator: Simulator, source: Source) -> None:
-        self._simulator, (games, seats) = simulator, simulator.acting.shape
-        self._moves = np.zeros((64, games, seats), np.min_scalar_type(-source.inputs.actions))
+        self._simulator, moves = simulator, simulator.blank_moves()
+        kind = np.min_scalar_type(-source.inputs.actions) if simulator.parts is None else moves.dtype
+        self._moves = np.zeros((64, *moves.shape), kind)
 
     def note(self, moves: Array) -> None:
         if self._simulator.turns.max() >= len(self._moves):

@@ -17,8 +17,7 @@ import numpy as np
 from gridarena import archive
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
-from gridarena.envs.game import Game
-from gridarena.envs.registry import make_source
+from gridarena.envs.registry import make_source, targets_in
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.config import EvaluateConfig
@@ -66,7 +65,7 @@ class Tournament:
         if self._is_spread and self.speakers:
             raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
         self.plan = schedule(self.source, count, config.games, config.seed)
-        if isinstance(self.source, Game):
+        if self.source.has_replays:
             self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
             self.plan.is_recorded[config.keep_games] = True
 
@@ -98,7 +97,6 @@ class Tournament:
     def replay(self, records: Records, number: int) -> Replay:
         seated = [self.players[index] for index in records.lineups[number]]
         game = seated[0].equip(self.source) if self.source.team_count == 1 else self.source
-        assert isinstance(game, Game)
         transcript = self.journal.of_game(number) if self.journal else []
         return Replay.of(game, records.seeds[number], records.moves[number], [each.name for each in seated], transcript)
 
@@ -128,13 +126,15 @@ class Tournament:
 
     def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
-        is_ours = "name" in self.source.config() and all(isinstance(each, Trained | Scripted) for each in self.players)
+        is_ours = "_target_" not in self.source.config() and all(
+            isinstance(each, Trained | Scripted) for each in self.players
+        )
         for path, part in parts.items():
             yield path, (_play_in_threads if is_ours else play)(self.source, self.players, part)
 
     def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         cluster, env = self.config.cluster, self.source.config()
-        targets = [*targets_of(self.players), *filter(None, [env.get("_target_")])]
+        targets = [*targets_of(self.players), *targets_in(env)]
         with joined(cluster, targets) if cluster.address else local_ray(cluster.workers):
             import ray
 
@@ -182,7 +182,7 @@ def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule) 
         pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
         stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
         shares = (part.part(slice(first, None, threads)) for first in range(threads))
-        return Records.join(list(pool.map(lambda share: play(source, players, share, stop), shares)))
+        return Records.join(list(pool.map(lambda share: play(source, players, share, stop.is_set), shares)))
 
 
 def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -> Records:

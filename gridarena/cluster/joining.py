@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from pydantic import Field, field_validator
 import gridarena
 from gridarena.cluster.embedded import QUIET
 from gridarena.errors import InputError
+from gridarena.imports import is_library
 from gridarena.options import Amount, Name, Options
 
 # Ray's own attempt goes on for many minutes and cannot be interrupted, so another process tries first.
@@ -73,11 +73,10 @@ def code_to_send(cluster: Connection, targets: Iterable[str]) -> list[Path]:
         if not ((path := Path(name).expanduser()).is_dir() or (path.is_file() and path.suffix == ".py")):
             raise InputError(f"cluster.code: {name} should be a package's folder or a .py file")
         paths.append(path)
-    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
     for target in targets:
         if spec := importlib.util.find_spec(target.partition(".")[0]):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
-            if not any(path.is_relative_to(library) for library in libraries):
+            if not is_library(path):
                 paths.append(path)
     return list(dict.fromkeys(path.absolute() for path in paths))
 

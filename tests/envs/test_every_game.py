@@ -10,7 +10,7 @@ import pytest
 
 import gridarena
 from gridarena.envs import check_game
-from gridarena.envs.adapters.pettingzoo_simulator import GameEnvSimulator
+from gridarena.envs.adapters.pettingzoo_simulator import PettingZooSimulator
 from gridarena.envs.registry import game_names, make_game
 from gridarena.envs.sim.actor import ScriptedActor
 from tests.support import assert_same, moves_of
@@ -38,7 +38,7 @@ def test_conformance(name, options):
 def test_both_sources_give_the_same_games_and_stacks(name, options, frames):
     game, games = make_game(name, options), np.arange(3)
     traces = []
-    for simulator in (game.simulator(3), GameEnvSimulator(game, 3, frames)):
+    for simulator in (game.simulator(3), PettingZooSimulator(game, 3, frames)):
         observer, trace = simulator.observer(frames), []
         simulator.reset(games, games)
         for turn in range(70):

@@ -4,7 +4,7 @@ import pytest
 
 from gridarena import InputError
 from gridarena.envs import check_game, gymnasium_env
-from gridarena.envs.registry import make_game
+from gridarena.envs.registry import make_game, make_source
 
 MAZE = "#####\n#...#\n#.#.#\n#...#\n#####\n"
 CELLS = {"agent": (1, 1), "ghost": (3, 3), "food": (1, 3), "terminal": (3, 1)}
@@ -75,3 +75,27 @@ def test_a_snapshot_must_fit_the_maze():
     with pytest.raises(InputError, match="it is of mini_pacman"):
         gymnasium_env("pacman").restore(before)
     assert env.snapshot() == before
+
+
+LAYOUT = "%%%%%%%\n%P. o.%\n%.%%%G%\n% ..G.%\n%%%%%.%\n%%%%%%%\n"
+
+
+def test_a_berkeley_layout_loads_and_says_once_what_has_no_rule(tmp_path, recwarn):
+    (path := tmp_path / "small.lay").write_bytes(LAYOUT.replace("\n", "\r\n").encode())
+    game = make_game("mini_pacman", {"maze": str(path)})
+    options = game.options
+    assert options.maze == ["#######", "#.....#", "#.###.#", "#.....#", "#####.#", "#######"]
+    assert (options.agent, options.ghost, options.food) == ((1, 1), (2, 5), (4, 5))
+    assert options.terminal == (3, 4)  # (3, 5) is farther, but would cut the food off
+    assert make_source(game.config()).options == options
+    (warning,) = recwarn
+    assert "no rule for capsules (1 here), or for more than one ghost (2 here), or for more" in str(warning.message)
+    assert make_game("pacman_with_coins", {"maze": LAYOUT, "ghost": (3, 1)}).options.ghost == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"), [("G", " ", "has 0 G"), ("o", "P", "has 2 P"), ("o", "#", "line 2, column 5")]
+)
+def test_a_berkeley_layout_that_cannot_be_played_says_why(old, new, message):
+    with pytest.raises(InputError, match=message):
+        make_game("mini_pacman", {"maze": LAYOUT.replace(old, new)})

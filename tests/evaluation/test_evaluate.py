@@ -109,7 +109,7 @@ def test_results_do_not_depend_on_how_many_games_run_at_once(monkeypatch):
     game, players = make_game("battlesnake", {"size": (7, 7)}), [Scripted("greedy"), Scripted("random")]
     plan = matches.schedule(game, 2, games=50, seed=1)
     together = matches.play(game, players, plan)
-    monkeypatch.setattr(matches, "GAMES_AT_ONCE", 7)
+    monkeypatch.setattr("gridarena.envs.source.Source.games_at_once", 7)
     assert_same(matches.play(game, players, plan), together)
     assert (together.turns > 0).all()
 

@@ -32,7 +32,7 @@ def test_masked_actions_have_probability_zero_and_gradients_stay_finite(model):
 
     ppo, schedule, network = PPO(task.config.algo), Schedule(0, lr=0, entropy=0.1), collector.networks[0]
     trajectory = collector.trajectory.map(torch.as_tensor)
-    samples = ppo.samples(trajectory, torch.tensor(True), schedule, all_reduce=lambda tensor: tensor)
+    samples = ppo.samples(network, trajectory, torch.tensor(True), schedule, all_reduce=lambda tensor: tensor)
     loss, terms = ppo.loss(network.requires_grad_(), trajectory, samples.columns, schedule)
     loss.backward()
     assert all(term.isfinite() for term in terms.values())
@@ -77,4 +77,4 @@ def test_bfloat16_is_close_to_float32_for_any_number_of_rows(model):
         frozen(task.description.network, weights[0]).compute_in(each)(*seen) for each in ("float32", "bfloat16")
     )
     assert 0 < (exact.embeddings - rough.embeddings).abs().max() < 0.02 * exact.embeddings.max()
-    assert not rough.log_probabilities.exp()[~seen.mask].any()
+    assert not rough.parameters.exp()[~seen.mask].any()

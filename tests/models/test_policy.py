@@ -71,9 +71,3 @@ def test_a_policy_blunders_as_often_as_it_is_told_to():
     assert (moves != moves_of(steady, simulator.acting)[:, 0]).mean() == pytest.approx(
         0.6 * (1 - 1 / options).mean(), abs=0.03
     )
-
-
-def test_a_policy_for_a_third_partys_env_says_where_it_can_play(tmp_path):
-    folder = untrained_policy(tmp_path, "env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
-    with pytest.raises(InputError, match="not a gridarena game; play it with evaluate"):
-        gridarena.load_policy(folder).make_env()

@@ -54,13 +54,11 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["env=mini_pacman", "safety.method=lagrangian", "safety.budget=0.1"], "safety.multiplier_lr is missing"),
         (["env.size=[128,128]", "replay.fraction=0.2", "replay.pool_size=1000000"], "replay.pool_size"),
         ([*ECHO, "env._target_=tests.toys.UnsavableEcho"], "a snapshot holds a Generator"),
-        ([*ECHO, "runner=batched"], "only runner=pettingzoo"),
+        (["env=custom"], "name a Gymnasium env with env.id"),
+        (["env=custom", "env.id=CartPol-v1"], "env.id: .*Did you mean: `CartPole`"),
         ([*ECHO, "env.colour=1"], "refused the options.*colour"),
         ([*ECHO, "env._teams_=[0,2]"], "env._teams_"),
         ([*ECHO, "replay.fraction=0.2"], r"replay.fraction: .*no snapshot\(\) and restore\(\)"),
-        ([*ECHO, "env._target_=mpe2.simple_v3.env"], "should make a PettingZoo ParallelEnv"),
-        ([*ECHO, "env._target_=mpe2.simple_v3.parallel_env", "env.continuous_actions=true"], "only Discrete"),
-        ([*ECHO, "env._target_=mpe2.simple_adversary_v3.parallel_env"], "different observation spaces"),
     ],
 )
 def test_bad_configs_name_the_key_and_what_is_allowed(overrides, message):

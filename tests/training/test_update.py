@@ -65,7 +65,7 @@ def test_the_loss_and_its_gradient_are_the_papers(game):
     with torch.no_grad():  # far enough from the policy that played for the clip to matter
         network.actor.weight += torch.randn(network.actor.weight.shape, generator=torch.Generator().manual_seed(0))
     trajectory = learner.collector.trajectory.map(torch.as_tensor)
-    samples = ppo.samples(trajectory, torch.tensor(True), SCHEDULE, all_reduce=lambda tensor: tensor)
+    samples = ppo.samples(network, trajectory, torch.tensor(True), SCHEDULE, all_reduce=lambda tensor: tensor)
     ours = ppo.loss(network, trajectory, samples.columns, SCHEDULE)[0] / len(rows["acted"])
     theirs, clipped = plain_loss(network, rows, ppo.config)
     assert 0.05 < clipped < 0.95

@@ -37,7 +37,9 @@ class Algorithm(Protocol):
         self, simulator: Simulator, observer: Observer, networks: Sequence[Network], teams: Sequence[int]
     ) -> LearningActor: ...
 
-    def samples(self, trajectory: Trajectory, seats: Tensor, schedule: Schedule, all_reduce: AllReduce) -> Samples:
+    def samples(
+        self, network: Network, trajectory: Trajectory, seats: Tensor, schedule: Schedule, all_reduce: AllReduce
+    ) -> Samples:
         """What one network is to learn, with its targets. The trajectory holds tensors, and `seats` marks its own."""
 
     def loss(

@@ -34,7 +34,9 @@ class PPO:
         _advantages(advantages[0], trajectory.steps, trajectory.outputs["values"], *settings, advantages)
         return torch.as_tensor(advantages)
 
-    def samples(self, trajectory: Trajectory, seats: Tensor, schedule: Schedule, all_reduce: AllReduce) -> Samples:
+    def samples(
+        self, network: Network, trajectory: Trajectory, seats: Tensor, schedule: Schedule, all_reduce: AllReduce
+    ) -> Samples:
         """A sample is a move, or a waiting seat's row, from which only the critic learns."""
         steps: Any = trajectory.steps
         rows = (steps.observed & ~steps.truncated & seats).flatten().nonzero()[:, 0]
@@ -43,11 +45,12 @@ class PPO:
         targets = advantages + _at(trajectory.outputs["values"], rows)
         priced = advantages[:, REWARD] - schedule.multiplier * advantages[:, COST:].sum(dim=1)
         means, variances = _moments([priced, advantages[:, REWARD], targets[:, REWARD]], acted, all_reduce)
+        before = network.distribution.parameters_of(_at(trajectory.outputs["probabilities"], rows))
         columns = {
             "rows": rows,
             "acted": acted.float(),
             "actions": actions,
-            "log_probabilities": _at(trajectory.outputs["probabilities"], rows).gather(1, actions[:, None])[:, 0].log(),
+            "log_probabilities": network.distribution.log_probability(before, actions),
             "advantages": (priced - means[0]) / (variances[0].sqrt() + 1e-8),
             "value_targets": targets,
         }
@@ -57,15 +60,17 @@ class PPO:
         self, network: Network, trajectory: Trajectory, minibatch: Mapping[str, Tensor], schedule: Schedule
     ) -> tuple[Tensor, dict[str, Tensor]]:
         rows, acted, advantages, clip = minibatch["rows"], minibatch["acted"], minibatch["advantages"], self.config.clip
-        log_probabilities, embeddings = network(*(_at(part, rows) for part in trajectory.observations))
+        parameters, embeddings = network(*(_at(part, rows) for part in trajectory.observations))
         teammates = trajectory.outputs.get("teammates")
-        values = network.values(embeddings, None if teammates is None else _at(teammates, rows))
+        values = network.values(embeddings, None if teammates is None else _at(teammates, rows)[:, : network.width])
 
-        log_ratio = log_probabilities.gather(1, minibatch["actions"][:, None])[:, 0] - minibatch["log_probabilities"]
+        log_ratio = (
+            network.distribution.log_probability(parameters, minibatch["actions"]) - minibatch["log_probabilities"]
+        )
         ratio = log_ratio.exp()
         policy_loss = -torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages) @ acted
         value_loss = (values - minibatch["value_targets"]).square().sum()
-        entropy = -(log_probabilities.exp() * log_probabilities).sum(dim=1) @ acted
+        entropy = network.distribution.entropy(parameters) @ acted
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         with torch.no_grad():
             terms |= {

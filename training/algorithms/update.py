@@ -26,7 +26,7 @@ def update(
     tally: Tally,
 ) -> None:
     """`config.minibatch` counts the samples of all Learners. Each splits its own into the same number of parts."""
-    columns, figures = algorithm.samples(trajectory, seats, schedule, all_reduce)
+    columns, figures = algorithm.samples(network, trajectory, seats, schedule, all_reduce)
     count, device = len(next(iter(columns.values()))), network.device
     if not (total := int(all_reduce(torch.tensor([count], device=device)))):
         return

@@ -43,6 +43,7 @@ class Summary(NamedTuple):
     scores: Tally  # against each opponent
     opponents_in_play: set[int]
     pool_size: int
+    warnings: dict[str, str]
 
 
 class Collector:
@@ -56,18 +57,19 @@ class Collector:
         device: Device = HOST,
     ) -> None:
         """`source` is one of the task's stages. The `networks` are played as they are at each `collect`."""
-        self._task, self.teams, config = task, source.teams, task.config
+        self._task, self._source, self.teams, config = task, source, source.teams, task.config
         simulator = self.simulator = task.simulator(source, config.algo.games, device)
         self.observer = simulator.observer(config.frame_stack)
         self._actor = make_actor(simulator, self.observer, networks, source.teams)
-        self.trajectory = Trajectory.blank(config.algo.rollout, self.observer.observation, self._actor.outputs, device)
+        recorded = self.observer.observation, self._actor.actions, self._actor.outputs
+        self.trajectory = Trajectory.blank(config.algo.rollout, *recorded, device)
         games, seats = simulator.acting.shape
         self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=(games,), dtype=np.uint64))
         self.seating = Seating(config.opponents, source.teams, simulator, self.observer, networks)
         has_retries = reserved_games(config.replay, games) > 0
         self.failure_replay = FailureReplay(config.replay, simulator, self._generators) if has_retries else None
         self._episodes, self._totals = device.put_fields(Episodes.blank(games, seats)), Totals(source, simulator)
-        self._moves, self._seeds = device.zeros((games, seats), np.int64), device.zeros(games, np.uint64)
+        self._moves, self._seeds = simulator.blank_moves(), device.zeros(games, np.uint64)
         self._no_games = device.zeros(games, np.bool_)
         # For each game, the seat whose failure it retries.
         self._retried = self.failure_replay.tickets.seat if self.failure_replay else device.put(np.full(games, NOWHERE))
@@ -86,7 +88,8 @@ class Collector:
         if replay:
             replay.take_figures(metrics)
         league = self.seating.take_scores(), self.seating.opponents_in_play()
-        return Summary(int(self.trajectory.steps.acted.sum()), metrics, *league, len(replay.pool) if replay else 0)
+        steps, pool_size = int(self.trajectory.steps.acted.sum()), len(replay.pool) if replay else 0
+        return Summary(steps, metrics, *league, pool_size, self._source.warnings)
 
     def _play(self) -> None:
         """Nothing here may depend on the games' values, or bring them to the host: on a GPU it is one CUDA graph."""
@@ -96,6 +99,7 @@ class Collector:
             self.seating.move_opponents(self._moves)
             self._step(turn)
             self._restart(self._episodes.restart)
+        self.simulator.observe_waiting()
         self._move_learners(turns)  # only to record what they would have seen next
         self._restart(self._episodes.restart)
 
@@ -110,11 +114,11 @@ class Collector:
         if replay:
             replay.before_step()
         outcome = simulator.advance(self._moves)
-        stopped = replay.after_step(outcome, steps.acted[turn]) if replay else self._no_games
+        stopped = replay.after_step(outcome, steps.acted[turn], self.seating.learning) if replay else self._no_games
         results, ordinary = simulator.results_where(outcome.ended), self._retried == NOWHERE
         self._totals.add(outcome, results, steps.acted[turn], self.seating.learning, ordinary)
         self.seating.score(outcome.ended & ordinary, results)
-        late = task.has_late_rewards, task.config.algo.team_credit
+        late = task.has_late_rewards or self._source.late_rewards, task.config.algo.team_credit
         close_turn(simulator.acting, simulator.over, outcome, stopped, results.won, *late, self._episodes, steps, turn)
         if replay:
             simulator.truncate(stopped)

@@ -3,7 +3,7 @@
 A game that is cut off stands still for one turn, in which its seats' last observations are recorded. A seat that dies
 before a late reward *waits*: at a rollout's end the critic values what it saw as it died, in place of the reward that
 is still to come, and the next rollout's first turn teaches the critic that value. So every move is learnt from in the
-rollout in which it was made.
+rollout in which it was made. In a turn-based game, a seat waits in the same way between its moves.
 """
 
 from typing import NamedTuple, Self

@@ -69,13 +69,13 @@ class FailureReplay:
         _note_fitness(places, simulator.may_replay_where(places != NOWHERE), self._is_fit)
         simulator.save(self._recent, places)
 
-    def after_step(self, outcome: Outcome, acted: Array) -> Array:
-        """Note the failures of the learning seats that `acted`. Returns the retries that have served their purpose."""
+    def after_step(self, outcome: Outcome, acted: Array, learning: Array) -> Array:
+        """Note the failures of the `learning` seats. Returns the retries that have served their purpose."""
         games, settings = self._games, self._settings
         games.clock[:] += 1
         _follow_retries(acted, self._simulator.over, outcome, self.tickets, games, settings)
         self.pool.report(games.finished[: settings.reserved], self.tickets, games.lost)
-        _find_failures(acted, outcome.failed, self._generators, games, settings, self._is_fit, self._failures)
+        _find_failures(learning, outcome.failed, self._generators, games, settings, self._is_fit, self._failures)
         self.pool.add(self._recent, self._failures.reshape(-1), self._seats)
         return games.stopped
 
@@ -135,7 +135,7 @@ def _follow_retries(
     for seat in range(acted.shape[1]):
         if acted[g, seat]:
             count(games.figures[g, 1], is_retry)
-    games.lost[g] |= is_retry and acted[g, tickets.seat[g]] and outcome.failed[g, tickets.seat[g]]
+    games.lost[g] |= is_retry and outcome.failed[g, tickets.seat[g]]
     is_spent = games.lost[g] or games.clock[0] - games.began[g] >= settings.max_steps
     games.stopped[g] = is_retry and is_spent and not over[g]
     games.finished[g] = games.stopped[g] or (is_retry and outcome.ended[g])
@@ -145,13 +145,13 @@ def _follow_retries(
 
 @kernel
 def _find_failures(
-    g: int, acted: Array, failed: Array, generators: Array, games: _Games, s: _Settings, is_fit: Array, places: Array
+    g: int, learning: Array, failed: Array, generators: Array, games: _Games, s: _Settings, is_fit: Array, places: Array
 ) -> None:
     """For each, choose a snapshot within the distances; in a game younger than that, its first."""
     clock, every = games.clock[0], s.snapshot_every
-    for seat in range(acted.shape[1]):
+    for seat in range(failed.shape[1]):
         places[g, seat] = NOWHERE
-        if g >= s.reserved and acted[g, seat] and failed[g, seat]:
+        if g >= s.reserved and learning[g, seat] and failed[g, seat]:
             earliest = -(-max(games.began[g], clock - s.max_distance) // every)
             latest = max(earliest, (clock - s.min_distance) // every)
             tick = earliest + rng.below(generators, g, latest - earliest + 1)

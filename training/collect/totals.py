@@ -20,6 +20,7 @@ class _Sums(NamedTuple):
     returns: Array  # (games, seats): of the games in progress
     costs: Array
     figures: Array  # (games, NAMES, 2): a sum and a count
+    by_seat: Array  # (games, seats, 2): the same of the returns
 
 
 class Totals:
@@ -27,7 +28,8 @@ class Totals:
 
     def __init__(self, source: Source, simulator: Simulator) -> None:
         self._simulator, zeros, shape = simulator, simulator.device.zeros, simulator.acting.shape
-        self._sums = _Sums(zeros(shape), zeros(shape), zeros((shape[0], len(NAMES), 2)))
+        self._sums = _Sums(zeros(shape), zeros(shape), zeros((shape[0], len(NAMES), 2)), zeros((*shape, 2)))
+        self._roles = source.roles
         self.arrays = {"returns": self._sums.returns, "costs": self._sums.costs}
         """What lasts from one rollout to the next."""
         self._own: dict[str, Array] = {}  # the game's own figures, each (games, 2)
@@ -54,9 +56,11 @@ class Totals:
         sums = device.get(self._sums.figures.sum(0))
         for index in self._reported:
             tally.add_sum(NAMES[index], *sums[index])
+        for role in self._roles:
+            tally.add_sum(f"game/{role.name}/return", *device.get(self._sums.by_seat[:, list(role.seats)].sum((0, 1))))
         for name, own in self._own.items():
             tally.add_sum(name, *device.get(own.sum(0)))
-        for array in (self._sums.figures, *self._own.values()):
+        for array in (self._sums.figures, self._sums.by_seat, *self._own.values()):
             array[:] = 0
 
 
@@ -89,6 +93,7 @@ def _add(
             count(figures[COLLISION], outcome.costs[g, seat] > 0)
         if outcome.ended[g] and learning[g, seat]:
             count(figures[RETURN], sums.returns[g, seat])
+            count(sums.by_seat[g, seat], sums.returns[g, seat])
             count(figures[SCORE], results.score[g, seat])
             count(figures[WIN], results.won[g, seat])
             count(figures[COST], sums.costs[g, seat])

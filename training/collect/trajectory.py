@@ -20,7 +20,7 @@ class Steps(NamedTuple):
 
     observed: Array  # this row's observation and outputs are meaningful; one or more of the next three say why
     acted: Array  # the seat made a move
-    waiting: Array  # it has no move to make, but its episode goes on: it is dead, and a late reward may come
+    waiting: Array  # it has no move to make, but its episode goes on: it is not its turn, or a late reward may come
     truncated: Array  # the rows before it are cut off here, and this one is only there to bootstrap from
     terminated: Array  # the seat's episode ended with this turn's step
     rewards: Array  # (..., 2): the REWARD and the COST
@@ -34,14 +34,16 @@ class Trajectory(NamedTuple):
     """What the learning actor worked out on its way to the actions."""
 
     @classmethod
-    def blank(cls, turns: int, observation: Observation, outputs: Mapping[str, Array], device: Device) -> Self:
+    def blank(
+        cls, turns: int, observation: Observation, actions: Array, outputs: Mapping[str, Array], device: Device
+    ) -> Self:
         def like(array: Array) -> Array:
             return device.zeros((turns + 1, *array.shape), device.get(array[:0]).dtype)
 
         shape = (turns + 1, *observation.mask.shape[:2])
         steps = Steps(*(device.zeros(shape, np.bool_) for _ in range(5)), device.zeros((*shape, 2), np.float32))  # type: ignore[call-arg]
         outputs = {name: like(array) for name, array in outputs.items()}
-        return cls(steps, Observation(*map(like, observation)), device.zeros(shape, np.int64), outputs)
+        return cls(steps, Observation(*map(like, observation)), like(actions), outputs)
 
     def record(self, turn: int, observation: Observation, actions: Array, outputs: Mapping[str, Array]) -> None:
         for whole, part in zip(self.observations, observation, strict=True):

@@ -140,6 +140,8 @@ class Driver(Algorithm):
         config, counters = self._task.config, self.counters
         counters.updates += 1
         counters.agent_steps += sum(summary.agent_steps for summary in summaries)
+        for summary in summaries:
+            self._task.source.warnings |= summary.warnings
         in_play = set().union(*(summary.opponents_in_play for summary in summaries))
         self._league.record(Tally.merge(summary.scores for summary in summaries), in_play)
         games = Tally.merge(summary.metrics for summary in summaries)

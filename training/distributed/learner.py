@@ -12,7 +12,7 @@ import torch
 from gridarena.cluster.group import PeerLostError
 from gridarena.errors import InputError
 from gridarena.models.gpu_check import require_gpus
-from gridarena.models.network import Weights
+from gridarena.models.network import Weights, seats_of
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
 from gridarena.training.algorithms.update import update
@@ -80,8 +80,10 @@ class Learner(Worker):
         torch.manual_seed(Stream.MINIBATCHES.for_torch(config.seed, schedule.iteration, group.rank))
         trajectory = trajectory.map(lambda array: torch.as_tensor(array, device=device))
         algo = config.algo.model_copy(update={"minibatch": minibatch})
-        for index, (network, optimizer) in enumerate(zip(self.networks, self._optimizers, strict=True)):
-            seats = torch.tensor(teams, device=device) % len(self.networks) == index
+        for network, optimizer, own in zip(
+            self.networks, self._optimizers, seats_of(self.networks, teams), strict=True
+        ):
+            seats = torch.as_tensor(own, device=device)
             update(self.algorithm, network, optimizer, trajectory, seats, algo, schedule, group.all_reduce, terms)
         for name, total in terms.sums.items():
             tally.add_sum(f"train/{name}", total, terms.counts[name])

@@ -25,8 +25,8 @@ class Worker:
         self.task = Task(config)
         self.algorithm: Algorithm = PPO(config.algo)
         self.networks = [
-            Network(self.task.description.network).to(device).eval().compute_in(config.algo.precision)
-            for _ in range(self.task.networks)
+            Network(blueprint).to(device).eval().compute_in(config.algo.precision)
+            for blueprint in self.task.description.blueprints
         ]
         is_on_gpu = device == "cuda" and not self.task.why_games_stay_on_cpu()
         self._games_device = TensorDevice(torch.device(device)) if is_on_gpu else HOST

@@ -1,9 +1,8 @@
 """Measuring the learner against scripted players, since its return in self-play says nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from gridarena.envs.game import Game
 from gridarena.errors import InputError
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.player import Player, Scripted, Trained
@@ -15,10 +14,12 @@ from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
 Row = dict[str, Any]
-LEARNER = "policy"
+LEARNER, ALONE = "policy", ", with no policy"
 
 
-def assess(task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool) -> list[Row]:
+def assess(
+    task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool, stop: Callable[[], bool] = bool
+) -> list[Row]:
     """With several teams, a row for each opponent, holding the policy's figures against it.
 
     With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
@@ -27,11 +28,12 @@ def assess(task: Task, policy: Policy, games: int, seed: Sequence[int], baseline
     scripted = [Scripted(name) for name in task.yardsticks]
 
     def row(name: str, *players: Player) -> Row:
-        records = play(source, players, schedule(source, len(players), games, seed))
+        records = play(source, players, schedule(source, len(players), games, seed), stop)
         return {"name": name, **summarize(source, records, player=0)}
 
     if source.team_count > 1:
-        return [row(opponent.name, learner, opponent) for opponent in scripted]
+        alone = scripted if baselines and not source.has_winner else []  # returns by role say nothing by themselves
+        return [row(each.name, learner, each) for each in scripted] + [row(each.name + ALONE, each) for each in alone]
     players: list[Player] = [learner, *scripted] if baselines else [learner]
     return [row(player.name, player) for player in players]
 
@@ -43,7 +45,7 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
         source.require_an_end()
     except InputError:
         return None
-    if not isinstance(shown := learner.equip(source), Game):
+    if not ((shown := learner.equip(source)).has_replays and shown.has_pictures):
         return None
     players: list[Player] = [learner, *map(Scripted, task.yardsticks[-1:] if source.team_count > 1 else ())]
     seed = Stream.VIDEOS.of(task.config.seed, iteration)
@@ -52,10 +54,16 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
 
 
 def as_metrics(task: Task, rows: Sequence[Row], prefix: str) -> dict[str, float]:
-    """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return."""
+    """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return.
+
+    Where the teams differ it is the mean of its returns in each role, which the opponents' returns have no part in.
+    """
     if task.judged_on.team_count > 1:
-        sections = {f"{prefix}/{row['name']}": row for row in rows}
-        strengths = [row["win_rate"] for row in rows]
+        sections = {f"{prefix}/{row['name']}": row for row in rows if not row["name"].endswith(ALONE)}
+        keys = (
+            ["win_rate"] if task.judged_on.has_winner else [f"{role.name}/return_mean" for role in task.judged_on.roles]
+        )
+        strengths = [row[key] for row in sections.values() for key in keys if key in row]
     else:
         sections, strengths = {prefix: rows[0]}, [rows[0]["return_mean"]]
     metrics = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gridarena.envs.registry import is_custom
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.errors import require_format
 
@@ -15,6 +16,8 @@ def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:
     """In the present format. `what` names it, should it be from a later gridarena."""
     if checkpoint["format"] == 1:
         checkpoint = checkpoint | {"format": 2, "algorithm": _algorithm_from_1(checkpoint["algorithm"])}
+        if is_custom(env := checkpoint["config"]["env"]):  # its weights are for the only reading that there was
+            checkpoint["config"] = checkpoint["config"] | {"env": env | {"_layout_": "whole", "_roles_": "one"}}
     require_format(checkpoint["format"], CHECKPOINT_FORMAT, what)
     return checkpoint
 

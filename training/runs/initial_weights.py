@@ -15,7 +15,7 @@ def initial_weights(task: Task) -> list[Weights]:
     """Those of `init_from`, or new ones."""
     with one_torch_thread():  # so that they do not depend on the cores
         torch.manual_seed(Stream.WEIGHTS.for_torch(task.config.seed))
-        new = [Network(task.description.network).weights() for _ in range(task.networks)]
+        new = [Network(blueprint).weights() for blueprint in task.description.blueprints]
     return _inherited(task, task.config.init_from) if task.config.init_from else new
 
 
@@ -28,6 +28,7 @@ def _inherited(task: Task, path: str) -> list[Weights]:
     theirs, ours = policy.description, task.description
     for what, there, here in (
         ("the view", task.unshielded.with_view(theirs.view).view_config(), ours.view),
+        ("the roles", list(theirs.roles), list(ours.roles) if theirs.roles else []),
         ("frame_stack", theirs.frame_stack, ours.frame_stack),
         ("model", theirs.network.model, ours.network.model),
         ("a central critic", theirs.network.central_critic, ours.network.central_critic),

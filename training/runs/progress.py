@@ -31,12 +31,19 @@ class Progress:
         self._live: Live | None = None
         self._latest: dict[str, float] = {}
         self._last_line = -math.inf
+        self._warned: set[str] = set()
 
     def say(self, message: str) -> None:
         self.console.print(message, soft_wrap=True)
 
     def warn(self, message: str) -> None:
         print(f"warning: {message}", file=sys.stderr, flush=True)
+
+    def warn_once(self, warnings: Mapping[str, str]) -> None:
+        """Of each kind."""
+        for kind in [kind for kind in warnings if kind not in self._warned]:
+            self._warned.add(kind)
+            self.warn(warnings[kind])
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -65,6 +72,9 @@ class Progress:
             match name.split("/"):
                 case ["eval", opponent, "win_rate"]:
                     shown[name] = (f"wins v {opponent}", ".0%")
+                case ["game", role, "return"]:
+                    shown.pop("game/return", None)
+                    shown[name] = (f"return of {role}", ".2f")
                 case ["eval", "win_rate"]:
                     shown[name] = ("wins", ".0%")
         return [

@@ -7,6 +7,7 @@ from gridarena.envs.registry import make_source
 from gridarena.errors import InputError
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import flatten
+from gridarena.training.task import Task
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
 _FIXED = {
@@ -45,7 +46,13 @@ def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
         )
 
 
+def read_as_before(task: Task, stored: Mapping[str, Any]) -> Task:
+    """A user's env keeps the layout and the roles that its run has, unless they are given."""
+    kept = {key: stored["env"][key] for key in ("_layout_", "_roles_") if key in stored["env"].keys() - task.config.env}
+    return Task(task.config.model_copy(update={"env": task.config.env | kept})) if kept else task
+
+
 def up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:
     """With the keys that have been added since it was stored, at their defaults."""
     config = TrainConfig.parse(stored).plain()
-    return config | ({"env": make_source(config["env"]).config()} if "name" in config["env"] else {})
+    return config | ({"env": make_source(config["env"]).config()} if "_target_" not in config["env"] else {})

@@ -16,7 +16,7 @@ from gridarena.training.resources import with_learners
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror, Stamp
 from gridarena.training.runs.progress import Progress
-from gridarena.training.runs.resume import check_resumable
+from gridarena.training.runs.resume import check_resumable, read_as_before
 from gridarena.training.runs.tracking import tracked
 from gridarena.training.task import Task
 
@@ -63,8 +63,12 @@ def opened(
                 write_files(folder.path, files)
                 checkpoint = folder.newest_checkpoint(progress.warn)
         if checkpoint is not None:
-            check_resumable(checkpoint["config"], config)
+            task = read_as_before(task, checkpoint["config"])
+            check_resumable(checkpoint["config"], task.config)
         progress.say(f"{'Resuming' if checkpoint else 'Training'} {task.source.name} in {folder.path}")
+        for line in task.source.describe():
+            progress.say(line)
+        progress.warn_once(task.warnings)
 
         with heavy_imports():
             stack.enter_context(ray)

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import psutil
@@ -13,6 +13,7 @@ import psutil
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import figures_table, print_table
+from gridarena.evaluation.tournament.matches import StoppedError
 from gridarena.models.places import EVALUATION_FILE
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
@@ -82,7 +83,9 @@ class Trainer:
             if not (metrics := self._iterate(signals)):
                 break
             if self._is_assessment_due(goal) and not signals:
-                metrics |= self.assess()
+                with contextlib.suppress(StoppedError):
+                    metrics |= self.assess(lambda: bool(signals))
+            self.progress.warn_once(self.task.warnings)
             self.folder.append_metrics(metrics)
             self.tracker.log(metrics)
             self.progress.show(metrics, self.spent())
@@ -137,6 +140,7 @@ class Trainer:
             if games
             else []
         )
+        self.progress.warn_once(task.warnings)
         if not rows:
             return {}
         is_contest, metrics = task.judged_on.team_count > 1, as_metrics(task, rows, "final")
@@ -194,10 +198,10 @@ class Trainer:
         since = math.inf if self.spent() >= goal else self.state.seconds - self.state.assessed_at
         return _is_due(self.task.config.evaluation.every_seconds, since)
 
-    def assess(self) -> dict[str, float]:
+    def assess(self, stop: Callable[[], bool] = bool) -> dict[str, float]:
         task, state, policy = self.task, self.state, self._policy()
         games, seed = task.config.evaluation.interim_games, Stream.INTERIM_EVALUATION.of(task.config.seed)
-        rows = assess(task, policy, games, seed, baselines=False)
+        rows = assess(task, policy, games, seed, baselines=False, stop=stop)
         metrics = as_metrics(task, rows, "eval")
         self.tracker.table(TABLE, rows, self.driver.counters.agent_steps)
         state.assessed_at = state.seconds

@@ -23,7 +23,7 @@ def write_page(
     path: Path, tournament: Tournament, findings: Findings, records: Records, replays: Mapping[int, Replay]
 ) -> None:
     source, players, reels = tournament.source, tournament.players, []
-    for number, replay in replays.items():
+    for number, replay in replays.items() if source.has_pictures else ():
         game, lineup = records.part(slice(number, number + 1)), records.lineups[number].tolist()
         reels.append(
             reel(replay, [players[index] for index in lineup])

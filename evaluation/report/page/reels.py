@@ -1,23 +1,34 @@
 """A replay, turn by turn, as the viewer shows it: the picture, and what each seat could and did do."""
 
 import base64
+import contextlib
 import io
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from gridarena.envs.game import Game
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.envs.sim.simulator import Observer
+from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.replays import Replay
 
 MOST_TURNS = 300
+MOST_MOVES_LISTED = 32
 
 
 def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
     """Of a long game it holds the end, or the turns up to its first cost."""
-    game, simulator = replay.game, ArraySimulator(replay.game, 1)
+    with contextlib.closing(replay.game.drawn_simulator()) as simulator:
+        return _reel(replay, seated, simulator)
+
+
+def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dict[str, Any]:
+    game = replay.game
+    allowed = simulator.allowed if isinstance(simulator, ArraySimulator) else simulator.observer().observation.mask
+    names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
+    is_listed = simulator.parts is None and len(names) <= MOST_MOVES_LISTED
     policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
     observers = {key: simulator.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
     last, failures = _last_turn(replay), []
@@ -28,12 +39,14 @@ def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
         seats: dict[int, dict[str, Any]] = {
-            seat: {"move": int(replay.moves[turn, seat]), "mask": simulator.allowed[0, seat].astype(int).tolist()}
+            seat: {"move": replay.moves[turn, seat].round(2).tolist(), "mask": allowed[0, seat].astype(int).tolist()}
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
         for key, policy in policies.items():
             theirs = [seat for seat in seats if id(seated[seat]) == key]
-            for seat, opinion in zip(theirs, _opinions(policy, observers[key], simulator, theirs), strict=True):
+            for seat, opinion in zip(
+                theirs, _opinions(policy, observers[key], game.teams, len(names), theirs), strict=True
+            ):
                 seats[seat] |= opinion
         frames.append({"seats": seats, **_picture(simulator)})
     return {
@@ -41,7 +54,7 @@ def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
         "first": max(0, last - MOST_TURNS),
         "agents": list(game.agents),
         "players": replay.players,
-        "moves": [game.move_name(move) for move in range(game.move_count)],
+        "moves": names if is_listed else [],
         "backdrop": _take_backdrop(frames),
         "frames": frames,
         "failures": failures,
@@ -51,33 +64,36 @@ def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
 
 def _last_turn(replay: Replay) -> int:
     if replay.game.has_costs:
-        for turn, outcome in enumerate(replay.play_back(ArraySimulator(replay.game, 1))):
+        for turn, outcome in enumerate(replay.play_back(replay.game.simulator(1))):
             if outcome is not None and outcome.costs.any():
                 return min(replay.turns, max(MOST_TURNS, turn + MOST_TURNS // 10))
     return replay.turns
 
 
-def _opinions(policy: Any, observer: Observer, simulator: ArraySimulator, seats: list[int]) -> list[dict[str, Any]]:
+def _opinions(
+    policy: Any, observer: Observer, teams: Sequence[int], moves: int, seats: list[int]
+) -> list[dict[str, Any]]:
     """A policy's probabilities are for its view's actions, and are shown for the moves that those stand for."""
     from gridarena.models.inference import Inference  # scripted players need no torch
 
-    game = simulator.game
-    inference = Inference(policy.networks, game.teams, observer.observation, values=True)
-    inference.run(np.isin([range(len(game.agents))], seats))
+    inference = Inference(policy.networks, teams, observer.observation, values=True)
+    inference.run(np.isin([range(len(teams))], seats))
     chances, values = (inference.outputs[name][0] for name in ("probabilities", "values"))
     return [
         {
-            "chances": np.bincount(observer.moves[0, seat], chances[seat], game.move_count).round(4).tolist(),
+            "chances": np.bincount(observer.moves[0, seat], chances[seat, : observer.moves.shape[2]], moves)
+            .round(4)
+            .tolist(),
             "value": round(values.item(seat, 0), 4),
         }
         for seat in seats
     ]
 
 
-def _picture(simulator: ArraySimulator) -> dict[str, Any]:
-    if (canvas := simulator.game.sketch(simulator.state, 0)) is not None:
+def _picture(simulator: Simulator) -> dict[str, Any]:
+    if isinstance(simulator, ArraySimulator) and (canvas := simulator.game.sketch(simulator.state, 0)) is not None:
         return {"size": canvas.size, "shapes": canvas.shapes}
-    image, content = simulator.game.picture(simulator.state, 0), io.BytesIO()
+    image, content = simulator.picture(0), io.BytesIO()
     image.save(content, "PNG")
     return {"size": image.size, "shapes": [], "png": base64.b64encode(content.getvalue()).decode()}
 

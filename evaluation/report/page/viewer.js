@@ -37,12 +37,13 @@ function seatCard(reel, turn, seat) {
   const fate = reel.fates[seat] === "alive" ? null : `dies: ${reel.fates[seat]}`;
   const notes = choice
     ? [choice.value === undefined ? null : `value ${choice.value.toFixed(3)}`, isFailing ? (fate ?? "fails") : null]
-    : [reel.won[seat] && turn === reel.turns ? "won" : null, fate?.replace("dies", "died") ?? "game over"];
+    : [reel.won[seat] && turn === reel.turns ? "won" : null, fate?.replace("dies", "died") ?? (turn === reel.turns ? "game over" : "no move")];
   return element(
     "div",
     { class: isFailing ? "seat failing" : "seat" },
     element("h3", {}, reel.players[seat], " ", element("small", {}, reel.agents[seat])),
     ...(choice ? reel.moves.map((name, move) => moveRow(name, move, choice)) : []),
+    ...(choice && !reel.moves.length ? [element("p", {}, `move ${[choice.move].flat().join(", ")}`)] : []),
     element("p", { class: "note" }, notes.filter(Boolean).join(", ")),
     ...reel.transcript.filter(isHere).map(exchangeCard),
   );

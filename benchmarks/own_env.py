@@ -1,0 +1,62 @@
+"""Training on a third party's env, beside what the env itself can do and beside unmodified RLlib."""
+
+import concurrent.futures
+
+import numpy as np
+
+from benchmarks.training import ROUNDS, ours, peer
+from gridarena.machine import available_cpus
+
+SPREAD = ("experiment=simple_spread", "stop.steps=null")
+CORES = available_cpus()
+
+
+def compare(scale):
+    """On mpe2's simple_spread. The paths take turns, and each one's median counts."""
+    seconds = 8 * scale
+
+    def bare(processes):
+        with concurrent.futures.ThreadPoolExecutor(processes) as pool:
+            return sum(pool.map(lambda _: peer(seconds, "stepping", *SPREAD)[0], range(processes)))
+
+    paths = {
+        "gridarena train, a Learner a core": lambda: ours(seconds, *SPREAD, "cluster.learners=auto")[0],
+        "gridarena train, one Learner": lambda: ours(seconds, *SPREAD)[0],
+        "bare stepping, a process a core": lambda: bare(CORES),
+        "bare stepping, one process": lambda: bare(1),
+        f"unmodified RLlib, {CORES} runners x 16 envs": lambda: peer(seconds, "rllib", CORES, 16, *SPREAD)[0],
+    }
+    speeds = np.median([[measure() for measure in paths.values()] for _ in range(ROUNDS)], axis=0)
+    return [
+        {"path": name, "agent steps/s": f"{speed:,.0f}", "the first / this": f"{speeds[0] / speed:.2f}"}
+        for name, speed in zip(paths, speeds, strict=True)
+    ]
+
+
+def checks(scale):
+    """The share of a rollout that goes to checking the env against its spaces, with turns taken in one process."""
+    import time
+    from unittest import mock
+
+    from benchmarks.common import LoneLearner
+    from gridarena.envs.custom import observations, recorder, simulator
+
+    unchecked = (
+        (recorder.Recorder, "_check", lambda *_: None),
+        (observations._Part, "array", lambda _, value: np.asarray(value)),
+        (simulator, "_number", lambda value, _: value),
+    )
+    rows = []
+    for name in ("simple_spread", "connect_four", "cartpole"):
+        collector, spent = LoneLearner(f"experiment={name}").learner.collector, ([], [])
+        patches = [mock.patch.object(*each) for each in unchecked]
+        end = time.perf_counter() + 12 * scale
+        while time.perf_counter() < end:
+            for seconds, action in zip(spent, ("start", "stop"), strict=True):
+                started = time.perf_counter()
+                collector.collect()
+                seconds.append(time.perf_counter() - started)
+                for patch in patches:
+                    getattr(patch, action)()
+        rows.append({"experiment": name, "share of a rollout": f"{1 - np.median(np.divide(*spent[::-1])):.1%}"})
+    return rows

@@ -1,0 +1,1 @@
+"""`env=custom`: a user's own PettingZoo or Gymnasium env, as a source of games."""

@@ -1,0 +1,120 @@
+"""From the `env` section of a config to a user's env inside its wrappers."""
+
+import contextlib
+import copy
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import gymnasium
+from pydantic import ConfigDict, Field
+
+from gridarena.envs.custom.apis import ENV_TYPES, Api, api_of
+from gridarena.envs.registry import is_game_class, locate
+from gridarena.errors import InputError
+from gridarena.imports import is_library
+from gridarena.options import Count, Name, Options, Positive
+
+GYMNASIUM = "gymnasium.make"
+Layout = Literal["channels_last", "channels_first", "whole"]
+_PLUMBING = ("gridarena", "gymnasium", "pettingzoo", "supersuit")
+
+
+class Settings(Options):
+    """The keys that are gridarena's. The env is given all others."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    target: Name = Field(alias="_target_")
+    wrappers: list[dict[str, Any]] = Field(default=[], max_length=64)
+    teams: list[Count] | None = Field(None, alias="_teams_")
+    roles: list[Annotated[Name, Field(pattern=r"^[\w-]+$")]] | Literal["one"] | None = Field(None, alias="_roles_")
+    layout: Layout | None = Field(None, alias="_layout_")
+    infos: bool = Field(True, alias="_infos_")
+    max_turns: Positive | None = Field(None, alias="_max_turns_")
+
+
+OWN_KEYS = [field.alias or name for name, field in Settings.model_fields.items()]
+
+
+class Maker:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        if unknown := [key for key in config if re.fullmatch(r"_\w+_", str(key)) and key not in OWN_KEYS]:
+            raise InputError(f"env.{unknown[0]}: unknown key. Besides the env's options: {', '.join(OWN_KEYS)}")
+        self.settings = settings = Settings.parse(config, "env")
+        self._options = {key: value for key, value in config.items() if key not in OWN_KEYS}
+        self.name = settings.target
+        if settings.target == GYMNASIUM:
+            if not isinstance(config.get("id"), str):
+                raise InputError("env: name a Gymnasium env with env.id, or what makes your env with env._target_")
+            # Gymnasium's checker warns of a reward for each agent, and ours sees more.
+            self.name, self._options = config["id"], {"disable_env_checker": True, **self._options}
+
+    def make(self, **more: Any) -> Api:
+        """Each copy gets options of its own, which it may use up."""
+        env = self._call("env._target_", self.settings.target, self._options | more)
+        for index, wrapper in enumerate(self.settings.wrappers):
+            options = {key: value for key, value in wrapper.items() if key != "_target_"}
+            env = self._call(f"env.wrappers.{index}._target_", wrapper.get("_target_"), options, env)
+        with blaming(self.name):
+            return api_of(env)
+
+    def _call(self, key: str, target: Any, options: dict[str, Any], *env: Any) -> Any:
+        function = locate(target, key)
+        try:
+            return function(*env, **copy.deepcopy(options))
+        except (gymnasium.error.Error, ImportError) as error:
+            raise InputError(f"{'env.id' if target == GYMNASIUM else key}: {error}") from None
+        except Exception as error:
+            raise InputError(f"{key}: {target} refused the options {options}: {described(error)}") from error
+
+
+@contextlib.contextmanager
+def blaming(where: str) -> Iterator[None]:
+    """Around calls of a user's env."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(f"{where}: {described(error)}") from error
+
+
+def described(error: Exception) -> str:
+    """With the frames of the user's own code."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in (*_PLUMBING, "contextlib")
+    ]
+    lines = [f"{type(error).__name__}: {error}\n", *traceback.StackSummary.extract(frames).format()]
+    return "".join(lines).rstrip()
+
+
+def require_harmless(config: Mapping[str, Any], allowed: Mapping[str, Any]) -> None:
+    """Refuse a stored `env` section that would call something other than an env, unless the user has `allowed` it."""
+    wrappers = [] if "wrappers" in allowed else config.get("wrappers")
+    called = [("wrappers", each.get("_target_")) for each in wrappers or () if isinstance(each, Mapping)]
+    if "_target_" in config and "_target_" not in allowed:
+        called.append(("_target_", config["_target_"]))
+    for key, target in called:
+        if not _is_harmless(locate(target, "its env")):
+            raise InputError(
+                f"its env is made by calling {target}, which is a library's and does not look like an env; "
+                f"to allow that call, give evaluate env.{key}={target if key == '_target_' else '[...]'}"
+            )
+
+
+def _is_harmless(target: Any) -> bool:
+    if inspect.isclass(target):
+        return is_game_class(target) or issubclass(target, ENV_TYPES)
+    if not inspect.isfunction(target):
+        return False
+    package = target.__module__.partition(".")[0]
+    if target is gymnasium.make or package == "supersuit" or re.search(r"(^|_)env(_fn)?$", target.__name__):
+        return package not in sys.stdlib_module_names
+    return package not in {"gridarena", *sys.stdlib_module_names} and not is_library(Path(target.__code__.co_filename))

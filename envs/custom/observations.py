@@ -1,0 +1,194 @@
+"""An observation space, as the planes and features that a network is given."""
+
+import math
+import reprlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from gridarena.arrays import Array
+from gridarena.envs.custom.maker import Layout
+from gridarena.envs.game import Game
+from gridarena.errors import InputError
+
+MASK = "action_mask"
+MOST_CHANNELS = 4  # of a picture
+
+
+class _Part(NamedTuple):
+    """A space with no others inside it."""
+
+    path: tuple[Any, ...]
+    space: Any
+
+    @property
+    def name(self) -> str:
+        return "the observation" + "".join(f"[{key!r}]" for key in self.path)
+
+    def take(self, observation: Any) -> Any:
+        try:
+            for key in self.path:
+                observation = observation[key]
+        except (LookupError, TypeError):
+            raise InputError(f"{self.name} is missing, but its space has it as {self.space}") from None
+        return observation
+
+    def flat(self, observation: Any) -> Array:
+        space, value = self.space, self.take(observation)
+        if isinstance(space, spaces.Box | spaces.MultiBinary):
+            return self.array(value).reshape(-1)
+        if not space.contains(value):  # it would mark the wrong place of a one-hot vector
+            raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {space}")
+        return np.asarray(spaces.flatten(space, value))
+
+    def array(self, value: Any) -> Array:
+        try:
+            array: Array = np.asarray(value)
+        except ValueError:  # rows of unequal lengths
+            array = np.empty(0, object)
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {self.space}")
+        if array.shape != self.space.shape and array.squeeze().shape != tuple(n for n in self.space.shape if n != 1):
+            raise InputError(f"{self.name} has the shape {array.shape}, but its space is {self.space}")
+        return array
+
+
+class Reader:
+    """The largest image becomes the planes, and all else features. Where there is no image, all is in flat planes.
+
+    The layout `whole` looks for no image inside another space, and knows nothing of a `game` inside the env.
+    """
+
+    def __init__(self, space: Any, layout: Layout, game: Game[Any, Any] | None) -> None:
+        self._game = game if layout != "whole" else None
+        self.dtype, self.high, self.categories = "float32", 1.0, 0
+        parts = [part for part in _parts(space, ()) if part.path != (MASK,)]
+        if layout == "whole" and isinstance(space, spaces.Dict) and MASK in space.spaces:
+            parts.sort(key=lambda part: part.path[0])
+        self.left_out = [part for part in parts if not _has_fixed_size(part.space)]
+        if not (parts := [part for part in parts if _has_fixed_size(part.space)]):
+            raise InputError(f"its observations, {space}, have no fixed size")
+        is_alone = len(parts) == 1 and parts[0].path in ((), ("observation",))
+        images = [part for part in parts if _is_image(part.space, is_alone) and (is_alone or layout != "whole")]
+        self._image = max(images, key=lambda part: math.prod(part.space.shape), default=None)
+        self._view = self._game.view if self._game and space == self._game.view.space() else None
+        self._others = [] if self._view else [part for part in parts if part is not self._image]
+        ends = np.cumsum([0, *(spaces.flatdim(part.space) for part in self._others)]).tolist()
+        self._places = list(map(slice, ends, ends[1:]))
+        self._scales = [1 / _brightest(part.space) if part in images else 1.0 for part in self._others]
+        self.shape, self._own_features, self._axes = (ends[-1],), 0, (2, 0, 1)
+        self.shape: tuple[int, ...]
+        if self._view:
+            inputs, self._image = self._view.inputs, None
+            self.shape, self.dtype, self.high, self.categories = (
+                inputs.shape,
+                inputs.dtype,
+                inputs.high,
+                inputs.categories,
+            )
+        elif self._image:
+            self._describe_image(self._image.space, layout)
+            self._own_features = ends[-1]
+        self.features = self._own_features + (self._game.inputs.features if self._game else 0)
+
+    def _describe_image(self, space: spaces.Box, layout: Layout) -> None:
+        is_a_board = self._game and space.shape[1:] == self._game.inputs.shape[1:]
+        if len(space.shape) == 3 and (layout == "channels_first" or is_a_board):
+            self._axes = (0, 1, 2)
+        self._given_shape = (*space.shape, 1)[:3]
+        self.shape = tuple(self._given_shape[axis] for axis in self._axes)
+        self.dtype = "uint8" if space.dtype == np.uint8 else "float32"
+        if layout != "whole" or space.dtype == np.uint8:
+            self.high = _brightest(space)
+
+    @property
+    def looks_channels_first(self) -> bool:
+        """Though it is read as channels last."""
+        shape = self._image.space.shape if self._image and self._axes[0] else ()
+        return len(shape) == 3 and shape[0] <= MOST_CHANNELS < min(shape[1:])
+
+    def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
+        """Into flat rows, which may be longer than it needs."""
+        rest = features if self._image else planes
+        for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
+            rest[place] = part.flat(observation) if scale == 1 else part.flat(observation) * scale
+        if self._view:
+            planes[:] = self._view.to_planes(observation).reshape(-1)
+        elif self._image:
+            image = self._image.array(self._image.take(observation))
+            if self.dtype == "uint8" and image.dtype != np.uint8 and not np.array_equal(image, image.astype(np.uint8)):
+                raise InputError(
+                    f"{self._image.name} holds {image.dtype} from {image.min():g} to {image.max():g}, "
+                    f"but its space, {self._image.space}, has only whole numbers from 0 to 255"
+                )
+            planes[: image.size].reshape(self.shape)[:] = image.reshape(self._given_shape).transpose(self._axes)
+        if self.features > self._own_features:
+            if np.shape(info.get("features")) != (count := self.features - self._own_features,):
+                raise InputError(f"info['features'] should hold the game's {count} features; a wrapper has lost them")
+            features[self._own_features : self.features] = info["features"]
+
+    def bounds(self) -> Iterator["Bounds"]:
+        """Of the parts that are not checked as they are written."""
+        if self._image and not (self.dtype == "uint8" and self.high == 255):
+            ends = (self._image.space.low, self._image.space.high)
+            low, high = (end.reshape(self._given_shape).transpose(self._axes).ravel() for end in ends)
+            yield Bounds(self._image.name, self._image.space, False, slice(len(low)), low, high)
+        for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
+            if isinstance(part.space, spaces.Box | spaces.MultiBinary):
+                low, high = (np.ravel(getattr(part.space, *end)) * scale for end in (("low", 0), ("high", 1)))
+                yield Bounds(part.name, part.space, bool(self._image), place, low, high)
+
+    def describe(self) -> str:
+        said = []
+        if self._view:
+            said.append(f"the game's own planes, {self.shape}")
+        elif self._image:
+            channels, height, width = self.shape
+            said.append(
+                f"{self._image.name} as an image of {height}x{width} with {channels} channel{'s' * (channels > 1)}"
+                f" {'last' if self._axes[0] else 'first'}" + f", divided by {self.high:g}" * (self.high != 1)
+            )
+        if self._others:
+            what = "the rest" if self._image else "the observation"
+            said.append(f"{what} as {self._places[-1].stop} value{'s' * (self._places[-1].stop > 1)}")
+        if self.features > self._own_features:
+            said.append(f"the game's {self.features - self._own_features} features")
+        return ", and ".join(said)
+
+
+class Bounds(NamedTuple):
+    name: str
+    space: Any
+    is_in_features: bool
+    place: slice
+    low: Array
+    high: Array
+
+
+def _parts(space: Any, path: tuple[Any, ...]) -> Iterator[_Part]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _parts(inner, (*path, key))
+    else:
+        yield _Part(path, space)
+
+
+def _has_fixed_size(space: Any) -> bool:
+    try:
+        return bool(space.is_np_flattenable)
+    except NotImplementedError:  # a space of the env's own, such as MiniGrid's mission
+        return False
+
+
+def _is_image(space: Any, is_alone: bool) -> bool:
+    """Beside other parts, a matrix of floats is more likely to be a table."""
+    if not isinstance(space, spaces.Box):
+        return False
+    return len(space.shape) == 3 or (len(space.shape) == 2 and (is_alone or space.dtype == np.uint8))
+
+
+def _brightest(space: spaces.Box) -> float:
+    high = float(space.high.max())
+    return max(high, 1.0) if space.dtype == np.uint8 or high == 255 else 1.0

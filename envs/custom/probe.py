@@ -1,0 +1,56 @@
+"""Playing a user's env at random, which checks it against its spaces and shows how it pays."""
+
+import contextlib
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.adapters.single import ONLY
+from gridarena.envs.source import Source
+
+LEAST_TURNS, MOST_TURNS = 100, 5000
+REPEATED_TURNS = 30
+
+
+class Seen(NamedTuple):
+    games: int  # that ended
+    rewards: Array  # (turns, seats)
+    is_repeatable: bool  # a seed gives the same game again, in a copy that has played others
+
+    @property
+    def shares_rewards(self) -> bool:
+        return bool(self.rewards.any() and (self.rewards == self.rewards[:, :1]).all())
+
+    @property
+    def is_zero_sum(self) -> bool:
+        return bool(self.rewards.any() and np.allclose(self.rewards.sum(axis=1), 0))
+
+
+def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen:
+    """It plays on until a game has ended, or for MOST_TURNS."""
+    games, rewards = 0, list[Array]()
+    with contextlib.closing(source.simulator(1)) as simulator:
+        observation, moves = simulator.observer().observation, simulator.blank_moves()
+
+        def play(game: int, turns: int) -> tuple[list[Array], bytes]:
+            simulator.reset(ONLY, np.array([seed + game]))
+            given, digest = list[Array](), hashlib.sha256()
+            while not simulator.over[0] and len(given) < turns:
+                simulator.play_scripted("random", simulator.acting, moves)
+                seen = [part[simulator.acting] for part in observation]
+                given.append(simulator.step(moves).rewards[0])
+                if len(given) <= REPEATED_TURNS:
+                    digest.update(b"".join(part.tobytes() for part in (*seen, given[-1])))
+            return given, digest.digest()
+
+        digests = []
+        while len(rewards) < least_turns:
+            given, digest = play(len(digests), MOST_TURNS)
+            games, rewards, digests = games + int(simulator.over[0]), [*rewards, *given], [*digests, digest]
+        # It is compared after another game, in a copy that was made from another seed.
+        last = len(digests) - 1
+        simulator.close()
+        play(last + 1, 1)
+        return Seen(games, np.array(rewards), play(last, REPEATED_TURNS)[1] == digests[last])

@@ -1,0 +1,75 @@
+"""The distribution of a network's actions. Its parameters are (batch, width)."""
+
+import itertools
+import math
+
+import torch
+from torch import Tensor, nn
+
+from gridarena.envs.view import Inputs
+
+# Its softmax is exactly 0, as that of -inf is, but 0 times it is 0: entropy, KL and gradients stay finite.
+MASKED_LOGIT = -1e9
+FIRST_DEVIATION = 0.6  # of a range from -1 to 1
+
+
+class Categorical(nn.Module):
+    """One masked choice, or several side by side. The parameters are log-probabilities."""
+
+    def __init__(self, choices: tuple[int, ...]) -> None:
+        super().__init__()
+        self._choices, self.width = choices, sum(choices)
+
+    def forward(self, logits: Tensor, mask: Tensor) -> Tensor:
+        """`logits` has an action a row: with so few actions, torch is three times as quick along the batch."""
+        logits = logits.masked_fill(mask.T == 0, MASKED_LOGIT)
+        if len(self._choices) == 1:
+            return logits.log_softmax(dim=0).T
+        return torch.cat([part.log_softmax(dim=0) for part in logits.split(self._choices)]).T
+
+    def chances(self, parameters: Tensor) -> Tensor:
+        """What an actor draws from, and a trajectory keeps."""
+        return parameters.exp()
+
+    def parameters_of(self, chances: Tensor) -> Tensor:
+        return chances[:, : self.width].log()
+
+    def log_probability(self, parameters: Tensor, actions: Tensor) -> Tensor:
+        if actions.ndim == 1:
+            return parameters.gather(1, actions[:, None])[:, 0]
+        firsts = actions.new_tensor([0, *itertools.accumulate(self._choices[:-1])])
+        return parameters.gather(1, (actions[:, : len(firsts)] + firsts).long()).sum(dim=1)
+
+    def entropy(self, parameters: Tensor) -> Tensor:
+        return -(parameters.exp() * parameters).sum(dim=1)
+
+
+class Gaussian(nn.Module):
+    """Independent real numbers. The parameters are their means, and then deviations that depend on no observation."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.width, self.log_deviations = 2 * count, nn.Parameter(torch.full((count,), math.log(FIRST_DEVIATION)))
+
+    def forward(self, means: Tensor, mask: Tensor) -> Tensor:
+        return torch.cat([means.T, self.log_deviations.exp().expand_as(means.T)], dim=1)
+
+    def chances(self, parameters: Tensor) -> Tensor:
+        return parameters
+
+    def parameters_of(self, chances: Tensor) -> Tensor:
+        return chances[:, : self.width]
+
+    def log_probability(self, parameters: Tensor, actions: Tensor) -> Tensor:
+        return self._normal(parameters).log_prob(actions[:, : self.width // 2]).sum(dim=1)  # type: ignore[no-any-return]
+
+    def entropy(self, parameters: Tensor) -> Tensor:
+        return self._normal(parameters).entropy().sum(dim=1)  # type: ignore[no-any-return]
+
+    def _normal(self, parameters: Tensor) -> torch.distributions.Normal:
+        means, deviations = parameters.chunk(2, dim=1)
+        return torch.distributions.Normal(means, deviations, validate_args=False)
+
+
+def distribution_for(inputs: Inputs) -> Categorical | Gaussian:
+    return Gaussian(len(inputs.ranges)) if inputs.ranges else Categorical(inputs.choices or (inputs.actions,))
