@@ -6,6 +6,7 @@ from typing import Any
 
 from gridarena.envs.custom.probe import probe
 from gridarena.envs.registry import make_source
+from gridarena.envs.source import Role
 from gridarena.options import Options, Positive, Seed
 
 
@@ -21,7 +22,7 @@ def check(given: Mapping[str, Any]) -> None:
     seen = probe(source, config.turns, config.seed)
     print(*source.describe() or [f"{source.name} gives {source.inputs}"], sep="\n")
     print(f"In {len(seen.rewards):,} turns of random play, {seen.games:,} games ended")
-    for name, seats, _ in source.roles or [("", tuple(range(len(source.agents))), None)]:
+    for name, seats, _ in source.roles or [Role("", tuple(range(len(source.agents))), source.inputs)]:
         rewards = seen.rewards[:, list(seats)]
         total = f", and {rewards.sum(axis=0).mean() / seen.games:.3g} a game for an agent" if seen.games else ""
         print(f"  rewards{f' of {name}' * bool(name)}: from {rewards.min():.3g} to {rewards.max():.3g} a turn{total}")

@@ -70,7 +70,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
                 raise
             _fail(f"{error.filename}: {error.strerror}", status=1)
 
-    warnings.formatwarning = _format_warning
+    warnings.formatwarning = _format_warning  # type: ignore[assignment]
     sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file

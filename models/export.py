@@ -49,7 +49,8 @@ class _Exported(nn.Module):
             return parameters.exp()
         low, high = torch.tensor([each or (-1.0, 1.0) for each in ranges]).T
         limit = torch.tensor([1.0 if each else math.inf for each in ranges])
-        return (low + high) / 2 + (high - low) / 2 * parameters[:, : len(ranges)].clamp(-limit, limit)
+        actions: Tensor = (low + high) / 2 + (high - low) / 2 * parameters[:, : len(ranges)].clamp(-limit, limit)
+        return actions
 
 
 def to_onnx(policy: Policy, role: str | None = None) -> bytes:

@@ -8,7 +8,10 @@ env:
     - _target_: minigrid.wrappers.ImgObsWrapper
     - _target_: gymnasium.wrappers.FlattenObservation
 algo:
-  gamma: 0.95
+  gamma: 0.97
+  epochs: 3
+  lr: 2.5e-4
+  reward_scale: 5.0
   entropy: 0.02
   anneal_steps: 150_000
 stop:

@@ -3,7 +3,7 @@
 defaults: [third_party, _self_]
 
 env:
-  _target_: mpe2.simple_tag_v3.parallel_env
+  _target_: mpe2.simple_tag_v4.parallel_env
 algo:
   rollout: 25
   minibatch: 400

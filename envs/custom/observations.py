@@ -78,8 +78,8 @@ class Reader:
         ends = np.cumsum([0, *(spaces.flatdim(part.space) for part in self._others)]).tolist()
         self._places = list(map(slice, ends, ends[1:]))
         self._scales = [1 / _brightest(part.space) if part in images else 1.0 for part in self._others]
-        self.shape, self._own_features, self._axes = (ends[-1],), 0, (2, 0, 1)
-        self.shape: tuple[int, ...]
+        self.shape: tuple[int, ...] = (ends[-1],)
+        self._own_features, self._axes = 0, (2, 0, 1)
         if self._view:
             inputs, self._image = self._view.inputs, None
             self.shape, self.dtype, self.high, self.categories = (
@@ -106,7 +106,7 @@ class Reader:
     @property
     def looks_channels_first(self) -> bool:
         """Though it is read as channels last."""
-        shape = self._image.space.shape if self._image and self._axes[0] else ()
+        shape: Any = self._image.space.shape if self._image and self._axes[0] else ()
         return len(shape) == 3 and shape[0] <= MOST_CHANNELS < min(shape[1:])
 
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
@@ -125,7 +125,7 @@ class Reader:
                 )
             planes[: image.size].reshape(self.shape)[:] = image.reshape(self._given_shape).transpose(self._axes)
         if self.features > self._own_features:
-            if np.shape(info.get("features")) != (count := self.features - self._own_features,):
+            if np.shape(info.get("features", ())) != (count := self.features - self._own_features,):
                 raise InputError(f"info['features'] should hold the game's {count} features; a wrapper has lost them")
             features[self._own_features : self.features] = info["features"]
 

@@ -45,7 +45,7 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
                     digest.update(b"".join(part.tobytes() for part in (*seen, given[-1])))
             return given, digest.digest()
 
-        digests = []
+        digests: list[bytes] = []
         while len(rewards) < least_turns:
             given, digest = play(len(digests), MOST_TURNS)
             games, rewards, digests = games + int(simulator.over[0]), [*rewards, *given], [*digests, digest]

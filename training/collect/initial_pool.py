@@ -54,7 +54,7 @@ def _files(name: str) -> list[tuple[Path, int | None]]:
 
 def _failures(replay: Replay, distance: int) -> Moments:
     moments: dict[int, list[int]] = {}
-    for turn, outcome in enumerate(replay.play_back(ArraySimulator(replay.game, 1))):
+    for turn, outcome in enumerate(replay.play_back(replay.game.simulator(1))):
         if outcome is not None and outcome.failed.any():
             moments.setdefault(max(0, turn - distance), []).extend(np.flatnonzero(outcome.failed[0]).tolist())
     return dict(moments)
@@ -63,7 +63,9 @@ def _failures(replay: Replay, distance: int) -> Moments:
 def _play_to(moments: Moments, replay: Replay, task: Task, simulator: Simulator) -> Iterator[int]:
     """Play the moves again in a simulator like the collector's. At each moment it yields the seats to practise."""
     game = task.source
-    if not isinstance(game, Game) or (game.name, game.layout()) != (replay.game.name, replay.game.layout()):
+    if not (isinstance(game, Game) and isinstance(replay.game, Game)):
+        raise InputError("only gridarena games can be practised from a replay")
+    if (game.name, game.layout()) != (replay.game.name, replay.game.layout()):
         raise InputError(f"it is of {replay.game.name} with {replay.game.layout()}, which is not this game")
     theirs, ours = ArraySimulator(replay.game, 1), ArraySimulator(game, 1)
     meanings, seats = ours.observer().moves[0], np.arange(len(game.agents))
