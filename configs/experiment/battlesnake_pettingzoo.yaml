@@ -11,6 +11,9 @@ opponents:
 algo:
   games: 256
   epochs: 2 # here the games are what is slow
+  gae_lambda: 0.8
+  lr: 2.5e-3
+  lr_final: 1.0e-4
   anneal_steps: 2_500_000
 cluster:
   learners: 1

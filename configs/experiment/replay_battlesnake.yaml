@@ -7,6 +7,9 @@ defaults:
   - _self_
 
 algo:
+  gae_lambda: 0.8
+  lr: 2.5e-3
+  lr_final: 1.0e-4
   anneal_steps: 4_000_000
 stop:
   steps: 4_000_000

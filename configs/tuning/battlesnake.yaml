@@ -17,8 +17,9 @@ algo:
   rollout: 16
   epochs: 1 # new games are cheaper than a second pass over the old
   gamma: 0.98
-  gae_lambda: 0.8
-  lr: 2.5e-3
+  gae_lambda: 0.9
+  lr: 1.5e-3
+  lr_final: 2.0e-5
   entropy: 0.01
   entropy_final: 0.002
-  anneal_steps: 16_000_000
+  anneal_steps: 15_000_000
