@@ -52,6 +52,11 @@ class Source(ABC):
         return []
 
     @property
+    def groups(self) -> Mapping[str, Sequence[int]]:
+        """The seats whose returns are reported apart, by name."""
+        return {role.name: role.seats for role in self.roles}
+
+    @property
     def has_pictures(self) -> bool:
         return True
 

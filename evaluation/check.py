@@ -6,7 +6,6 @@ from typing import Any
 
 from gridarena.envs.custom.probe import probe
 from gridarena.envs.registry import make_source
-from gridarena.envs.source import Role
 from gridarena.options import Options, Positive, Seed
 
 
@@ -21,8 +20,8 @@ def check(given: Mapping[str, Any]) -> None:
     source = make_source(config.env)
     seen = probe(source, config.turns, config.seed)
     print(*source.describe() or [f"{source.name} gives {source.inputs}"], sep="\n")
-    print(f"In {len(seen.rewards):,} turns of random play, {seen.games:,} games ended")
-    for name, seats, _ in source.roles or [Role("", tuple(range(len(source.agents))), source.inputs)]:
+    print(f"Random play: {len(seen.rewards):,} turns, in which {seen.games:,} game{'s' * (seen.games != 1)} finished")
+    for name, seats in (source.groups or {"": range(len(source.agents))}).items():
         rewards = seen.rewards[:, list(seats)]
         total = f", and {rewards.sum(axis=0).mean() / seen.games:.3g} a game for an agent" if seen.games else ""
         print(f"  rewards{f' of {name}' * bool(name)}: from {rewards.min():.3g} to {rewards.max():.3g} a turn{total}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gridarena.arrays import Array
-from gridarena.envs.custom.apis import Parallel, Single
+from gridarena.envs.custom.apis import MaskInInfo, Parallel, Single
 from gridarena.envs.custom.maker import blaming
 from gridarena.envs.custom.recorder import Recorder
 from gridarena.envs.custom.source import CustomSource
@@ -65,11 +65,17 @@ class CustomPlay:
         else:
             agent = api.agents[0] if agent is None else agent
             observations, infos, is_one = {agent: observation}, {agent: info}, True
-        seats = np.array([[each in observations for each in api.agents]])
+        if isinstance(api.env, MaskInInfo) and "action_mask" not in info:
+            raise InputError("info: it needs the env's action_masks() under 'action_mask', as make_env() gives them")
+        acting = seats = np.array([[each in observations for each in api.agents]])
+        if source.is_turn_based and len(observations) > 1:  # PettingZoo's converter names no mover after a reset
+            mover = (infos.get(first := next(iter(observations))) or {}).get("active_agent", first)
+            acting = np.array([[each == mover for each in api.agents]])
         for seat in np.flatnonzero(seats).tolist():
             with blaming(source.where(self._turn[0], seat)):
-                self._recorder.write(0, seat, observations[api.agents[seat]], infos.get(api.agents[seat]) or {}, True)
-        self._recorder.finish(seats, self._turn)
+                each = api.agents[seat]
+                self._recorder.write(0, seat, observations[each], infos.get(each) or {}, acting[0, seat])
+        self._recorder.finish(acting, self._turn)
         self._turn += 1
         self._inference.run(seats)
         return seats, is_one

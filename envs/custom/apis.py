@@ -57,6 +57,9 @@ class Api(ABC):
         """The observations of the waiting agents, where a step does not give them."""
         return {}
 
+    def restored(self, turn: int) -> None:  # noqa: B027 (most have no wrapper that counts)
+        """The env inside has been set back to that turn."""
+
     def close(self) -> None:
         self.env.close()
         for layer in layers(self.env):  # SuperSuit's caches would keep every env alive
@@ -95,6 +98,10 @@ class Parallel(_PettingZoo):
 class TurnByTurn(_PettingZoo):
     kind, is_turn_based = "a PettingZoo AEC env", True
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._has_paid, self._last_seen = False, dict[Any, Any]()
+
     def reset(self, seed: int) -> Step:
         self.env.reset(seed=seed)
         return self._standing()._replace(rewards={})
@@ -107,12 +114,18 @@ class TurnByTurn(_PettingZoo):
         return self.env.agent_selection
 
     def out_of_turn(self) -> ByAgent:
-        return {agent: self.env.observe(agent) for agent in self.env.agents if agent != self.mover()}
+        """An agent that is shown nothing out of turn goes by what it saw last."""
+        seen = {agent: self.env.observe(agent) for agent in self.env.agents if agent != self.mover()}
+        seen = {agent: self._last_seen.get(agent) if each is None else each for agent, each in seen.items()}
+        return {agent: each for agent, each in seen.items() if each is not None}
 
     def _standing(self) -> Step:
         """Agents that have finished are shown out, which takes a step each, until one has a move to make."""
         env, observations = self.env, dict[Any, Any]()
         step = Step(observations, *map(dict, (env.rewards, env.terminations, env.truncations, env.infos)))
+        self._has_paid = self._has_paid or any(env.unwrapped.rewards.values())
+        if not self._has_paid and any(env.unwrapped._cumulative_rewards.values()):
+            raise InputError("last() gives a reward that was never in `rewards`; set those, and _accumulate_rewards()")
         for agent in env.agents:
             if step.terminated[agent] or step.truncated[agent]:
                 observations[agent] = env.observe(agent)
@@ -120,27 +133,39 @@ class TurnByTurn(_PettingZoo):
             if env.agents and self.mover() in observations:
                 env.step(None)
         if env.agents:
-            observations[self.mover()] = env.observe(self.mover())
+            mover = self.mover()
+            observations[mover] = self._last_seen[mover] = env.observe(mover)
         return step
+
+
+class MaskInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """For an env that has its mask only in the method that sb3-contrib's MaskablePPO calls."""
+
+    def reset(self, **arguments: Any) -> Any:
+        observation, info = _started(self.env.reset(**arguments))
+        return observation, {"action_mask": self.get_wrapper_attr("action_masks")(), **info}
+
+    def step(self, action: Any) -> Any:
+        *parts, info = _stepped(self.env.step(action))
+        return *parts, {"action_mask": self.get_wrapper_attr("action_masks")(), **info}
 
 
 class Single(Api):
     kind = "a Gymnasium env"
 
     def __init__(self, env: Any, agents: Sequence[str] = ("agent",)) -> None:
-        super().__init__(env, agents)
-        self._action_masks = env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
+        super().__init__(MaskInInfo(env) if env.has_wrapper_attr("action_masks") else env, agents)
 
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
         return self.env.observation_space, self.env.action_space
 
     def reset(self, seed: int) -> Step:
         observation, info = _started(self.env.reset(seed=seed))
-        return Step(self.split(observation), {}, {}, {}, self.split_info(self._with_mask(info)))
+        return Step(self.split(observation), {}, {}, {}, self.split_info(info))
 
     def step(self, actions: ByAgent) -> Step:
         *parts, info = _stepped(self.env.step(self.join(actions)))
-        return Step._make([*map(self.split, parts), self.split_info(self._with_mask(info))])
+        return Step._make([*map(self.split, parts), self.split_info(info)])
 
     def split(self, value: Any) -> ByAgent:
         return {self.agents[0]: value}
@@ -151,9 +176,10 @@ class Single(Api):
     def join(self, by_agent: ByAgent) -> Any:
         return by_agent[self.agents[0]]
 
-    def _with_mask(self, info: Any) -> Any:
-        """From the method that sb3-contrib's MaskablePPO calls."""
-        return {"action_mask": self._action_masks(), **info} if self._action_masks else info
+    def restored(self, turn: int) -> None:
+        for layer in layers(self.env):
+            if isinstance(layer, gymnasium.wrappers.TimeLimit):
+                layer._elapsed_steps = turn
 
 
 class Several(Single):
@@ -161,6 +187,18 @@ class Several(Single):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env, [f"agent_{seat}" for seat in range(len(env.action_space))])
+        self._present = self.agents
+
+    def reset(self, seed: int) -> Step:
+        self._present = self.agents
+        return super().reset(seed)
+
+    def step(self, actions: ByAgent) -> Step:
+        self._present = list(actions)  # one that has finished stays out, whatever its flags say later
+        return super().step(actions)
+
+    def present(self) -> Sequence[Any]:
+        return self._present
 
     def spaces(self, agent: Any) -> tuple[Space[Any], Space[Any]]:
         seat = self.agents.index(agent)

@@ -34,6 +34,8 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
     with contextlib.closing(source.simulator(1)) as simulator:
         observation, moves = simulator.observer().observation, simulator.blank_moves()
 
+        simulator.may_share_draws = True  # it is alone, and so finds out whether it draws
+
         def play(game: int, turns: int) -> tuple[list[Array], bytes]:
             simulator.reset(ONLY, np.array([seed + game]))
             given, digest = list[Array](), hashlib.sha256()
@@ -42,6 +44,7 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
                 seen = [part[simulator.acting] for part in observation]
                 given.append(simulator.step(moves).rewards[0])
                 if len(given) <= REPEATED_TURNS:
+                    simulator.observe_waiting()
                     digest.update(b"".join(part.tobytes() for part in (*seen, given[-1])))
             return given, digest.digest()
 

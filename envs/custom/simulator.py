@@ -81,6 +81,8 @@ class CustomSimulator(Simulator):
             answer = self._copies[game].step(actions)
             self._take_rewards(game, answer)
             self._take(game, answer)
+            if self._source.pays_absent and not self.over[game]:  # so one that is cut off waits like any other
+                outcome.truncated[game] = False
 
         self._each(running, step)
         self._returns += outcome.rewards
@@ -143,12 +145,12 @@ class CustomSimulator(Simulator):
     def _each(self, which: Array, function: Callable[[int], None], seeded: bool = False) -> None:
         """Call it for each of these games, with that game's generators. If `seeded`, they start from its seed.
 
-        To change generators takes as long as a quick env's step, so games share them until one has been seen to draw.
+        To change generators takes as long as a quick env's step, so in training games share them until one draws.
         """
         if not (games := np.flatnonzero(which).tolist()):
             return
         source = self._source
-        is_apart = seeded or source.draws_globally
+        is_apart = seeded or source.draws_globally or not self.may_share_draws
         with lent():
             for group in ([game] for game in games) if is_apart else [games]:
                 generators = self._generators[group[0]]
@@ -199,7 +201,7 @@ class CustomSimulator(Simulator):
                 self._seat = seat
                 outcome.rewards[game, seat] = reward = _number(reward, "the reward")
                 if reward and agent not in present and agent not in self._copies[game].present():
-                    source.late_rewards = True
+                    source.late_rewards = source.pays_absent = True
         for agent in present:
             seat = self._seat = self._seats[agent]
             info, ended = step.infos.get(agent) or {}, step.terminated.get(agent)
@@ -236,10 +238,8 @@ class CustomSimulator(Simulator):
 
     def _look_around(self, which: Array) -> None:
         if self._source.is_turn_based:
-            self._each(which, lambda game: self._record(game, self._copies[game].out_of_turn(), self._infos(game)))
-
-    def _infos(self, game: int) -> ByAgent:
-        return self._last_steps[game].infos
+            steps = self._last_steps
+            self._each(which, lambda game: self._record(game, self._copies[game].out_of_turn(), steps[game].infos))
 
     def _state_arrays(self) -> dict[str, Array]:
         own = {"envs": self._in_transit, "acting": self.acting, "over": self.over, "returns": self._returns}
@@ -253,6 +253,7 @@ class CustomSimulator(Simulator):
                 restore(snapshot, seed=self._env_seed(game))
             else:
                 api.env.unwrapped.restore(snapshot)
+            api.restored(int(self.turns[game]))
             self._present[game] = list(api.present())
 
         self._each(which, load, seeded=True)

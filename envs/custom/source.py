@@ -24,6 +24,7 @@ from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 
 MAX_TURNS, MAX_TURNS_IF_ENDLESS = 10_000, 1_000
+MOST_NAMED = 6
 _LIMITS = ("_max_episode_steps", "max_cycles", "max_steps")  # where envs keep their own
 
 
@@ -40,7 +41,7 @@ class Kind(NamedTuple):
 class CustomSource(Source):
     has_score, games_at_once = False, 128
     # Its simulators set these as they find out, as they do `has_costs` and `late_rewards`.
-    has_masks = has_alive = draws_globally = False
+    has_masks = has_alive = pays_absent = draws_globally = False
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         self._config, self.maker = copy.deepcopy(dict(config)), Maker(config)
@@ -91,7 +92,12 @@ class CustomSource(Source):
     def _likely_teams(self) -> list[int]:
         if self._game and self._layout != "whole":
             return list(self._game.teams)
-        if self.roles and not self.seen.shares_rewards:
+        if not self.seen.rewards.any() and len(self.agents) > 1 and (self.roles or self.is_turn_based):
+            self.warnings["teams"] = (
+                f"{self.name}: random play earned nothing, so its agents are taken to be one team; "
+                "if they are not, set env._teams_"
+            )
+        elif self.roles and not self.seen.shares_rewards:
             return [[kind.name for kind in self.kinds].index(name) for name in self._roles]
         is_a_duel = self.is_turn_based and len(self.agents) == 2 and self.seen.is_zero_sum and self._layout != "whole"
         return [0, 1] if is_a_duel else [0] * len(self.agents)
@@ -119,6 +125,12 @@ class CustomSource(Source):
     @property
     def has_winner(self) -> bool:
         return self.team_count > 1 and roles.are_alike(self.teams, self._roles)
+
+    @property
+    def groups(self) -> Mapping[str, Sequence[int]]:
+        """Agents that have names and not numbers may differ, even where they share a role."""
+        is_named = 1 < len(self.agents) <= MOST_NAMED and not any(agent[-1:].isdigit() for agent in self.agents)
+        return super().groups or {agent: [seat] for seat, agent in enumerate(self.agents) if is_named}
 
     @property
     def has_pictures(self) -> bool:

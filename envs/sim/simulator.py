@@ -51,6 +51,8 @@ class Simulator(ABC):
 
     parts: Array | None = None
     """A `part_table`, if a move is more than one number."""
+    may_share_draws = False
+    """Set it where one game's course may depend on the others', if that is quicker."""
 
     def __init__(self, size: int, seats: int, device: Device = HOST) -> None:
         self.device, zeros, shape = device, device.zeros, (size, seats)

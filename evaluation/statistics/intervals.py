@@ -52,8 +52,8 @@ def summarize(source: Source, records: Records, player: int) -> dict[str, Any]:
     if source.has_score:
         mean("score_mean", games.score)
     mean("return_mean", games.returns)
-    for role in source.roles:
-        mean(f"{role.name}/return_mean", games.returns, own & np.isin(range(own.shape[1]), role.seats))
+    for name, seats in source.groups.items():
+        mean(f"{name}/return_mean", games.returns, own & np.isin(range(own.shape[1]), seats))
     if source.has_costs:
         rate("violation_rate", ((games.costs > 0) & own).any(axis=1))
     rate("truncation_rate", games.truncated)

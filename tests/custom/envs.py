@@ -126,6 +126,18 @@ class Pension(Quiz):
         return observations, {"ann": self.pension * (not self.agents), "bob": 1.0}, ended, cut, infos
 
 
+class EarlyPension(Pension):
+    """Ann's leaving is a truncation."""
+
+    def step(self, actions):
+        observations, rewards, ended, cut, infos = super().step(actions)
+        return (
+            (observations, rewards, cut, ended, infos)
+            if self.round == 1
+            else (observations, rewards, ended, cut, infos)
+        )
+
+
 class Latecomer(Quiz):
     """Ann joins after the first round, with a gift of 7. Bob earns 1 a round."""
 
@@ -182,6 +194,14 @@ class Superstitious(Quiz):
 
     def next_answer(self):
         return (np.random.randint(9) + random.randrange(9) + int(torch.randint(9, ()))) % ANSWERS
+
+
+class Jackpot(Quiz):
+    """It draws from a global generator only after eight right answers, which random play never gives."""
+
+    def mark(self, agent, action):
+        self.streak = (self.streak if self.round or agent == "bob" else 0) + (action == self.answer)
+        return np.random.rand() if self.streak == 8 else 0.0
 
 
 class Unseeded(Quiz):
@@ -304,6 +324,17 @@ class Nim(AECEnv):
         self.heap, self.agent_selection = snapshot
 
 
+class SecretNim(Nim):
+    def observe(self, agent):
+        return super().observe(agent) if agent == self.agent_selection or not self.heap else None
+
+
+class ForgetfulNim(Nim):
+    def step(self, action):
+        super().step(action)
+        self._clear_rewards()
+
+
 def converted_nim():
     return turn_based_aec_to_parallel(Nim())
 
@@ -323,6 +354,25 @@ class Solitaire(gymnasium.Env):
 
     def action_masks(self):
         return np.arange(ANSWERS) != (self.quiz.answer + 1) % ANSWERS
+
+
+class Clock(gymnasium.Env):
+    observation_space, action_space = spaces.Discrete(1), spaces.Discrete(1)
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 0.0, False, False, {}
+
+    def snapshot(self):
+        return None
+
+    def restore(self, snapshot):
+        pass
+
+
+gymnasium.register("Clock-v0", Clock, max_episode_steps=3)
 
 
 class Pair(gymnasium.Env):

@@ -4,7 +4,6 @@ import json
 import signal
 import time
 
-import gymnasium
 import numpy as np
 import onnxruntime
 import pytest
@@ -47,21 +46,24 @@ def test_it_learns_and_plays_the_env_itself(tmp_path, settings):
     assert min(returns_in(getattr(envs, settings[0])(), gridarena.load_policy(tmp_path))) > 3.6
 
 
-def test_a_reward_after_leaving_teaches_the_move_that_earned_it(tmp_path):
-    assert (
-        trained(tmp_path, *custom("Pension", "env._roles_=[ann,bob]", "algo.gae_lambda=1"), iterations=40)[
-            "game/ann/return"
-        ]
-        > 6
-    )
+@pytest.mark.parametrize("name", ["Pension", "EarlyPension"])
+def test_a_reward_after_leaving_teaches_the_move_that_earned_it(tmp_path, name):
+    settings = custom(name, "env._roles_=[ann,bob]", "algo.gae_lambda=1")
+    assert trained(tmp_path, *settings, iterations=40)["game/ann/return"] > 6
+
+
+def test_a_mask_in_a_method_reaches_the_policy(tmp_path):
+    policy = gridarena.load_policy(untrained_policy(tmp_path, *custom("Solitaire")))
+    env = policy.make_env()
+    assert policy.probabilities(*env.reset(seed=0))[~env.unwrapped.action_masks()].tolist() == [0]
+    with pytest.raises(InputError, match="action_masks"):
+        policy.act(*envs.Solitaire().reset(seed=0))
 
 
 def test_gymnasium_envs_by_class_and_by_id(tmp_path):
-    for settings, env in (
-        (custom("Solitaire"), envs.Solitaire()),
-        (("env=custom", f"env.id='{HERE}:Pair-v0'"), gymnasium.make("Pair-v0", disable_env_checker=True)),
-    ):
+    for settings in (custom("Solitaire"), ("env=custom", f"env.id='{HERE}:Pair-v0'")):
         trained(tmp_path, *settings)
+        env = gridarena.load_policy(tmp_path).make_env()
         policy, (observation, info), rewards = gridarena.load_policy(tmp_path), env.reset(seed=1), []
         for _ in range(4):
             observation, reward, *_, info = env.step(policy.act(observation, info))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 
+import gridarena
 from gridarena import InputError
 from gridarena.envs.registry import make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
@@ -16,7 +17,7 @@ from gridarena.evaluation.players.player import Scripted
 from gridarena.evaluation.tournament.matches import play, schedule
 from tests.custom import envs
 from tests.custom.support import HERE, custom, source_of
-from tests.support import assert_same, collected, make_collector, make_task, results_of
+from tests.support import assert_same, collected, make_collector, make_task, read_csv, results_of
 
 
 def random_games(source, games=6):
@@ -64,7 +65,7 @@ def test_wrappers_fit_our_games_too():
 
 @pytest.mark.parametrize(("name", "returns"), [("Pension", {0, 7}), ("Latecomer", {7})])
 def test_a_reward_to_an_absent_agent_counts(name, returns):
-    task = make_task(*custom(name, "env._teams_=[0,1]", "env._roles_=[ann,bob]"))
+    task = make_task(*custom(name, "env._teams_=[0,1]"))
     records = random_games(source_of(name, _teams_=[0, 1]), games=20)
     assert (set(records.returns[:, 0]), set(records.returns[:, 1])) == (returns, {4})
     assert_same(records.won[:, 0], records.returns[:, 0] == 7)
@@ -122,6 +123,7 @@ def test_a_bug_shows_the_users_own_frames_alone():
         ("OldReset", {}, r"write it as reset\(self, seed=None, options=None\)"),
         ("Anonymous", {}, "it has no possible_agents"),
         ("Scholar", {}, "it made a Scholar, but it should make a PettingZoo or Gymnasium env"),
+        ("ForgetfulNim", {}, "gives a reward that was never in `rewards`"),
         ("Quiz", {"_team_": [0, 1]}, "env._team_: unknown key"),
         ("Quiz", {"_teams_": [0, 2]}, "without gaps"),
         ("Quiz", {"wrappers": [{"tip": 1}]}, "env.wrappers.0._target_: cannot import None"),
@@ -168,6 +170,25 @@ def test_the_global_generators_are_each_games_own(reseeds):
 def test_an_env_that_ignores_its_seed_has_no_replays(tmp_path):
     results_of(tmp_path, *custom("Unseeded"), "players=[random]", "gif=true")
     assert not (tmp_path / "out/replays").exists()
+
+
+def test_a_replay_is_its_game_even_if_the_env_seldom_draws(tmp_path):
+    results_of(tmp_path, *custom("Jackpot"), f"players=[python:{HERE}.Scholar]", "keep_games=[3]")
+    replay = gridarena.load_replay(tmp_path / "out/replays/3.json")
+    last = list(replay.play_back(replay.game.simulator(1)))[-1]
+    assert float(read_csv(tmp_path / "out/games.csv")[3]["bob.score"]) == last.rewards[0, 1] > 0
+
+
+def test_a_restored_game_keeps_its_time_limit():
+    simulator, first = make_source({"_target_": "gymnasium.make", "id": "Clock-v0"}).simulator(1), np.arange(1)
+    simulator.reset(first, first)
+    simulator.step(moves := simulator.blank_moves())
+    simulator.restore(first, simulator.snapshot(first))
+    assert [simulator.step(moves).ended[0] for _ in range(2)] == [False, True]
+
+
+def test_an_agent_may_be_shown_nothing_out_of_turn():
+    assert make_collector(make_task(*custom("SecretNim"))).collect().agent_steps == 16 * 16
 
 
 def test_closed_envs_are_freed():

@@ -59,6 +59,7 @@ class Collector:
         """`source` is one of the task's stages. The `networks` are played as they are at each `collect`."""
         self._task, self._source, self.teams, config = task, source, source.teams, task.config
         simulator = self.simulator = task.simulator(source, config.algo.games, device)
+        simulator.may_share_draws = True
         self.observer = simulator.observer(config.frame_stack)
         self._actor = make_actor(simulator, self.observer, networks, source.teams)
         recorded = self.observer.observation, self._actor.actions, self._actor.outputs

@@ -29,7 +29,7 @@ class Totals:
     def __init__(self, source: Source, simulator: Simulator) -> None:
         self._simulator, zeros, shape = simulator, simulator.device.zeros, simulator.acting.shape
         self._sums = _Sums(zeros(shape), zeros(shape), zeros((shape[0], len(NAMES), 2)), zeros((*shape, 2)))
-        self._roles = source.roles
+        self._groups = source.groups
         self.arrays = {"returns": self._sums.returns, "costs": self._sums.costs}
         """What lasts from one rollout to the next."""
         self._own: dict[str, Array] = {}  # the game's own figures, each (games, 2)
@@ -56,8 +56,8 @@ class Totals:
         sums = device.get(self._sums.figures.sum(0))
         for index in self._reported:
             tally.add_sum(NAMES[index], *sums[index])
-        for role in self._roles:
-            tally.add_sum(f"game/{role.name}/return", *device.get(self._sums.by_seat[:, list(role.seats)].sum((0, 1))))
+        for name, seats in self._groups.items():
+            tally.add_sum(f"game/{name}/return", *device.get(self._sums.by_seat[:, list(seats)].sum((0, 1))))
         for name, own in self._own.items():
             tally.add_sum(name, *device.get(own.sum(0)))
         for array in (self._sums.figures, self._sums.by_seat, *self._own.values()):
