@@ -1,10 +1,14 @@
 """Training on a third party's env, beside what the env itself can do and beside unmodified RLlib."""
 
 import concurrent.futures
+import time
+from unittest import mock
 
 import numpy as np
 
+from benchmarks.common import LoneLearner
 from benchmarks.training import ROUNDS, ours, peer
+from gridarena.envs.custom import observations, recorder, simulator
 from gridarena.machine import available_cpus
 
 SPREAD = ("experiment=simple_spread", "stop.steps=null")
@@ -35,12 +39,6 @@ def compare(scale):
 
 def checks(scale):
     """The share of a rollout that goes to checking the env against its spaces, with turns taken in one process."""
-    import time
-    from unittest import mock
-
-    from benchmarks.common import LoneLearner
-    from gridarena.envs.custom import observations, recorder, simulator
-
     unchecked = (
         (recorder.Recorder, "_check", lambda *_: None),
         (observations._Part, "array", lambda _, value: np.asarray(value)),

@@ -179,7 +179,7 @@ class Single(Api):
     def restored(self, turn: int) -> None:
         for layer in layers(self.env):
             if isinstance(layer, gymnasium.wrappers.TimeLimit):
-                layer._elapsed_steps = turn
+                vars(layer)["_elapsed_steps"] = turn
 
 
 class Several(Single):
