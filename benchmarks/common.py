@@ -9,22 +9,18 @@ import tempfile
 import time
 
 import psutil
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
-from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.compose import composed
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
+from gridarena.training.hooks import Hooks
 
 WARM_UP_ITERATIONS = 2
 
 
 def task_for(*overrides):
-    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return checked_task(
-            TrainConfig.parse(OmegaConf.to_container(compose("train", allow_any_key(overrides)), resolve=True))
-        )
+    return checked_task(TrainConfig.of_command(composed("train", overrides)))
 
 
 class LoneLearner:
@@ -33,7 +29,8 @@ class LoneLearner:
     def __init__(self, *overrides):
         from gridarena.training.distributed.learner import Learner
 
-        self.learner = Learner(config := task_for("cluster.learners=1", *overrides).config)
+        config = task_for("cluster.learners=1", *overrides).config
+        self.learner = Learner(config, Hooks.of(config.hooks))
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
         self._league, self._steps = League(config.opponents), 0
 

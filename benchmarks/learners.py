@@ -38,7 +38,7 @@ def learners(scale):
 
 def all_reduce(scale):
     """Of the default network's gradient, among processes that keep their cores busy and arrive together."""
-    from gridarena.training.runs.initial_weights import initial_weights
+    from gridarena.training.beginning import initial_weights
 
     size, rows = sum(each.size for each in initial_weights(task_for())[0].values()), []
     context = multiprocessing.get_context("spawn")

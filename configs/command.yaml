@@ -2,6 +2,7 @@
 defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
+  - override hydra/launcher: side_by_side
   - _self_
 
 hydra:

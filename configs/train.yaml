@@ -19,6 +19,9 @@ frame_stack: 1
 init_from: null # a run or policy folder to take the first weights from
 mirror: null # a folder or URI, such as s3://bucket/run, that keeps a copy of the run to resume from
 curriculum: [] # stages to begin with: [{until_steps: 1000000, env: {width: 6, height: 6}}, ...]
+hooks: [] # your own reward shaping, metrics and callbacks: [{_target_: my.Hook, option: 1}, ...]
+tensorboard: false # true also logs the metrics to <run_dir>/tensorboard
+objective: eval/strength # the metric that a job of a multirun returns, for Hydra's sweepers
 
 opponents:
   self_play: 1.0 # the share of games in which the learner holds every seat

@@ -23,19 +23,31 @@ from gridarena.evaluation.tournament.matches import Records
 from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import locked, write_atomically
 from gridarena.machine import one_torch_thread
-from gridarena.multirun import job_number
+from gridarena.multirun import Job, current_job
 
 UNFINISHED_STATUS = 3
 RESULTS = "results.json"
 _BESIDE_THE_RESULTS = ("players.csv", "games.csv", "matrix.csv", "seeds.csv", "report.html", "game.gif")
 
 
-def evaluate(given: Mapping[str, Any]) -> None:
+def evaluate(given: Mapping[str, Any]) -> float | None:
+    """For a multirun's sweeper, it returns the first player's win rate, or where nobody wins its mean return."""
+    results = run(given, current_job())
+    if results["unfinished"]:
+        sys.exit(UNFINISHED_STATUS)
+    figure: float | None = (first := results["players"][0]).get("win_rate", first.get("return_mean"))
+    return figure
+
+
+def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
+    """Returns the content of RESULTS."""
     config = EvaluateConfig.parse(given)
     tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
-    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser() / (job_number() or "")
+    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser() / (
+        job.number if job else ""
+    )
     _require_room(out)
-    console = Console(highlight=False, markup=False, soft_wrap=True)
+    console = Console(highlight=False, markup=False, soft_wrap=True, force_jupyter=False)
     with locked(out, "out", "evaluating"):
         try:
             records = tournament.play(out)
@@ -48,7 +60,7 @@ def evaluate(given: Mapping[str, Any]) -> None:
         write_results(out / RESULTS, **findings)
         report.write_tables(out, tournament, findings, records)
         for table in report.tables_of(findings).values():
-            print_table(Console(), table)
+            print_table(Console(force_jupyter=False), table)
         with one_torch_thread():
             _write_games(out, tournament, findings, records, console)
         tournament.forget_parts(out)
@@ -65,7 +77,7 @@ def evaluate(given: Mapping[str, Any]) -> None:
             f"To finish them, give the same command with out={out}",
             file=sys.stderr,
         )
-        sys.exit(UNFINISHED_STATUS)
+    return dict(json.loads((out / RESULTS).read_bytes()))
 
 
 def _earlier_report(out: Path) -> list[Path]:

@@ -14,12 +14,12 @@ from pydantic import Field
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.single import ONLY, snapshot_of
-from gridarena.envs.custom.maker import require_harmless
 from gridarena.envs.game import Game
 from gridarena.envs.registry import env_of, make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Outcome, Simulator
 from gridarena.envs.source import Source
+from gridarena.envs.trust import require_harmless, require_importable
 from gridarena.errors import InputError, require_format
 from gridarena.evaluation.players.language.journal import Exchange
 from gridarena.files import write_atomically
@@ -138,6 +138,7 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         if isinstance(content, dict):
             require_format(content.get("format"), REPLAY_FORMAT)
         stored = _Stored.parse(content)
+        require_importable(stored.env, Path(path).expanduser().parent)
         replay = Replay(stored, _game_of(stored))
         if replay._ending != stored.ending:
             raise InputError("its moves do not lead to the ending that it records")

@@ -6,16 +6,30 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
+    from gridarena.api import Run, evaluate, rllib_config, train
     from gridarena.envs.registry import parallel_env
     from gridarena.errors import InputError
     from gridarena.evaluation.replays import load_replay
     from gridarena.models.storage import load_policy
+    from gridarena.training.collect.rollout import Rollout
 
-__all__ = ["InputError", "load_policy", "load_replay", "parallel_env"]
+__all__ = [
+    "InputError",
+    "Rollout",
+    "Run",
+    "evaluate",
+    "load_policy",
+    "load_replay",
+    "parallel_env",
+    "rllib_config",
+    "train",
+]
 __version__ = "0.1.0"
 
 # Imported on first use, so that a game does not load torch and `--help` loads neither.
 _HOMES = {
+    **dict.fromkeys(("Run", "evaluate", "rllib_config", "train"), "gridarena.api"),
+    "Rollout": "gridarena.training.collect.rollout",
     "InputError": "gridarena.errors",
     "load_policy": "gridarena.models.storage",
     "load_replay": "gridarena.evaluation.replays",

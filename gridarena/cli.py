@@ -1,20 +1,20 @@
 """The `gridarena` command. `train.py` and `evaluate.py` are its first two subcommands."""
 
+import contextlib
 import os
 import pkgutil
-import re
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 import gridarena
-from gridarena.errors import InputWarning
+from gridarena.errors import InputError, InputWarning
 from gridarena.imports import heavy_imports
+from gridarena.signals import StoppedBySignalError
 
-CONFIGS = Path(__file__).parent / "configs"
 COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
@@ -28,8 +28,6 @@ COMMANDS = {
     "dashboard": ("gridarena.training.runs.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
-_PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "file")
-_LISTS_OF_PATHS = ("players", "replay.files", "cluster.code")
 
 
 def main() -> None:
@@ -49,62 +47,50 @@ def main() -> None:
 def run(command: str, arguments: Sequence[str]) -> None:
     """Run a command under Hydra."""
     import hydra
-    import yaml
-    from hydra.errors import CompactHydraException
-    from omegaconf import DictConfig, OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
+    from hydra.core.plugins import Plugins
+    from omegaconf import DictConfig
 
-    def task(config: DictConfig) -> None:
-        try:
-            given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        except OmegaConfBaseException as error:
-            _fail(f"{error.full_key}: {str(error).splitlines()[0]}")
-        with heavy_imports():
-            function = pkgutil.resolve_name(COMMANDS[command][0])
-        try:
-            function(given)
-        except gridarena.InputError as error:
-            _fail(str(error))
-        except OSError as error:
-            if error.filename is None:
-                raise
-            _fail(f"{error.filename}: {error.strerror}", status=1)
+    from gridarena.compose import CONFIGS, allow_any_key, resolved
+    from gridarena.multirun import SideBySide
+
+    def task(config: DictConfig) -> Any:
+        with _reporting_errors():  # or a multirun would go on to its other jobs first
+            given = resolved(config)
+            with heavy_imports():
+                function = pkgutil.resolve_name(COMMANDS[command][0])
+            return function(given)
 
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
-    try:
+    Plugins.instance().register(SideBySide)
+    with _reporting_errors():
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
+
+
+@contextlib.contextmanager
+def _reporting_errors() -> Iterator[None]:
+    import yaml
+    from hydra.errors import CompactHydraException
+
+    try:
+        yield
+    except InputError as error:
+        _fail(str(error))
     except (CompactHydraException, yaml.YAMLError) as error:
         _fail(str(error), status=1)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        _fail(f"{error.filename}: {error.strerror}", status=1)
+    except StoppedBySignalError as stop:
+        sys.exit(128 + stop.number)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-
-
-def allow_any_key(arguments: Sequence[str]) -> list[str]:
-    """Let Hydra set keys that no YAML file lists, and keep paths as they were typed.
-
-    The typed schemas then judge every key. Unlike Hydra, they know the options of a user's game, and can say
-    which keys are allowed.
-    """
-    groups = {folder.name for folder in CONFIGS.iterdir() if folder.is_dir()}
-
-    def rewritten(argument: str) -> str:
-        key, equals, value = argument.partition("=")
-        if not equals or not re.fullmatch(r"[\w.]+", key) or key in groups or key.startswith("hydra."):
-            return argument
-        is_path = key in _PATHS or "/" in value or not value.isascii()
-        if is_path and value != "null" and not re.search(r"^[\[{]|['\"$,]|\\$", value):
-            value = f"'{value}'"  # Hydra would read 1.10 as a number, and refuse brackets and accents
-        elif key in _LISTS_OF_PATHS and re.fullmatch(r"\[[^'\"$\[\]]+\]", value):
-            value = "[" + ",".join(f"'{name.strip()}'" for name in value[1:-1].split(",")) + "]"
-        return f"++{key}={value}"
-
-    return [rewritten(argument) for argument in arguments]
 
 
 def _format_warning(message: Any, category: type[Warning], *place: Any, usual: Any = warnings.formatwarning) -> str:

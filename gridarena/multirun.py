@@ -1,11 +1,45 @@
 """Hydra's multirun, `-m`."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+from hydra._internal.core_plugins.basic_launcher import BasicLauncher
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import JobReturn
 
 
-def job_number() -> str | None:
-    """It names the job's own folder. None outside a multirun."""
-    job: Any = HydraConfig.get().job if HydraConfig.initialized() else {}
-    return str(job["num"]) if "num" in job else None
+class Job(NamedTuple):
+    """The place of a command within a multirun."""
+
+    number: str
+    may_wait: bool
+    """Whether it may return a `Waiting` in the place of its objective."""
+
+
+class Waiting(NamedTuple):
+    """Work that is to be done together with that of the other jobs."""
+
+    work: Any
+    do_all: Callable[[list[Any]], list[float]]
+
+
+class SideBySide(BasicLauncher):
+    """It takes the jobs in turn, and then has the waiting ones done at once."""
+
+    __module__ = "hydra_plugins.gridarena"  # Hydra takes a launcher by no other name
+
+    def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
+        jobs = super().launch(job_overrides, initial_job_idx)
+        if waiting := [job for job in jobs if isinstance(job.return_value, Waiting)]:
+            objectives = waiting[0].return_value.do_all([job.return_value.work for job in waiting])
+            for job, objective in zip(waiting, objectives, strict=True):
+                job.return_value = objective
+        return jobs
+
+
+def current_job() -> Job | None:
+    """None outside a multirun."""
+    hydra: Any = HydraConfig.initialized() and HydraConfig.get()
+    if not hydra or "num" not in hydra.job:
+        return None
+    return Job(str(hydra.job.num), hydra.launcher._target_ == f"{SideBySide.__module__}.{SideBySide.__name__}")

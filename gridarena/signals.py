@@ -2,7 +2,16 @@
 
 import contextlib
 import signal
+import threading
 from collections.abc import Iterator
+
+
+class StoppedBySignalError(Exception):
+    """The work is saved, and the signal may now take its course."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"stopped by {signal.Signals(number).name}")
+        self.number = number
 
 
 @contextlib.contextmanager
@@ -15,7 +24,8 @@ def deferred_signals() -> Iterator[list[int]]:
         if len(received) > 2:  # one key press can arrive twice, when a wrapper such as make passes it on
             raise KeyboardInterrupt
 
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield received
     finally:

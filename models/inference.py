@@ -29,8 +29,9 @@ class Inference:
     ) -> None:
         self._networks, self._observation = networks, observation
         team, blueprint = np.asarray(teams), networks[0].blueprint
-        self._seats = list(map(device.put, seats_of(networks, teams)))
-        is_alike = np.any([seats & seats[:, None] for seats in seats_of(networks, teams)], axis=0)
+        played = seats_of([network.blueprint for network in networks], teams)
+        self._seats = list(map(device.put, played))
+        is_alike = np.any([seats & seats[:, None] for seats in played], axis=0)
         self._are_teammates = device.put((team == team[:, None]) & is_alike & ~np.eye(len(team), dtype=np.bool_))
         widths = {"probabilities": max(network.distribution.width for network in networks)}
         if values:

@@ -146,8 +146,8 @@ def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module,
     """The encoder, and the width of what it returns."""
     target = model.get("_target_")
     kind = locate(target, "model._target_")
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
-        raise InputError(f"model._target_: got {target}, but it should be a torch.nn.Module class")
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)) or kind.__module__.startswith("torch."):
+        raise InputError(f"model._target_: got {target}, but it should be your own torch.nn.Module class")
     options = {key: value for key, value in model.items() if key != "_target_"}
     try:
         encoder = kind(inputs, **options)
@@ -163,12 +163,12 @@ def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module,
     return encoder.train(), out.shape[1]
 
 
-def seats_of(networks: Sequence[Network], teams: Sequence[int]) -> list[Array]:
+def seats_of(blueprints: Sequence[Blueprint], teams: Sequence[int]) -> list[Array]:
     """A mask of the seats that each network plays: those of its role, or else the teams take the networks in turn."""
-    seats, turns = np.arange(len(teams)), np.asarray(teams) % len(networks)
+    seats, turns = np.arange(len(teams)), np.asarray(teams) % len(blueprints)
     return [
-        turns == index if network.blueprint.seats is None else np.isin(seats, network.blueprint.seats)
-        for index, network in enumerate(networks)
+        turns == index if blueprint.seats is None else np.isin(seats, blueprint.seats)
+        for index, blueprint in enumerate(blueprints)
     ]
 
 

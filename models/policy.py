@@ -10,7 +10,6 @@ from pydantic import Field
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.gym_env import GymEnv
-from gridarena.envs.custom.maker import require_harmless
 from gridarena.envs.custom.source import CustomSource
 from gridarena.envs.game import Game
 from gridarena.envs.registry import env_of, game_class, game_names, is_custom, make_source
@@ -18,6 +17,7 @@ from gridarena.envs.sim import rng
 from gridarena.envs.sim.frames import push_frames
 from gridarena.envs.sim.simulator import Observation
 from gridarena.envs.source import Source
+from gridarena.envs.trust import require_harmless
 from gridarena.errors import InputError
 from gridarena.models.custom_play import CustomPlay
 from gridarena.models.inference import Inference

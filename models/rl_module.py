@@ -1,9 +1,10 @@
 """The network as an RLlib `RLModule`. It also works with RLlib's own runners and learners."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
@@ -11,7 +12,7 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor
 
 from gridarena.envs.view import Inputs
-from gridarena.models.network import Blueprint, Network
+from gridarena.models.network import Blueprint, Network, Weights
 
 TEAMMATES = "teammates"
 
@@ -25,12 +26,27 @@ def observation_space(inputs: Inputs) -> spaces.Dict:
     )
 
 
+def _action_space(inputs: Inputs) -> spaces.Space[Any]:
+    """Real actions are the network's own, in which -1 and 1 stand for the ends of the env's range."""
+    if inputs.ranges:
+        return spaces.Box(-np.inf, np.inf, (inputs.actions,), np.float32)
+    return spaces.MultiDiscrete(list(inputs.choices)) if inputs.choices else spaces.Discrete(inputs.actions)
+
+
 def model_config(inputs: Inputs, model: dict[str, Any]) -> dict[str, Any]:
     """The `model_config` of a `MaskedModule`. `model` is that section of a training config."""
     return {"blueprint": {"inputs": dataclasses.asdict(inputs), "model": model}}
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
+    @classmethod
+    def of(cls, blueprint: Blueprint, weights: Weights) -> Self:
+        seen, settings = observation_space(blueprint.inputs), {"blueprint": blueprint.plain()}
+        with torch.random.fork_rng(devices=[]):
+            module = cls(observation_space=seen, action_space=_action_space(blueprint.inputs), model_config=settings)
+        module.network.load_weights(weights)
+        return module.eval()
+
     def setup(self) -> None:
         config: Any = self.model_config
         self.network = Network(Blueprint.parse(config["blueprint"]))
@@ -40,8 +56,11 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
     def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         seen = batch[Columns.OBS]
-        log_probabilities, embeddings = self.network(seen["planes"], seen["features"], seen["action_mask"])
-        return {Columns.ACTION_DIST_INPUTS: log_probabilities, Columns.EMBEDDINGS: embeddings}
+        parameters, embeddings = self.network(seen["planes"], seen["features"], seen["action_mask"])
+        if self.network.blueprint.inputs.ranges:  # RLlib takes the deviations as logarithms
+            means, deviations = parameters.chunk(2, dim=1)
+            parameters = torch.cat([means, deviations.log()], dim=1)
+        return {Columns.ACTION_DIST_INPUTS: parameters, Columns.EMBEDDINGS: embeddings}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
         if embeddings is None:

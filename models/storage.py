@@ -9,10 +9,11 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from gridarena import archive
+from gridarena.envs.trust import require_importable
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.network import Weights
-from gridarena.models.places import DESCRIPTION_FILE, WEIGHTS_FILE, is_checkpoint, policy_folder
+from gridarena.models.places import BEST, DESCRIPTION_FILE, POLICY, WEIGHTS_FILE, is_checkpoint, policy_folder
 from gridarena.models.policy import POLICY_FORMAT, Description, Policy
 
 
@@ -32,6 +33,10 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         if isinstance(stored, dict):
             require_format(stored.get("format"), POLICY_FORMAT)
         description = Description.parse(stored, DESCRIPTION_FILE)
+        home = folder.parent if folder.name in (POLICY, BEST) else folder
+        require_importable(description.env, home)
+        for blueprint in description.blueprints:
+            require_importable(blueprint.model, home, is_network=True)
         if checkpoint:
             weights = archive.unpack(checkpoint.read_bytes())["algorithm"]["weights"]
         else:

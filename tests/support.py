@@ -12,20 +12,18 @@ from pathlib import Path
 import filelock
 import numpy as np
 import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
-from gridarena.cli import CONFIGS, allow_any_key
+from gridarena.compose import composed
 from gridarena.envs.sim.device import HOST
 from gridarena.evaluation.command import evaluate
 from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.training.algorithms.ppo import PPO
+from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.collector import Collector
 from gridarena.training.config import TrainConfig
-from gridarena.training.runs.initial_weights import initial_weights
 
 ROOT = Path(__file__).parents[1]
 TINY = (
@@ -46,8 +44,7 @@ def last_wins(overrides):
 
 
 def config(command, *overrides):
-    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return OmegaConf.to_container(compose(command, allow_any_key(last_wins(overrides))), resolve=True)
+    return composed(command, last_wins(overrides))
 
 
 def make_task(*overrides):

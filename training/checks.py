@@ -14,7 +14,7 @@ from gridarena.training.task import Task
 
 def checked_task(config: TrainConfig) -> Task:
     """On one machine, its config has a number of Learners in the place of `auto`."""
-    task = Task(config)
+    task = Task(config.model_copy(update={"algo": config.algo.with_final_numbers()}))
     if not config.cluster.address:
         task = task.with_config(with_learners(task))
     _check_against_game(task)

@@ -1,75 +1,77 @@
 """`gridarena train`: one run, a job of a multirun, or a sweep."""
 
-import contextlib
 import datetime
 import functools
 import secrets
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gridarena.cluster.embedded import local_ray, unstarted_ray
-from gridarena.cluster.joining import joined
-from gridarena.errors import InputError, require_format
-from gridarena.multirun import job_number
+from gridarena.multirun import Job, Waiting, current_job
+from gridarena.signals import StoppedBySignalError
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.resources import trajectory_bytes
-from gridarena.training.runs.folder import PROVENANCE, RUN_FORMAT
+from gridarena.training.distributed.launch import ray_for
+from gridarena.training.hooks import Hooks
 from gridarena.training.runs.progress import Progress
 from gridarena.training.runs.session import opened
-from gridarena.training.task import Task
 
 
-def train(given: Mapping[str, Any]) -> None:
-    if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
-        raise InputError(
-            "experiment: its file should begin with '# @package _global_', with no byte-order mark before it"
-        )
-    if isinstance(provenance := given.get(PROVENANCE), Mapping):
-        require_format(provenance.get("format"), RUN_FORMAT, "this config")
-    asked = TrainConfig.parse({key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")})
-    config, progress = _placed(asked), Progress()
-    if given.get("sweep") is None:
-        signal = _train(checked_task(config), progress)
-    else:
+class Outcome(NamedTuple):
+    path: Path
+    objective: float | None
+    """Of a multirun's job, or of a sweep."""
+
+
+def train(given: Mapping[str, Any]) -> float | Waiting | None:
+    job, config = current_job(), TrainConfig.of_command(given)
+    if job and job.may_wait and given.get("sweep") is None and config.cluster.is_one_process:
+        Hooks.of(config.hooks)
+        checked_task(config.alone(here=True))
+        return Waiting(_placed(config, job), _side_by_side)
+    return run(given, job=job).objective
+
+
+def run(given: Mapping[str, Any], callbacks: Sequence[Any] = (), job: Job | None = None) -> Outcome:
+    asked = TrainConfig.of_command(given)
+    config, progress = _placed(asked, job), Progress()
+    try:
+        if given.get("sweep") is None:
+            return _train(config, callbacks, progress, is_job=job is not None)
         from gridarena.training.sweeps.command import sweep
 
-        signal = sweep(config, given["sweep"], progress)
-    if signal:
-        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if job_number() else config.run_dir}"
+        return Outcome(*sweep(config, given["sweep"], callbacks, progress))
+    except StoppedBySignalError:
+        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if job else config.run_dir}"
         progress.say(f"Stopped and saved. To go on, give the same command{addition}")
-        sys.exit(128 + signal)
+        raise
 
 
-def _train(task: Task, progress: Progress) -> int | None:
-    with opened(task, progress, _ray_for(task)) as trainer:
-        if signal := trainer.train():
-            return signal
-        progress.say(f"The policy is in {trainer.folder.policy}")
+def _train(config: TrainConfig, callbacks: Sequence[Any], progress: Progress, is_job: bool) -> Outcome:
+    task, hooks = checked_task(config), Hooks.of(config.hooks, callbacks)
+    with opened(task, hooks, progress, ray_for(task, hooks)) as trainer:
+        trainer.train()
         trainer.conclude()
-    return None
+        return Outcome(trainer.folder.path, trainer.objective() if is_job else None)
 
 
-def _ray_for(task: Task) -> contextlib.AbstractContextManager[None]:
-    cluster = task.config.cluster
-    if cluster.address:
-        return joined(cluster, task.config.targets)
-    remote = cluster.learner_count - cluster.has_local_learner
-    cpus = cluster.runners + remote * (cluster.cpus or 1)
-    if not cpus:
-        return unstarted_ray()
-    is_out_of_sight = bool(cluster.runners) or not cluster.has_local_learner  # or this process prints the same
-    return local_ray(cpus, remote * cluster.gpus, 4 * cluster.runners * trajectory_bytes(task), is_out_of_sight)
+def _side_by_side(configs: list[TrainConfig]) -> list[float]:
+    from gridarena.training.sweeps.jobs import run_jobs
+
+    progress, whole = Progress(), Path(str(configs[0].run_dir)).parent
+    try:
+        return run_jobs(configs, progress)
+    except StoppedBySignalError:
+        progress.say(f"Stopped and saved. To go on, give the same command with run_dir={whole}")
+        raise
 
 
-def _placed(config: TrainConfig) -> TrainConfig:
+def _placed(config: TrainConfig, job: Job | None) -> TrainConfig:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
-    if not (job := job_number()):
+    if job is None:
         label = "custom" if "_target_" in config.env else config.env.get("name")
         return config.model_copy(update={"run_dir": config.run_dir or _new_folder(str(label))})
-    return config.as_part(Path(config.run_dir or _multirun_folder()), job)
+    return config.as_part(Path(config.run_dir or _multirun_folder()), job.number)
 
 
 def _new_folder(label: str) -> str:

@@ -2,21 +2,46 @@
 
 import itertools
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_serializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from gridarena.cluster.joining import Connection
 from gridarena.envs.registry import targets_in
+from gridarena.errors import InputError, require_format
 from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.files import below
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
 
 AUTO, MOST_LEARNERS = "auto", 256
+RUN_FORMAT, PROVENANCE = 1, "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
+
+
+def _number_or_at_most(final: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(final)
+    except ValidationError:
+        raise ValueError("it should be a number of 0 or more, or {at_most: number}") from None
+
+
+Final = Annotated[
+    Weight | Annotated[dict[Literal["at_most"], Weight], Field(min_length=1)], WrapValidator(_number_or_at_most)
+]
 
 
 class Algo(Options):
@@ -31,20 +56,30 @@ class Algo(Options):
     grad_clip: Amount
     reward_scale: Amount
     lr: Amount
-    lr_final: Weight
+    lr_final: Final
     entropy: Weight
-    entropy_final: Weight
+    entropy_final: Final
     anneal_steps: Steps
+    entropy_anneal_steps: Steps | None = None
     policies: Literal["shared", "per_team"]
     critic: Literal["independent", "central"]
     team_credit: Real
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
+    def line(self, name: str) -> tuple[float, float, int]:
+        """Of "lr" or "entropy": its first value, its last, and the agent steps between them."""
+        first, last = getattr(self, name), getattr(self, f"{name}_final")
+        steps = (name == "entropy" and self.entropy_anneal_steps) or self.anneal_steps
+        return first, min(first, last["at_most"]) if isinstance(last, dict) else last, steps
+
     def annealed(self, agent_steps: int) -> tuple[float, float]:
         """The learning rate and the entropy bonus. They ignore `stop`, so a run can be extended seamlessly."""
-        done = min(1.0, agent_steps / self.anneal_steps)
-        lr_final, entropy_final = min(self.lr, self.lr_final), min(self.entropy, self.entropy_final)
-        return self.lr + (lr_final - self.lr) * done, self.entropy + (entropy_final - self.entropy) * done
+        lines = map(self.line, ("lr", "entropy"))
+        lr, entropy = (first + (last - first) * min(1.0, agent_steps / steps) for first, last, steps in lines)
+        return lr, entropy
+
+    def with_final_numbers(self) -> Self:
+        return self.model_copy(update={f"{name}_final": self.line(name)[1] for name in ("lr", "entropy")})
 
 
 class Opponents(Options):
@@ -152,6 +187,15 @@ class Cluster(Connection):
         return max(1, self.learners) if isinstance(self.learners, int) else 1
 
     @property
+    def is_one_process(self) -> bool:
+        """As a sweep's trial has to be. There, `auto` is one."""
+        return not self.runners and self.learner_count == 1
+
+    @property
+    def collector_count(self) -> int:
+        return self.runners or self.learner_count
+
+    @property
     def has_local_learner(self) -> bool:
         """Whether the first Learner is the command's own process. Several GPUs are all left to Ray to hand out."""
         return self.learners == 0 or not (self.address or (self.gpus and self.learner_count > 1))
@@ -226,11 +270,31 @@ class TrainConfig(Options):
     wandb: Wandb
     curriculum: list[Stage] = Field(default=[], max_length=64)
     mirror: Name | None = None
+    hooks: list[dict[str, Any]] = Field(default=[], max_length=64)
+    tensorboard: bool = False
+    objective: Name = "eval/strength"
+
+    @classmethod
+    def of_command(cls, given: Mapping[str, Any]) -> Self:
+        """From what Hydra has composed, which may be a run's own config.yaml."""
+        if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
+            raise InputError(
+                "experiment: its file should begin with '# @package _global_', with no byte-order mark before it"
+            )
+        if isinstance(provenance := given.get(PROVENANCE), Mapping):
+            require_format(provenance.get("format"), RUN_FORMAT, "this config")
+        return cls.parse({key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")})
 
     @property
     def targets(self) -> list[str]:
         """The dotted paths that a worker has to be able to import."""
-        return targets_in(self.env) + targets_in(self.model)
+        return [target for section in (self.env, self.model, *self.hooks) for target in targets_in(section)]
+
+    def alone(self, here: bool = False) -> Self:
+        """As one of many runs that have a process each. With `here`, only what this machine can check is left."""
+        own = {"address": None, "cpus": self.cluster.cpus or 1, "learners": 1}
+        own |= {"cpus": 1, "gpus": 0} if here and self.cluster.address else {}
+        return self.model_copy(update={"cluster": self.cluster.model_copy(update=own)})
 
     def as_part(self, whole: Path, name: str) -> Self:
         """As one of several runs that share a folder, a mirror and a W&B group."""

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import psutil
 
+from gridarena.cluster.embedded import is_running
 from gridarena.machine import available_cpus
 from gridarena.training.config import AUTO, TrainConfig
 from gridarena.training.task import Task
@@ -28,6 +29,10 @@ def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
     else:
         room = int(allowed_bytes() // (LEARNER_BYTES + trajectory_bytes(task)))
         count = max(1, min(available_cpus() // (cluster.cpus or 1), room))
+        if is_running():
+            from gridarena.cluster.workers import room_beside_us
+
+            count = min(count, 1 + room_beside_us() // (cluster.cpus or 1))
     cluster = cluster.model_copy(update={"learners": min(count, MOST_AUTO_LEARNERS)})
     return config.model_copy(update={"cluster": cluster})
 

@@ -80,6 +80,13 @@ class Task:
         return len(self.roles) or (self.source.team_count if self.config.algo.policies == "per_team" else 1)
 
     @property
+    def network_names(self) -> list[str]:
+        """They are RLlib's module ids."""
+        if self.networks == 1:
+            return ["default_policy"]
+        return [role.name for role in self.roles] or [f"team_{team}" for team in range(self.networks)]
+
+    @property
     def roles(self) -> Sequence[Role]:
         """Those that have a network each. With `per_team`, a role that is in several teams has one in each."""
         source, roles = self.source, []

@@ -11,11 +11,13 @@ reward_scale: 1.0
 precision: auto # of the encoder in training: bfloat16, float32, or auto for the first where the processor has it
 
 # Both go in a straight line to their final value over `anneal_steps` agent steps, and stay there.
+# A final value is a number, which may lie above the first, or {at_most: x}: x, or the first if that is lower.
 lr: 1.0e-3
-lr_final: 1.0e-4
+lr_final: {at_most: 1.0e-4}
 entropy: 0.01
-entropy_final: 0.002
+entropy_final: {at_most: 0.002}
 anneal_steps: 10_000_000
+entropy_anneal_steps: null # if it differs
 
 policies: shared # or per_team
 critic: independent # or central (MAPPO)

@@ -9,7 +9,7 @@ defaults:
 algo:
   gae_lambda: 0.8
   lr: 2.5e-3
-  lr_final: 1.0e-4
+  lr_final: {at_most: 1.0e-4}
   anneal_steps: 4_000_000
 stop:
   steps: 4_000_000

@@ -19,7 +19,7 @@ algo:
   gamma: 0.98
   gae_lambda: 0.9
   lr: 1.5e-3
-  lr_final: 2.0e-5
+  lr_final: {at_most: 2.0e-5}
   entropy: 0.01
-  entropy_final: 0.002
+  entropy_final: {at_most: 0.002}
   anneal_steps: 15_000_000

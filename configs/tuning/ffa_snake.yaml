@@ -12,9 +12,9 @@ algo:
   gamma: 0.97
   gae_lambda: 0.8
   lr: 3.0e-3
-  lr_final: 3.0e-4
+  lr_final: {at_most: 3.0e-4}
   entropy: 0.02
-  entropy_final: 0.01
+  entropy_final: {at_most: 0.01}
   anneal_steps: 4_000_000
 stop:
   default_seconds: 120

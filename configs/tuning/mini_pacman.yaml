@@ -4,7 +4,7 @@ model:
 algo:
   gamma: 0.998 # waiting for the ghost to pass has to be nearly free
   lr: 2.0e-3
-  entropy_final: 0.005
+  entropy_final: {at_most: 0.005}
   anneal_steps: 2_000_000
 replay:
   max_steps: 16

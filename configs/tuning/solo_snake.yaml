@@ -12,7 +12,7 @@ algo:
   gamma: 0.997
   reward_scale: 0.1
   lr: 2.0e-3
-  entropy_final: 0.001
+  entropy_final: {at_most: 0.001}
   anneal_steps: 10_000_000
 replay:
   fraction: 0.25

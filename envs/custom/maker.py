@@ -2,21 +2,17 @@
 
 import contextlib
 import copy
-import inspect
 import re
-import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import gymnasium
 from pydantic import ConfigDict, Field
 
-from gridarena.envs.custom.apis import ENV_TYPES, Api, api_of
-from gridarena.envs.registry import is_game_class, locate
+from gridarena.envs.custom.apis import Api, api_of
+from gridarena.envs.registry import locate
 from gridarena.errors import InputError
-from gridarena.imports import is_library
 from gridarena.options import Count, Name, Options, Positive
 
 GYMNASIUM = "gymnasium.make"
@@ -93,28 +89,3 @@ def described(error: Exception) -> str:
     ]
     lines = [f"{type(error).__name__}: {error}\n", *traceback.StackSummary.extract(frames).format()]
     return "".join(lines).rstrip()
-
-
-def require_harmless(config: Mapping[str, Any], allowed: Mapping[str, Any]) -> None:
-    """Refuse a stored `env` section that would call something other than an env, unless the user has `allowed` it."""
-    wrappers = [] if "wrappers" in allowed else config.get("wrappers")
-    called = [("wrappers", each.get("_target_")) for each in wrappers or () if isinstance(each, Mapping)]
-    if "_target_" in config and "_target_" not in allowed:
-        called.append(("_target_", config["_target_"]))
-    for key, target in called:
-        if not _is_harmless(locate(target, "its env")):
-            raise InputError(
-                f"its env is made by calling {target}, which is a library's and does not look like an env; "
-                f"to allow that call, give evaluate env.{key}={target if key == '_target_' else '[...]'}"
-            )
-
-
-def _is_harmless(target: Any) -> bool:
-    if inspect.isclass(target):
-        return is_game_class(target) or issubclass(target, ENV_TYPES)
-    if not inspect.isfunction(target):
-        return False
-    package = target.__module__.partition(".")[0]
-    if target is gymnasium.make or package == "supersuit" or re.search(r"(^|_)env(_fn)?$", target.__name__):
-        return package not in sys.stdlib_module_names
-    return package not in {"gridarena", *sys.stdlib_module_names} and not is_library(Path(target.__code__.co_filename))

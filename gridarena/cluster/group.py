@@ -90,6 +90,10 @@ class Group:
     def stop(self) -> None:
         for actor in self._actors.values():
             ray.kill(actor)
+        self._actors.clear()
+        if self._local.cache_info().currsize:
+            self._call_local("close")
+            self._local.cache_clear()
 
     def _call_local(self, method: str, *arguments: Any) -> Any:
         call: Callable[..., Any] = self._local().call

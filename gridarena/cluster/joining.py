@@ -3,7 +3,6 @@
 import contextlib
 import importlib.util
 import logging
-import os
 import re
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 import gridarena
-from gridarena.cluster.embedded import QUIET
+from gridarena.cluster.embedded import quiet_ray
 from gridarena.errors import InputError
 from gridarena.imports import is_library
 from gridarena.options import Amount, Name, Options
@@ -47,23 +46,30 @@ class Connection(Options):
 
 @contextlib.contextmanager
 def joined(cluster: Connection, targets: Iterable[str]) -> Iterator[None]:
-    """`targets` are dotted paths that the workers will import. Enter this before anything imports `ray`."""
-    os.environ.update(QUIET)
-    runtime_env = {"py_modules": [str(path) for path in code_to_send(cluster, targets)], "excludes": ["__pycache__"]}
-    _knock(cluster)
+    """A Ray that is running already is used, with the code that it was started with, and left so."""
     import ray
 
-    try:
-        ray.init(cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise InputError(
-            f"cluster.address: cannot join {cluster.address} ({error}). "
-            "The command has to run on one of the cluster's nodes, as 'ray job submit' does"
-        ) from None
-    try:
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            join(cluster, targets)
+            stack.callback(ray.shutdown)
         yield
-    finally:
-        ray.shutdown()
+
+
+def join(cluster: Connection, targets: Iterable[str]) -> None:
+    """`targets` are dotted paths that the workers will import."""
+    import ray
+
+    runtime_env = {"py_modules": [str(path) for path in code_to_send(cluster, targets)], "excludes": ["__pycache__"]}
+    with quiet_ray():
+        _knock(cluster)
+        try:
+            ray.init(cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise InputError(
+                f"cluster.address: cannot join {cluster.address} ({error}). "
+                "The command has to run on one of the cluster's nodes, as 'ray job submit' does"
+            ) from None
 
 
 def code_to_send(cluster: Connection, targets: Iterable[str]) -> list[Path]:
@@ -74,7 +80,7 @@ def code_to_send(cluster: Connection, targets: Iterable[str]) -> list[Path]:
             raise InputError(f"cluster.code: {name} should be a package's folder or a .py file")
         paths.append(path)
     for target in targets:
-        if spec := importlib.util.find_spec(target.partition(".")[0]):
+        if (package := target.partition(".")[0]) != "__main__" and (spec := importlib.util.find_spec(package)):
             path = Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
             if not is_library(path):
                 paths.append(path)

@@ -17,7 +17,8 @@ class WorkerLostError(Exception):
 def spawn(kind: type, cpus: int, gpus: int, *arguments: Any) -> Any:
     """An actor, which waits for room if there is none. They are spread, so that no node holds all of one kind."""
     actors: Any = ray.remote(kind)
-    return actors.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy="SPREAD").remote(*arguments)
+    strategy = "DEFAULT" if ray.util.get_current_placement_group() else "SPREAD"  # a Tune trial keeps to its bundles
+    return actors.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=strategy).remote(*arguments)
 
 
 def are_done(calls: Sequence[Any], seconds: float = 0) -> bool:
@@ -61,6 +62,11 @@ def _no_room(what: str, seconds: float) -> InputError:
 
 def free_cpus() -> int:
     return int(ray.available_resources().get("CPU", 0))
+
+
+def room_beside_us() -> int:
+    """The CPUs on which this process may start workers. Within someone's Tune trial or task, none are known to be."""
+    return 0 if ray.get_runtime_context().worker.mode == ray.WORKER_MODE else free_cpus()
 
 
 def describe_room() -> str:

@@ -15,7 +15,7 @@ from gridarena import InputError
 from gridarena.envs.view import Inputs
 from gridarena.models.distributions import distribution_for
 from gridarena.models.export import export
-from gridarena.training.runs.assessment import as_metrics, assess
+from gridarena.training.assessment import as_metrics, assess
 from tests.custom import envs
 from tests.custom.support import HERE, custom, trained
 from tests.support import TINY, collected, config, make_task, metrics_of, results_of, untrained_policy, wait_until

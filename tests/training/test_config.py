@@ -1,12 +1,12 @@
 import pytest
 
 from gridarena import InputError, machine
-from gridarena.cli import CONFIGS
+from gridarena.compose import CONFIGS
 from gridarena.files import write_files
+from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
 from gridarena.training.resources import MOST_AUTO_LEARNERS, learner_threads
-from gridarena.training.runs.initial_weights import initial_weights
 from tests.support import config, make_task
 
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")

@@ -13,10 +13,10 @@ import yaml
 import gridarena
 from gridarena import InputError, archive
 from gridarena.machine import available_cpus
+from gridarena.training.beginning import initial_weights
 from gridarena.training.resources import MOST_AUTO_LEARNERS
+from gridarena.training.resume import check_resumable
 from gridarena.training.runs.folder import RunFolder
-from gridarena.training.runs.initial_weights import initial_weights
-from gridarena.training.runs.resume import check_resumable
 from tests.support import TINY, assert_same, make_collector, make_task, metrics_of, rows_of, shared_run, wait_until
 
 EVERYTHING = (

@@ -69,7 +69,7 @@ def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
     (maze := tmp_path / "maze.txt").write_text("\n".join(rows := base.env["maze"]))
     base = base.model_copy(update={"env": base.env | {"maze": str(maze)}})
     study = Study(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
-    assert study.config_of(next(study.open_trials()))["env"]["maze"] == rows
+    assert study.leg_of(next(study.open_trials())).config["env"]["maze"] == rows
 
 
 def test_a_grid_tries_every_combination_once():

@@ -11,11 +11,12 @@ from torch.distributions import Categorical
 
 from gridarena.cluster.group import PeerLostError
 from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.beginning import initial_weights
 from gridarena.training.distributed import shared_memory
 from gridarena.training.distributed.all_reduce import ProcessGroup
 from gridarena.training.distributed.driver import share_out
 from gridarena.training.distributed.learner import Learner
-from gridarena.training.runs.initial_weights import initial_weights
+from gridarena.training.hooks import Hooks
 from gridarena.training.tally import Tally
 from tests.support import assert_same, make_task, rows_of
 
@@ -29,7 +30,7 @@ ONE_STEP_AN_EPOCH = 10**6
 
 
 def learner_with_games(task, index=0):
-    learner = Learner(task.config)
+    learner = Learner(task.config, Hooks())
     learner.load_learnt(initial_weights(task), None)
     learner.start_games(0, index, 0, {})
     for _ in range(2):

@@ -23,6 +23,7 @@ class Schedule(NamedTuple):
     entropy: float
     multiplier: float = 0.0
     """The price of cost, in reward."""
+    agent_steps: int = 0
 
 
 class Samples(NamedTuple):

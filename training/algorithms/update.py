@@ -38,6 +38,7 @@ def update(
                 minibatch = {name: column.index_select(0, chosen) for name, column in columns.items()}
                 loss, terms = algorithm.loss(network, trajectory, minibatch, schedule)
                 loss.backward()
+                terms = {**terms, "loss": loss}
                 logged.append(torch.stack(list(terms.values())).detach())
             norms.append(optimizer.step(len(chosen), schedule.lr, config.grad_clip, all_reduce))
     network.eval()

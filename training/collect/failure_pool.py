@@ -74,9 +74,9 @@ class FailurePool:
             self.snapshots.write(state["snapshots"])
 
 
-def pool_only(collector: Mapping[str, Any]) -> dict[str, Any]:
+def without_games(collector: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a collector's state that is worth having without its games in progress."""
-    return {"pool": collector["pool"]} if "pool" in collector else {}
+    return {part: collector[part] for part in ("pool", "hooks") if part in collector}
 
 
 @kernel

@@ -1,28 +1,23 @@
-"""The driver, an RLlib `Algorithm`. It holds what all Learners share, and hears from them once an iteration."""
+"""The driver holds what all Learners share, and hears from them once an iteration."""
 
 import bisect
 import dataclasses
 import itertools
-import logging
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ray.rllib.algorithms import Algorithm, AlgorithmConfig
-
 from gridarena.models.network import Weights
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.lagrangian import next_multiplier
+from gridarena.training.algorithms.optimizer import Moments
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import League, Opponent
+from gridarena.training.distributed.launch import Workers
 from gridarena.training.distributed.learner import Share
-from gridarena.training.distributed.learner_group import LearnerGroup
 from gridarena.training.distributed.runner_group import RunnerGroup
 from gridarena.training.resources import trajectory_bytes
 from gridarena.training.tally import Tally
-from gridarena.training.task import Task
-
-METRICS = "gridarena"
 
 
 @dataclasses.dataclass
@@ -32,68 +27,63 @@ class Counters:
     stage: int = 0
     multiplier: float = 0.0
     collisions: int = 0
+    env_steps: int = 0
+    episodes: int = 0
 
 
-class Driver(Algorithm):
-    """`train()` plays one rollout and learns from it. Its result has that iteration's figures under METRICS."""
-
-    def __init__(self, task: Task, learners: LearnerGroup, runners: RunnerGroup | None) -> None:
-        """Ray must be running already: RLlib would start it with its own, less private, settings."""
-        for chatty in ("ray.rllib", "ray._common.deprecation"):  # about RLlib's own APIs, which a user cannot change
-            logging.getLogger(chatty).setLevel(logging.ERROR)
-        config: Any = AlgorithmConfig
-        super().__init__(config().environment(env="gridarena").debugging(log_level="ERROR", log_sys_usage=False))
-        self._task, self._learners, self._runners = task, learners, runners
-        self._league = League(task.config.opponents)
+class Driver:
+    def __init__(self, workers: Workers) -> None:
+        self._task, self._hooks, self._learners, self._runners = workers
+        self._league = League(self._task.config.opponents)
         self._weights: list[Weights] | None = None
         self.counters = Counters()
-
-    def setup(self, config: Any) -> None:
-        """In the place of RLlib's groups, which cannot replace a Learner, it is given ours."""
-        self.callbacks: list[Any] = []
-        self._set_up_metrics()  # type: ignore[no-untyped-call]
-
-    def cleanup(self) -> None:
-        """The groups are stopped by whoever made them."""
-
-    def _setup_logdir(self) -> None:
-        """RLlib would leave an empty folder in the user's home for every run."""
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         """Gather the Learners, and go on from a `plain_state`. A new run's has only `weights` and `collectors`."""
         self.counters = Counters(**state.get("counters", {}))
         self._league = League(self._task.config.opponents, state.get("league"))
-        self._weights = state["weights"]
+        self._hooks.load(state.get("hooks", {}))
         self._learners.form()
-        self._learners.ask_all("load_learnt", state["weights"], state.get("moments"))
+        self.load_learnt(state["weights"], state.get("moments"))
         self._start_games(state["collectors"])
 
     def plain_state(self) -> dict[str, Any]:
-        """All that a resume needs, as arrays and JSON. RLlib's own checkpoints are pickles."""
+        """All that a resume needs, as arrays and JSON."""
         return {
             "counters": dataclasses.asdict(self.counters),
             "weights": self.weights(),
-            "moments": self._learners.ask_first("moments"),
+            "moments": self.moments(),
             "league": self._league.state(),
+            "hooks": self._hooks.state(),
             "collectors": self._runners.states() if self._runners else self._learners.ask_all("games_state"),
         }
+
+    def load_learnt(self, weights: list[Weights], moments: list[Moments] | None) -> None:
+        self._weights = None
+        self._learners.ask_all("load_learnt", weights, moments)
 
     def weights(self) -> list[Weights]:
         if self._weights is None:
             self._weights = self._learners.ask_first("weights")
         return self._weights
 
-    def step(self) -> dict[str, Any]:
+    def moments(self) -> list[Moments]:
+        return list(self._learners.ask_first("moments"))
+
+    def step(self) -> dict[str, float]:
+        """Play one rollout and learn from it. Returns the figures."""
         if self._learners.can_grow:
             self.load_state(self.plain_state())
         counters, algo = self.counters, self._task.config.algo
-        schedule = Schedule(counters.updates, *algo.annealed(counters.agent_steps), counters.multiplier)
+        schedule = Schedule(
+            counters.updates, *algo.annealed(counters.agent_steps), counters.multiplier, counters.agent_steps
+        )
         figures, tallies = (
             self._learn_from(self._runners, schedule) if self._runners else self._play_and_learn(schedule)
         )
         self._weights = None
-        figures |= Tally.merge(tallies).means() | {"train/lr": schedule.lr, "cluster/learners": len(self._learners)}
-        return {METRICS: figures}
+        figures |= {"train/lr": schedule.lr, "train/entropy_bonus": schedule.entropy}
+        return figures | Tally.merge(tallies).means() | {"cluster/learners": len(self._learners)}
 
     def _play_and_learn(self, schedule: Schedule) -> tuple[dict[str, float], Sequence[Tally]]:
         summaries, tallies = zip(*self._learners.ask_all("iterate", self._prepare_rollout(), schedule), strict=True)
@@ -102,7 +92,7 @@ class Driver(Algorithm):
     def _learn_from(self, runners: RunnerGroup, schedule: Schedule) -> tuple[dict[str, float], Sequence[Tally]]:
         def request() -> None:
             opponents = self._prepare_rollout()
-            runners.request(self.counters.updates, self.weights(), opponents)
+            runners.request(self.counters.updates, self.weights(), opponents, self.counters.agent_steps)
 
         started, steps_before = time.perf_counter(), self.counters.agent_steps
         if not runners.is_busy:
@@ -145,6 +135,8 @@ class Driver(Algorithm):
         in_play = set().union(*(summary.opponents_in_play for summary in summaries))
         self._league.record(Tally.merge(summary.scores for summary in summaries), in_play)
         games = Tally.merge(summary.metrics for summary in summaries)
+        counters.env_steps += len(summaries) * config.algo.games * config.algo.rollout
+        counters.episodes += games.counts["game/turns"]
         figures = {"game/finished": games.counts["game/turns"], **games.means(), **self._league.metrics()}
         if self._task.source.has_costs:
             counters.collisions += round(games.sums.get("game/collision_rate", 0))

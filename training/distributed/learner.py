@@ -22,6 +22,7 @@ from gridarena.training.collect.trajectory import Trajectory
 from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.all_reduce import ProcessGroup
 from gridarena.training.distributed.worker import Worker
+from gridarena.training.hooks import Hooks
 from gridarena.training.resources import learner_threads
 from gridarena.training.seeds import Stream
 from gridarena.training.tally import Tally
@@ -37,13 +38,13 @@ class Share(NamedTuple):
 class Learner(Worker):
     """It is not RLlib's class of that name, whose import would more than double the start of each process."""
 
-    def __init__(self, config: TrainConfig) -> None:
+    def __init__(self, config: TrainConfig, hooks: Hooks) -> None:
         if config.cluster.gpus:
             require_gpus(1)  # on a cluster, only now is its node known
-        super().__init__(config, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
+        super().__init__(config, hooks, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
         self._optimizers = [Optimizer(network) for network in self.networks]
         node, host = "", "127.0.0.1"
-        if config.cluster.address:
+        if ray.is_initialized():
             node, host = ray.get_runtime_context().get_node_id(), ray.util.get_node_ip_address()
         self._group = ProcessGroup(node, host, self.networks[0].device, config.cluster.patience_seconds)
         self.listen, self.join, self.leave = self._group.listen, self._group.join, self._group.leave
@@ -52,7 +53,7 @@ class Learner(Worker):
         """Play a rollout and learn from it. Each Learner adds `algo.minibatch` samples to a step."""
         with self._in_group() as tally:
             started = time.perf_counter()
-            summary = self.collector.collect(opponents)
+            summary = self.collect(opponents, schedule.agent_steps)
             tally.add_sum("speed/sampling_seconds", time.perf_counter() - started, 1)
             minibatch = self.task.config.algo.minibatch * self._group.size
             self.learn(self.collector.trajectory, self.collector.teams, minibatch, schedule, tally)
@@ -74,21 +75,26 @@ class Learner(Worker):
     def learn(
         self, trajectory: Trajectory, teams: Sequence[int], minibatch: int, schedule: Schedule, tally: Tally
     ) -> None:
-        config, group, device, terms = self.task.config, self._group, self.networks[0].device, Tally()
+        config, group, device, names = self.task.config, self._group, self.networks[0].device, self.task.network_names
         started, group.seconds = time.perf_counter(), 0.0
         # So there is no generator to save, with dropout in the model too.
         torch.manual_seed(Stream.MINIBATCHES.for_torch(config.seed, schedule.iteration, group.rank))
         trajectory = trajectory.map(lambda array: torch.as_tensor(array, device=device))
         algo = config.algo.model_copy(update={"minibatch": minibatch})
-        for network, optimizer, own in zip(
-            self.networks, self._optimizers, seats_of(self.networks, teams), strict=True
+        for name, network, optimizer, own in zip(
+            names, self.networks, self._optimizers, seats_of(self.task.description.blueprints, teams), strict=True
         ):
-            seats = torch.as_tensor(own, device=device)
+            seats, terms = torch.as_tensor(own, device=device), Tally()
             update(self.algorithm, network, optimizer, trajectory, seats, algo, schedule, group.all_reduce, terms)
-        for name, total in terms.sums.items():
-            tally.add_sum(f"train/{name}", total, terms.counts[name])
+            for term, total in terms.sums.items():
+                tally.add_sum(f"train/{term}", total, terms.counts[term])
+                tally.add_sum(f"train/{name}/{term}", total, terms.counts[term] * (len(names) > 1))
         tally.add_sum("speed/learning_seconds", time.perf_counter() - started, 1)
         tally.add_sum("speed/all_reduce_seconds", group.seconds, group.size > 1)
+
+    def close(self) -> None:
+        super().close()
+        self._group.leave()
 
     def moments(self) -> list[Moments]:
         return [optimizer.moments() for optimizer in self._optimizers]

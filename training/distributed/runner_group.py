@@ -5,8 +5,9 @@ from typing import Any
 
 from gridarena.cluster import workers
 from gridarena.cluster.group import Group
-from gridarena.training.collect.failure_pool import pool_only
+from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
+from gridarena.training.hooks import Hooks
 
 State = dict[str, Any]
 
@@ -16,9 +17,9 @@ class NoRunnerError(Exception):
 
 
 class RunnerGroup:
-    def __init__(self, config: TrainConfig, warn: Callable[[str], None]) -> None:
+    def __init__(self, config: TrainConfig, hooks: Hooks, warn: Callable[[str], None]) -> None:
         kind, cluster = "gridarena.training.distributed.runner:Runner", config.cluster
-        self._group = Group(kind, (config,), cluster.runners, 1, 0, cluster.patience_seconds, has_local=False)
+        self._group = Group(kind, (config, hooks), cluster.runners, 1, 0, cluster.patience_seconds, has_local=False)
         self._warn, self._stage, self._has_started = warn, 0, False
         self._saved: list[State] = []  # what each starts from; later only its failure pool, for a successor
         self._playing: set[int] = set()
@@ -51,7 +52,7 @@ class RunnerGroup:
     def states(self) -> list[State]:
         answers = self._gather(self._group.submit("games_state", dict.fromkeys(self._playing, ())))
         states = [answers.get(number, saved) for number, saved in enumerate(self._saved)]
-        self._saved = [pool_only(state) for state in states]
+        self._saved = [without_games(state) for state in states]
         return states
 
     def stop(self) -> None:
@@ -62,7 +63,7 @@ class RunnerGroup:
         starts = {number: (self._stage, number, iteration, self._saved[number]) for number in new}
         self._playing |= self._gather(self._group.submit("start_games", starts)).keys()
         for number in new:
-            self._saved[number] = pool_only(self._saved[number])
+            self._saved[number] = without_games(self._saved[number])
 
     def _gather(self, calls: Mapping[int, Any]) -> dict[int, Any]:
         results, failures = self._group.gather(calls)

@@ -11,18 +11,20 @@ from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
 from gridarena.training.algorithms.algorithm import Algorithm
 from gridarena.training.algorithms.ppo import PPO
-from gridarena.training.collect.collector import Collector
-from gridarena.training.collect.league import League
+from gridarena.training.collect.collector import Collector, Summary
+from gridarena.training.collect.league import League, Opponent
+from gridarena.training.collect.rollout import Rollout, apply_hooks
 from gridarena.training.config import TrainConfig
+from gridarena.training.hooks import Hooks
 from gridarena.training.keys import changed
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
 
 class Worker:
-    def __init__(self, config: TrainConfig, threads: int = 1, device: str = "cpu") -> None:
+    def __init__(self, config: TrainConfig, hooks: Hooks, threads: int = 1, device: str = "cpu") -> None:
         torch.set_num_threads(threads)
-        self.task = Task(config)
+        self.task, self._hooks, self._index = Task(config), hooks, 0
         self.algorithm: Algorithm = PPO(config.algo)
         self.networks = [
             Network(blueprint).to(device).eval().compute_in(config.algo.precision)
@@ -42,14 +44,24 @@ class Worker:
         """From a collector's state, as far as that goes. Each `index` and `iteration` gives other new games."""
         if self._collector is None:
             self._compile(stage)
-        self.close()
+        else:
+            self._collector.simulator.close()
         self._collector = self._new_collector(
             self.task, stage, Stream.GAMES.of(self.task.config.seed, index, iteration)
         )
         self._collector.load(state)
+        self._hooks.load(state.get("hooks", {}))
+        self._index = index
+
+    def collect(self, opponents: Sequence[Opponent], agent_steps: int) -> Summary:
+        summary = self.collector.collect(opponents)
+        if self._hooks.names:
+            torch.manual_seed(Stream.HOOKS.for_torch(self.task.config.seed, agent_steps, self._index))
+            apply_hooks(self._hooks, Rollout.of(self.collector.trajectory, agent_steps), summary.metrics)
+        return summary
 
     def games_state(self) -> dict[str, Any]:
-        return self.collector.state()
+        return self.collector.state() | {"hooks": self._hooks.state()}
 
     def weights(self) -> list[Weights]:
         return [network.weights() for network in self.networks]

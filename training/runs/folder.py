@@ -19,11 +19,9 @@ from gridarena import archive
 from gridarena.errors import InputError
 from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
 from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY, SWEEP_FILE
-from gridarena.training.config import TrainConfig
-from gridarena.training.runs.checkpoints import CHECKPOINT_FORMAT, upgraded
+from gridarena.training.checkpoints import upgraded
+from gridarena.training.config import PROVENANCE, RUN_FORMAT, TrainConfig
 
-RUN_FORMAT = 1
-PROVENANCE = "provenance"
 _PACKAGES = ("ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
 
 
@@ -54,6 +52,9 @@ class RunFolder:
         }
         write_config_file(self._config, {**config.plain(), PROVENANCE: provenance})
 
+    def metrics(self) -> list[dict[str, float]]:
+        return [json.loads(line) for line in self._metrics.read_bytes().splitlines()]
+
     def append_metrics(self, metrics: Mapping[str, float]) -> None:
         line = json.dumps({name: value for name, value in metrics.items() if math.isfinite(value)})
         try:
@@ -68,13 +69,13 @@ class RunFolder:
             file.seek(0)
             file.truncate(sum(len(line) for line in itertools.islice(file, iterations) if line.endswith(b"\n")))
 
-    def save_checkpoint(self, state: Mapping[str, Any], iteration: int, keep: int) -> None:
+    def save_checkpoint(self, state: Mapping[str, Any], iteration: int, keep: int) -> Path:
         with self._metrics.open("a") as file:  # a checkpoint must never be ahead of the metrics
             os.fsync(file.fileno())
-        content = archive.pack({"format": CHECKPOINT_FORMAT, **state})
-        write_atomically(self._checkpoints / f"{iteration:09d}.safetensors", content)
+        write_atomically(saved := self._checkpoints / f"{iteration:09d}.safetensors", archive.pack(state))
         for path in [*self._saved()[:-keep], *self._checkpoints.glob(f"*{PARTIAL_SUFFIX}")]:
             path.unlink()
+        return saved
 
     def newest_checkpoint(self, warn: Callable[[str], None]) -> dict[str, Any] | None:
         """The newest that is whole; None for a new run. Damaged ones after it are renamed, not deleted."""

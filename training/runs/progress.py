@@ -4,6 +4,7 @@ import contextlib
 import math
 import sys
 from collections.abc import Iterator, Mapping
+from typing import TextIO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -26,8 +27,9 @@ _SHOWN = {  # metric: (label, format)
 
 
 class Progress:
-    def __init__(self, quiet: bool = False) -> None:
-        self.console = Console(highlight=False, markup=False, quiet=quiet)
+    def __init__(self, quiet: bool = False, file: TextIO | None = None) -> None:
+        width = 116 if file else None
+        self.console = Console(highlight=False, markup=False, quiet=quiet, file=file, width=width, force_jupyter=False)
         self._live: Live | None = None
         self._latest: dict[str, float] = {}
         self._last_line = -math.inf

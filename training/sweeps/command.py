@@ -1,23 +1,24 @@
 """`gridarena train sweep=<name>`."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gridarena.cluster.embedded import local_ray
-from gridarena.cluster.joining import joined
 from gridarena.errors import InputError
 from gridarena.evaluation.report.tables import Table, print_table
 from gridarena.files import locked
-from gridarena.machine import available_cpus
 from gridarena.models.places import SWEEP_FILE
-from gridarena.signals import deferred_signals
+from gridarena.signals import StoppedBySignalError, deferred_signals
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
+from gridarena.training.hooks import Hooks
 from gridarena.training.keys import changed
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
+from gridarena.training.sweeps.placing import ray_for_runs
+from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.space import Sweep
 from gridarena.training.sweeps.study import BEST_FILE, TABLE_FILE, Study, shown
 from gridarena.training.task import Task
@@ -25,16 +26,17 @@ from gridarena.training.task import Task
 TRIALS_CHECKED_FIRST = 16
 
 
-def sweep(config: TrainConfig, given: Any, progress: Progress) -> int | None:
-    """Returns the signal that ended it early, if one did."""
+def sweep(config: TrainConfig, given: Any, callbacks: Sequence[Any], progress: Progress) -> tuple[Path, float | None]:
+    """Returns the best trial's run, or with seeds its first, and its objective."""
     settings, cluster, folder = Sweep.parse(given, "sweep"), config.cluster, Path(str(config.run_dir)).expanduser()
-    if cluster.runners or cluster.learner_count > 1:
+    if not cluster.is_one_process:
         raise InputError(
             "cluster: each trial of a sweep is one process, so runners should be 0, and learners 1 or auto"
         )
     places = [folder] if (folder / SWEEP_FILE).exists() else [folder, *folder.glob("[0-9]*")]
     if taken := next((place for place in places if RunFolder(place).has_checkpoints), None):
         raise InputError(f"run_dir: {taken} holds a single run; choose another run_dir for the sweep")
+    hooks = Hooks.of(config.hooks, callbacks)
     _check_objective(_a_valid_trial(config, settings), settings.objective)
 
     with locked(folder, "run_dir", "sweeping"), contextlib.ExitStack() as stack:
@@ -43,35 +45,24 @@ def sweep(config: TrainConfig, given: Any, progress: Progress) -> int | None:
         ended = sum(trial.status != "running" for trial in study.record.trials)
         progress.say(f"Sweeping {settings.size} trials in {folder}" + f", of which {ended} have ended" * bool(ended))
         if ended < max(settings.size, len(study.record.trials)):
-            stack.enter_context(
-                joined(cluster, [*config.targets, *settings.targets])
-                if cluster.address
-                else local_ray(available_cpus(), _gpus(config))
-            )
-            from gridarena.training.sweeps.tuning import run_trials  # after Ray's settings are made
+            stack.enter_context(ray_for_runs([config], [*settings.targets, *hooks.modules]))
+            from gridarena.training.sweeps.tuning import run_trials
 
             with deferred_signals() as signals:
-                run_trials(study, cluster, signals)
+                run_trials(study, cluster, callbacks, signals)
             if signals:
-                return signals[0]
-        _conclude(study, progress)
-    return None
-
-
-def _gpus(config: TrainConfig) -> int:
-    import torch
-
-    return torch.cuda.device_count() if config.cluster.gpus else 0
+                raise StoppedBySignalError(signals[0])
+        best = _conclude(study, progress)
+    return Path(str(study.leg_of(best).runs()[0].run_dir)), best.objective
 
 
 def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
     """Some values may not go together, and fail only their trial. If all of the first do, the space is at fault."""
-    base = changed(config.plain(), {"cluster": {"cpus": None, "gpus": 0}}) if config.cluster.address else config.plain()
-    errors = []
+    base, errors = config.alone(here=True).plain(), []
     for number in range(min(settings.size, TRIALS_CHECKED_FIRST)):
         try:
             values = settings.propose(number, Stream.SEARCH.of(config.seed))
-            return checked_task(TrainConfig.parse(changed(base, {**values, "cluster.learners": 1})))
+            return checked_task(TrainConfig.parse(changed(base, values)))
         except InputError as error:
             errors.append(error)
     raise InputError(f"none of the sweep's first trials is a valid config: {errors[0]}")
@@ -80,8 +71,8 @@ def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
 def _check_objective(task: Task, objective: str) -> None:
     """By one real evaluation, which also compiles the game for the trials on this machine."""
     from gridarena.models.policy import Policy
-    from gridarena.training.runs.assessment import as_metrics, assess
-    from gridarena.training.runs.initial_weights import initial_weights
+    from gridarena.training.assessment import as_metrics, assess
+    from gridarena.training.beginning import initial_weights
 
     task.judged_on.require_an_end()
     policy = Policy(task.description, initial_weights(task))
@@ -91,7 +82,7 @@ def _check_objective(task: Task, objective: str) -> None:
         raise InputError(f"sweep.objective: there is no figure {objective}; allowed: {allowed}")
 
 
-def _conclude(study: Study, progress: Progress) -> None:
+def _conclude(study: Study, progress: Progress) -> Trial:
     best, keys = study.conclude(), list(study.sweep.space)
     rows = [
         [str(trial.number), trial.status, f"{trial.agent_steps:,}"]
@@ -103,5 +94,11 @@ def _conclude(study: Study, progress: Progress) -> None:
     print_table(progress.console, Table(title, ["trial", "status", "steps", "objective", "confirmed", *keys], rows))
     if best is None:
         raise InputError(f"no trial has finished; {study.folder / TABLE_FILE} gives each one's error")
-    progress.say(f"Wrote {study.folder / TABLE_FILE} and {study.folder / BEST_FILE}. To train the best config again:")
-    progress.say(f"  gridarena train --config-dir {study.folder} --config-name best")
+    if study.sweep.pbt:
+        progress.say(f"Wrote {study.folder / TABLE_FILE}. The best policy is in {study.folder / str(best.number)}")
+    else:
+        progress.say(
+            f"Wrote {study.folder / TABLE_FILE} and {study.folder / BEST_FILE}. To train the best config again:"
+        )
+        progress.say(f"  gridarena train --config-dir {study.folder} --config-name best")
+    return best

@@ -12,13 +12,21 @@ from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.keys import flatten
+from gridarena.training.resume import up_to_date
 from gridarena.training.runs.mirror import Stamp
-from gridarena.training.runs.resume import up_to_date
 from gridarena.training.sweeps.space import Sweep
 
-SWEEP_FORMAT = 1
+SWEEP_FORMAT = 2  # it has only added keys to format 1
 # These leave the trials comparable. Any other change is refused.
 _MAY_CHANGE = ("run_dir", "mirror", "cluster.", "checkpoint.", "wandb.", "sweep.trials", "sweep.side_by_side")
+
+
+class Succession(BaseModel):
+    """After a report, a trial of a population took over the weights of another."""
+
+    report: int
+    parent: int
+    values_before: dict[str, Any]
 
 
 class Trial(BaseModel):
@@ -27,6 +35,9 @@ class Trial(BaseModel):
     status: Literal["running", "finished", "stopped", "failed"] = "running"
     objectives: dict[int, float] = {}
     """By the number of the report, from 1."""
+    by_seed: list[float] = []
+    """What the last objective is the mean of."""
+    successions: list[Succession] = []
     confirmed: float | None = None
     """The objective again, on games that chose nothing."""
     agent_steps: int = 0
@@ -42,6 +53,8 @@ class Record(BaseModel):
     identity: str
     config: dict[str, Any]
     trials: list[Trial] = []
+    generation: int = 0
+    """The reports after which a population has been bred."""
     saves: int = 0
 
     @classmethod
@@ -70,7 +83,7 @@ class Record(BaseModel):
         return Stamp(self.identity, self.saves)
 
     def save(self, folder: Path) -> None:
-        self.saves += 1
+        self.format, self.saves = SWEEP_FORMAT, self.saves + 1
         write_atomically(folder / SWEEP_FILE, self.model_dump_json(indent=2).encode() + b"\n")
 
 
@@ -78,4 +91,5 @@ def _comparable(config: dict[str, Any]) -> dict[str, Any]:
     base = {key: value for key, value in config.items() if key != "sweep"}
     with contextlib.suppress(InputError):  # it may be a valid config only with a trial's values
         base = up_to_date(base)
-    return flatten({**base, "sweep": Sweep.parse(config["sweep"]).plain()})
+    flat = flatten({**base, "sweep": Sweep.parse(config["sweep"]).plain()})
+    return {key.removesuffix(".at_most"): value for key, value in flat.items()}  # format 1 read every final value so

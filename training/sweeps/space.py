@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from gridarena.options import Integer, Name, Options, Positive, Real
+from gridarena.options import Integer, Name, Options, Positive, Real, Seed, Share
 from gridarena.training.keys import flatten
+from gridarena.training.resume import is_fixed
 
-MOST_TRIALS = 10_000
+MOST_TRIALS, MOST_SEEDS = 10_000, 32
 RANDOM_TRIALS_FIRST = 5  # before Optuna's model takes over
 _NOT_A_TRIALS_OWN = ("run_dir", "mirror", "cluster", "sweep", "wandb")
 
@@ -51,6 +52,11 @@ class Asha(Options):
     reduction: Annotated[Integer, Field(ge=2)] = 3
 
 
+class Pbt(Options):
+    quantile: Annotated[Real, Field(gt=0, le=0.5)] = 0.25
+    resample: Share = 0.25
+
+
 class Sweep(Options):
     space: Annotated[dict[str, Axis], Field(min_length=1)]
     search: Literal["grid", "random", "optuna"] = "grid"
@@ -59,7 +65,14 @@ class Sweep(Options):
     mode: Literal["max", "min"] = "max"
     reports: Annotated[Integer, Field(ge=1, le=1000)] = 1
     asha: Asha | None = None
+    pbt: Pbt | None = None
+    seeds: Annotated[list[Seed], Field(min_length=1, max_length=MOST_SEEDS)] | None = None
     side_by_side: Positive | None = None
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _counted_from_zero(cls, seeds: Any) -> Any:
+        return list(range(min(seeds, MOST_SEEDS + 1))) if type(seeds) is int else seeds
 
     @field_validator("space", mode="before")
     @classmethod
@@ -90,6 +103,20 @@ class Sweep(Options):
                 f"objective={self.objective} should start with eval/: figures of training depend on the opponents "
                 "and the rewards, so they do not compare"
             )
+        if self.seeds and ("seed" in self.space or len(set(self.seeds)) < len(self.seeds)):
+            raise ValueError("seeds should all differ, and space cannot hold seed beside them")
+        return self
+
+    @model_validator(mode="after")
+    def _population_can_evolve(self) -> Self:
+        if self.pbt is None:
+            return self
+        if self.asha or self.seeds or self.search == "optuna":
+            raise ValueError("pbt goes with neither asha, seeds nor search=optuna: it chooses among its own trials")
+        if self.reports < 2 or self.size < 2:
+            raise ValueError("pbt could change nothing: it needs 2 or more trials, and 2 or more reports")
+        if fixed := [key for key in self.space if is_fixed(key) or key.startswith(("stop", "evaluation"))]:
+            raise ValueError(f"with pbt, space cannot hold {fixed[0]}, which cannot change in mid-run")
         return self
 
     @property

@@ -1,26 +1,46 @@
 """The running of a sweep, apart from Ray: which trial is next, what each has reported, and how they rank."""
 
-import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from gridarena.envs.registry import make_source
+from gridarena import archive
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_csv
-from gridarena.files import read_files, write_files
+from gridarena.files import read_files, write_atomically, write_files
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
-from gridarena.training.runs.folder import write_config_file
+from gridarena.training.runs.folder import RunFolder, write_config_file
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.runs.progress import Progress
+from gridarena.training.runs.session import caught_up, mirror_of
 from gridarena.training.seeds import Stream
-from gridarena.training.sweeps.record import Record, Trial
-from gridarena.training.sweeps.space import Sweep, Values
+from gridarena.training.sweeps.placing import portable
+from gridarena.training.sweeps.population import successions
+from gridarena.training.sweeps.record import SWEEP_FORMAT, Record, Succession, Trial
+from gridarena.training.sweeps.space import Pbt, Sweep, Values
 
-TABLE_FILE, BEST_FILE = "trials.csv", "best.yaml"
+TABLE_FILE, BEST_FILE, INHERITANCES = "trials.csv", "best.yaml", "inheritances"
 _NEVER_DUE = 1e9  # seconds: a trial is judged at its reports, and not in between
+
+
+class Leg(NamedTuple):
+    """What a worker is to do of a trial."""
+
+    config: dict[str, Any]
+    seeds: Sequence[int] | None = None
+    until: int | None = None
+    """The report after which the trial waits for the rest of its population."""
+    inheritance: str | None = None
+    """The file with the weights that it is to go on from."""
+
+    def runs(self) -> list[TrainConfig]:
+        config = TrainConfig.parse(self.config)
+        folder = Path(str(config.run_dir))
+        return [
+            config.as_part(folder, f"seed-{seed}").model_copy(update={"seed": seed}) for seed in self.seeds or ()
+        ] or [config]
 
 
 class Study:
@@ -35,30 +55,39 @@ class Study:
             if trial.status == "failed":  # the cause may have passed, as a full disk or an outage does
                 trial.status, trial.error = "running", None
 
-    def open_trials(self) -> Iterator[Trial]:
-        """Each new one is proposed only when it is asked for, from all that is known by then."""
+    def open_trials(self) -> Iterator[Trial | None]:
+        """Each new one is proposed only when it is asked for, from all that is known by then.
+
+        A population's trials come again in each generation, and None means that the next has to wait for this one.
+        """
         trials = self.record.trials
-        yield from [trial for trial in trials if trial.status == "running"]
+        yield from self._due()
         while len(trials) < self.sweep.size:
             history = [(t.values, t.objective) for t in trials if t.status != "running" and t.objective is not None]
             values = self.sweep.propose(len(trials), Stream.SEARCH.of(self._config.seed), history)
             trials.append(Trial(number=len(trials), values=values))
             self._save()
             yield trials[-1]
+        while self.sweep.pbt and self.record.generation + 1 < self.sweep.reports:
+            while self._due():
+                yield None
+            self._breed(self.sweep.pbt)
+            yield from self._due()
 
-    def config_of(self, trial: Trial) -> dict[str, Any]:
-        own = self._config.as_part(self.folder.absolute(), str(trial.number)).plain()
-        alone = {"cluster": {"address": None, "cpus": self._config.cluster.cpus or 1, "learners": 1}}
-        config = changed(own, {**alone, "evaluation.every_seconds": _NEVER_DUE, **trial.values})
-        # A trial has a working folder of its own, so the user's paths are followed here.
-        with contextlib.suppress(InputError):  # the trial then fails with the same error
-            config["env"] = make_source(config["env"]).config()
-        if config["mirror"] and "://" not in config["mirror"]:
-            config["mirror"] = str(Path(config["mirror"]).expanduser().absolute())
-        return config
+    def leg_of(self, trial: Trial) -> Leg:
+        own = self._config.as_part(self.folder, str(trial.number)).plain()
+        config = changed(own, {"evaluation.every_seconds": _NEVER_DUE, **trial.values})
+        try:
+            config = portable(TrainConfig.parse(config)).plain()
+        except InputError:  # the trial fails with the same error
+            return Leg(config)
+        inheritance = str(self._inheritance(trial, trial.successions[-1].report)) if trial.successions else None
+        return Leg(config, self.sweep.seeds, self.record.generation + 1 if self.sweep.pbt else None, inheritance)
 
-    def report(self, trial: Trial, report: int, objective: float, agent_steps: int) -> None:
-        trial.objectives[report], trial.agent_steps = objective, agent_steps
+    def report(
+        self, trial: Trial, report: int, objective: float, agent_steps: int, by_seed: Sequence[float] = ()
+    ) -> None:
+        trial.objectives[report], trial.agent_steps, trial.by_seed = objective, agent_steps, list(by_seed)
         self._save()
 
     def close(self, trial: Trial, confirmed: float | None = None, error: str | None = None) -> None:
@@ -84,12 +113,14 @@ class Study:
         rows = [
             {"rank": rank, "trial": trial.number, "status": trial.status, "objective": trial.objective}
             | trial.model_dump(include={"confirmed", "agent_steps"})
+            | {f"seed {seed}": figure for seed, figure in zip(self.sweep.seeds or (), trial.by_seed, strict=False)}
             | trial.values
             | {"error": trial.error}
             for rank, trial in enumerate(ranked, start=1)
         ]
         write_csv(self.folder / TABLE_FILE, rows)
-        if best := next((trial for trial in ranked if trial.status == "finished"), None):
+        best = next((trial for trial in ranked if trial.status == "finished"), None)
+        if best and not self.sweep.pbt:  # whose best is the work of a history of values
             config = changed(self._config.plain(), {**best.values, "cluster.learners": 1}) | {
                 "run_dir": None,
                 "mirror": None,
@@ -102,13 +133,42 @@ class Study:
         if self._mirror:
             self._mirror.close()
 
+    def _due(self) -> list[Trial]:
+        """Those that have yet to end, or in a population to make the present generation's report."""
+        report = self.record.generation + 1
+        is_between = self.sweep.pbt and report < self.sweep.reports
+        return [t for t in self.record.trials if t.status == "running" and not (is_between and report in t.objectives)]
+
+    def _breed(self, settings: Pbt) -> None:
+        """The parents' weights are put aside first, since the parents go on while their children take them."""
+        report, living = self.record.generation + 1, [trial for trial in self.ranked() if trial.status == "running"]
+        seed = Stream.POPULATION.of(self._config.seed, report)
+        for child, parent, values in successions(living, self.sweep.space, settings, seed):
+            (run,), warn = self.leg_of(parent).runs(), self._progress.warn
+            checkpoint: Any = caught_up(RunFolder(Path(str(run.run_dir))), mirror_of(run, warn), warn)
+            learnt = {part: checkpoint["algorithm"][part] for part in ("weights", "moments")}
+            content = archive.pack({"format": SWEEP_FORMAT, "report": report, **learnt})
+            write_atomically(self._inheritance(child, report), content)
+            child.successions.append(Succession(report=report, parent=parent.number, values_before=child.values))
+            child.values = values
+            self._progress.say(
+                f"after report {report}, trial {child.number} takes over from {parent.number}  ({describe(values)})"
+            )
+        self.record.generation = report
+        self._save()
+
+    def _inheritance(self, trial: Trial, report: int) -> Path:
+        return self.folder.absolute() / INHERITANCES / f"{trial.number}-{report}.safetensors"
+
     def _open(self) -> Record:
         return Record.open(self.folder, {**self._config.plain(), "sweep": self.sweep.plain()})
 
     def _save(self) -> None:
         self.record.save(self.folder)
         if self._mirror:
-            self._mirror.send(self.record.stamp, read_files(self.folder, (TABLE_FILE, BEST_FILE, SWEEP_FILE)))
+            self._mirror.send(
+                self.record.stamp, read_files(self.folder, (f"{INHERITANCES}/*", TABLE_FILE, BEST_FILE, SWEEP_FILE))
+            )
 
 
 def describe(values: Values) -> str:

@@ -1,56 +1,39 @@
-"""One trial as a Tune `Trainable`: a whole run in one process, which reports at even shares of its budget."""
+"""One trial as a Tune `Trainable`: a whole run for each seed in one process, reporting at even shares of its budget."""
 
 import contextlib
+import copy
 import math
-import os
-import tempfile
-from pathlib import Path
-from typing import Any
+import statistics
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
 
-from gridarena.cluster import workers
+from gridarena import archive
 from gridarena.errors import InputError
-from gridarena.files import Files, read_files, write_files
-from gridarena.training.checks import checked_task
-from gridarena.training.config import TrainConfig
-from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.progress import Progress
-from gridarena.training.runs.session import Beginning, beginning_of, opened
 from gridarena.training.runs.trainer import Trainer
-from gridarena.training.task import Task
+from gridarena.training.sweeps.home import opened_anywhere
+from gridarena.training.sweeps.space import Sweep
+from gridarena.training.sweeps.study import Leg
 
 OBJECTIVE, REPORT = "objective", "report"
 
 
-class FileServer:
-    """An actor beside the sweep's folder, which reads the user's files for trials, and keeps those of other nodes."""
-
-    def __init__(self, working_folder: Path) -> None:
-        os.chdir(working_folder)
-
-    def beginning(self, config: TrainConfig) -> Beginning:
-        return beginning_of(Task(config))
-
-    def node(self) -> str:
-        return str(ray.get_runtime_context().get_node_id())
-
-    def get(self, run_dir: str) -> Files:
-        return RunFolder(Path(run_dir)).files()
-
-    def put(self, run_dir: str, files: Files) -> None:
-        write_files(Path(run_dir), files)
-        for name in self.get(run_dir).keys() - files.keys():
-            Path(run_dir, name).unlink()
+class Assignment(NamedTuple):
+    leg: Leg
+    sweep: Sweep
+    callbacks: Sequence[Any]
+    home: Any
 
 
 class TrialRun(tune.Trainable):
-    """Its config holds the run's `train` config, the `sweep`, and the `file_server`."""
+    """Its config holds a function that returns its `Assignment`, which Tune would otherwise take apart."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        self._given, self._stack = config, contextlib.ExitStack()
-        self._trainer: Trainer | None = None
+        self._given: Assignment = config["assignment"]()
+        self._stack, self._trainers = contextlib.ExitStack(), list[Trainer]()
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         """The process goes on to the next trial, which saves importing and loading everything again."""
@@ -72,40 +55,36 @@ class TrialRun(tune.Trainable):
         self._stack.close()
 
     def _advance(self) -> dict[str, Any]:
-        sweep, trainer = self._given["sweep"], self._trainer or self._open()
-        due = min(sweep.reports, math.floor(trainer.spent() * sweep.reports) + 1)
-        metrics = trainer.advance(due / sweep.reports)
-        report = min(sweep.reports, max(due, math.floor(trainer.spent() * sweep.reports)))
+        (leg, sweep, *_), trainers = self._given, self._trainers or self._open()
+
+        def reports_made() -> int:
+            return math.floor(min(trainer.spent() for trainer in trainers) * sweep.reports)
+
+        due = leg.until or min(sweep.reports, reports_made() + 1)
+        objectives = []
+        for trainer in trainers:
+            metrics = trainer.advance(due / sweep.reports)
+            objectives.append((metrics if sweep.objective in metrics else trainer.assess())[sweep.objective])
+        report = leg.until or min(sweep.reports, max(due, reports_made()))
+        has_ended = report == sweep.reports or all(trainer.algorithm.is_done for trainer in trainers)
         result = {
-            OBJECTIVE: (metrics if sweep.objective in metrics else trainer.assess())[sweep.objective],
+            OBJECTIVE: statistics.fmean(objectives),
             REPORT: report,
-            "agent_steps": trainer.driver.counters.agent_steps,
-            "done": report == sweep.reports,
+            "by_seed": objectives if sweep.seeds else [],
+            "agent_steps": sum(trainer.driver.counters.agent_steps for trainer in trainers),
+            "goes_on": not has_ended and leg.until is not None,
+            "done": has_ended or leg.until is not None,
         }
-        if result["done"]:
-            result["confirmed"] = trainer.conclude().get(sweep.objective.replace("eval/", "final/", 1))
-        self._hand_in()
+        if has_ended:
+            finals = [trainer.conclude().get(sweep.objective.replace("eval/", "final/", 1)) for trainer in trainers]
+            result["confirmed"] = None if None in finals else statistics.fmean(finals)  # type: ignore[arg-type]
         return result
 
-    def _open(self) -> Trainer:
-        config, file_server = TrainConfig.parse(self._given["train"]), self._given["file_server"]
-        self._away: Path | None = None
-        if ray.get(file_server.node.remote()) != ray.get_runtime_context().get_node_id():
-            self._away = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-            write_files(self._away, ray.get(file_server.get.remote(config.run_dir)))
-            self._stack.callback(self._hand_in)  # once W&B has closed its files
-
-        def begin(task: Task) -> Beginning:
-            if not (config.init_from or config.replay.files):
-                return beginning_of(task)
-            beginning: Beginning = workers.answer(file_server.beginning.remote(config), config.cluster.patience_seconds)
-            return beginning
-
-        task, progress = checked_task(config), Progress(quiet=True)
-        self._trainer = self._stack.enter_context(opened(task, progress, contextlib.nullcontext(), self._away, begin))
-        return self._trainer
-
-    def _hand_in(self) -> None:
-        if self._away is not None:
-            files = RunFolder(self._away).files() | read_files(self._away, ["wandb/*run-*/**/*"])
-            ray.get(self._given["file_server"].put.remote(self._given["train"]["run_dir"], files))
+    def _open(self) -> list[Trainer]:
+        leg, _, callbacks, home = self._given
+        for config in leg.runs():
+            opening = opened_anywhere(config, copy.deepcopy(callbacks), home, Progress(quiet=True))
+            self._trainers.append(self._stack.enter_context(opening))
+        if leg.inheritance:
+            self._trainers[0].inherit(archive.unpack(ray.get(home.read.remote(leg.inheritance))))
+        return self._trainers

@@ -8,20 +8,19 @@ import tempfile
 import time
 import types
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gridarena.cluster import workers
 from gridarena.training.config import Cluster
+from gridarena.training.sweeps.home import new_home
+from gridarena.training.sweeps.placing import needs_of
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.study import Study
-from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, FileServer, TrialRun
+from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Assignment, TrialRun
 
 ROOM_EVERY_SECONDS = 10
 RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last report
@@ -30,25 +29,29 @@ RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last 
 class _FromTheStudy(Searcher):
     """Hands out the unfinished trials, and then new ones."""
 
-    def __init__(self, study: Study, file_server: Any) -> None:
+    def __init__(self, study: Study, callbacks: Sequence[Any]) -> None:
         super().__init__(OBJECTIVE, study.sweep.mode)
-        self._study, self._file_server, self._trials = study, file_server, study.open_trials()
+        self._study, self._callbacks, self._home, self._trials = study, callbacks, new_home(), study.open_trials()
         self._given: dict[str, Trial] = {}
 
     def suggest(self, trial_id: str) -> Any:
-        if (trial := next(self._trials, None)) is None:
-            return Searcher.FINISHED
+        if not isinstance(trial := next(self._trials, Searcher.FINISHED), Trial):
+            return trial
         self._given[trial_id] = trial
-        return {"train": self._study.config_of(trial), "sweep": self._study.sweep, "file_server": self._file_server}
+        assignment = Assignment(self._study.leg_of(trial), self._study.sweep, self._callbacks, self._home)
+        return {"assignment": lambda: assignment}
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        self._study.report(self._given[trial_id], result[REPORT], result[OBJECTIVE], result["agent_steps"])
+        self._study.report(
+            self._given[trial_id], *(result[key] for key in (REPORT, OBJECTIVE, "agent_steps", "by_seed"))
+        )
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         if error or result is None or "error" in result:
             self._study.close(self._given[trial_id], error=(result or {}).get("error", "its process died"))
-        else:
-            self.on_trial_result(trial_id, result)
+            return
+        self.on_trial_result(trial_id, result)
+        if not result["goes_on"]:
             self._study.close(self._given[trial_id], confirmed=result.get("confirmed"))
 
     def save(self, checkpoint_path: str) -> None:
@@ -77,24 +80,21 @@ class _Watch(tune.Stopper):
         return False
 
 
-def run_trials(study: Study, cluster: Cluster, signals: Sequence[int]) -> None:
+def run_trials(study: Study, cluster: Cluster, callbacks: Sequence[Any], signals: Sequence[int]) -> None:
     """Returns when all trials have ended, or when `signals` has gained one."""
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    needs: dict[str, float] = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
+    needs = needs_of(cluster)
     what = f"a trial of {needs['CPU']} CPUs and {needs['GPU']} GPUs"
     wait_for_room = functools.partial(workers.wait_for_room, needs, what, cluster.patience_seconds)
     room = wait_for_room()
     # A cluster may grow, so there a few trials always wait for room. They are proposed with less known.
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(min(room, 4))
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    file_servers: Any = ray.remote(FileServer)
-    file_server = file_servers.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd())
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, contextlib.suppress(KeyboardInterrupt):
         tune.Tuner(
             tune.with_resources(TrialRun, needs),
             tune_config=tune.TuneConfig(
-                search_alg=_FromTheStudy(study, file_server),
+                search_alg=_FromTheStudy(study, callbacks),
                 scheduler=_scheduler(study),
                 num_samples=-1,
                 max_concurrent_trials=study.sweep.side_by_side or (None if cluster.address else room),

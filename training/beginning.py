@@ -1,4 +1,6 @@
-"""The weights that a new run starts from."""
+"""What a new run starts from."""
+
+from typing import Any
 
 import torch
 
@@ -7,8 +9,22 @@ from gridarena.machine import one_torch_thread
 from gridarena.models.network import Network, Weights
 from gridarena.models.policy import check_fit
 from gridarena.models.storage import load_policy
+from gridarena.training.collect.initial_pool import initial_pool
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
+
+Beginning = tuple[list[Weights], dict[str, Any]]
+
+
+def beginning_of(task: Task) -> Beginning:
+    """The first weights and the first pool: all that a new run reads from the user's files."""
+    return initial_weights(task), initial_pool(task)
+
+
+def first_state(task: Task, beginning: Beginning) -> dict[str, Any]:
+    """Of the driver."""
+    weights, pool = beginning
+    return {"weights": weights, "collectors": [pool] * task.config.cluster.collector_count}
 
 
 def initial_weights(task: Task) -> list[Weights]:

@@ -53,13 +53,18 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
     return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
 
 
+def own_rows(task: Task, rows: Sequence[Row]) -> list[Row]:
+    """Those of the policy: one, or one against each opponent."""
+    return [row for row in rows if not row["name"].endswith(ALONE)] if task.judged_on.team_count > 1 else [rows[0]]
+
+
 def as_metrics(task: Task, rows: Sequence[Row], prefix: str) -> dict[str, float]:
     """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return.
 
     Where the teams differ it is the mean of its returns in each role, which the opponents' returns have no part in.
     """
     if task.judged_on.team_count > 1:
-        sections = {f"{prefix}/{row['name']}": row for row in rows if not row["name"].endswith(ALONE)}
+        sections = {f"{prefix}/{row['name']}": row for row in own_rows(task, rows)}
         keys = (
             ["win_rate"] if task.judged_on.has_winner else [f"{role.name}/return_mean" for role in task.judged_on.roles]
         )

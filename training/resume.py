@@ -5,6 +5,7 @@ from typing import Any
 
 from gridarena.envs.registry import make_source
 from gridarena.errors import InputError
+from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import flatten
 from gridarena.training.task import Task
@@ -31,19 +32,35 @@ _FIXED = {
 }
 
 
-def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
+def unresumable(stored: Mapping[str, Any], config: TrainConfig) -> list[str]:
+    """What keeps a checkpoint with the `stored` config from going on under this one."""
     before, now = flatten(up_to_date(stored)), flatten(config.plain())
-    problems = [
+    return [
         f"{key}: got {now.get(key)!r}, but the run has {before.get(key)!r}, and {reason}"
         for key in {**before, **now}
         for start, reason in _FIXED.items()
         if key.startswith(start) and before.get(key) != now.get(key)
-    ]
-    if problems:
+    ][:8]
+
+
+def is_fixed(key: str) -> bool:
+    return any(key.startswith(start) or start.startswith(f"{key}.") for start in _FIXED)
+
+
+def check_resumable(stored: Mapping[str, Any], config: TrainConfig) -> None:
+    if problems := unresumable(stored, config):
         raise InputError(
-            "\n".join([f"{config.run_dir} cannot be resumed with this config.", *problems[:8]])
+            "\n".join([f"{config.run_dir} cannot be resumed with this config.", *problems])
             + f"\nGive the old values, or start another run_dir with init_from={config.run_dir}"
         )
+
+
+def fitted(checkpoint: dict[str, Any], config: TrainConfig) -> dict[str, Any]:
+    """The games in progress are divided into retries and others, so with another share of those they are given up."""
+    if checkpoint["config"]["replay"]["fraction"] == config.replay.fraction:
+        return checkpoint
+    collectors = list(map(without_games, checkpoint["algorithm"]["collectors"]))
+    return checkpoint | {"algorithm": checkpoint["algorithm"] | {"collectors": collectors}}
 
 
 def read_as_before(task: Task, stored: Mapping[str, Any]) -> Task:

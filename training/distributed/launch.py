@@ -1,0 +1,58 @@
+"""The Ray that a run needs, and its workers. Nothing here imports torch or RLlib, so workers can start meanwhile."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from gridarena.cluster.embedded import local_ray
+from gridarena.cluster.joining import joined
+from gridarena.training.config import AUTO, Cluster
+from gridarena.training.hooks import Hooks
+from gridarena.training.resources import trajectory_bytes, with_learners
+from gridarena.training.task import Task
+
+if TYPE_CHECKING:
+    from gridarena.training.distributed.learner_group import LearnerGroup
+    from gridarena.training.distributed.runner_group import RunnerGroup
+
+
+def bundles(cluster: Cluster) -> list[dict[str, int]]:
+    """What each worker outside this process takes."""
+    learner = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
+    return [learner] * (cluster.learner_count - cluster.has_local_learner) + [{"CPU": 1, "GPU": 0}] * cluster.runners
+
+
+def ray_for(task: Task, hooks: Hooks) -> contextlib.AbstractContextManager[None]:
+    cluster = task.config.cluster
+    if cluster.address:
+        return joined(cluster, [*task.config.targets, *hooks.modules])
+    if not (needs := bundles(cluster)):
+        return contextlib.nullcontext()
+    cpus, gpus = (sum(bundle[kind] for bundle in needs) for kind in ("CPU", "GPU"))
+    is_out_of_sight = bool(cluster.runners) or not cluster.has_local_learner  # or this process prints the same
+    return local_ray(cpus, gpus, 4 * cluster.runners * trajectory_bytes(task), is_out_of_sight)
+
+
+class Workers(NamedTuple):
+    task: Task
+    """With the number of Learners, which on a cluster is decided only now."""
+    hooks: Hooks
+    learners: "LearnerGroup"
+    runners: "RunnerGroup | None"
+
+    @classmethod
+    def send_for(cls, task: Task, hooks: Hooks, warn: Callable[[str], None]) -> "Workers":
+        from gridarena.cluster.workers import free_cpus
+        from gridarena.training.distributed.learner_group import LearnerGroup
+        from gridarena.training.distributed.runner_group import RunnerGroup
+
+        if task.config.cluster.learners == AUTO:
+            task = task.with_config(with_learners(task, free_cpus()))
+        config, copies = task.config, hooks.for_rollouts()
+        learners = LearnerGroup(config, copies)
+        return cls(task, hooks, learners, RunnerGroup(config, copies, warn) if config.cluster.runners else None)
+
+    def close(self) -> None:
+        self.learners.stop()
+        if self.runners:
+            self.runners.stop()

@@ -1,0 +1,1 @@
+"""gridarena as an RLlib `Algorithm`."""

@@ -1,0 +1,84 @@
+"""The jobs of a multirun, side by side as Ray tasks."""
+
+import io
+import math
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from gridarena.cluster import workers
+from gridarena.errors import InputError
+from gridarena.signals import StoppedBySignalError, deferred_signals
+from gridarena.training.config import TrainConfig
+from gridarena.training.runs.progress import Progress
+from gridarena.training.sweeps.home import new_home, opened_anywhere
+from gridarena.training.sweeps.placing import needs_of, portable, ray_for_runs
+
+EXCHANGE_EVERY_SECONDS = 0.5
+
+
+def run_jobs(configs: Sequence[TrainConfig], progress: Progress) -> list[float]:
+    """Their objectives. One that fails does not stop the others, and its error is raised at the end."""
+    cluster = configs[0].cluster
+    with ray_for_runs(configs, []), deferred_signals() as signals:
+        for needs in {tuple(needs_of(config.cluster).items()) for config in configs}:
+            workers.wait_for_room(dict(needs), "a job", cluster.patience_seconds)
+        home, task = new_home(), ray.remote(_job)
+        calls = [
+            task.options(num_cpus=config.cluster.cpus or 1, num_gpus=config.cluster.gpus).remote(portable(config), home)
+            for config in configs
+        ]
+        are_done = False
+        while not are_done:
+            are_done = workers.are_done(calls, EXCHANGE_EVERY_SECONDS)
+            for line in ray.get(home.listen.remote(signals)):
+                progress.say(line)
+        if signals:
+            raise StoppedBySignalError(signals[0])
+        return [_objective(config, call) for config, call in zip(configs, calls, strict=True)]
+
+
+def _objective(config: TrainConfig, call: Any) -> float:
+    try:
+        return float(workers.answer(call, 0))
+    except (InputError, workers.WorkerLostError) as error:
+        raise InputError(f"the job in {config.run_dir} has failed: {error}") from None
+
+
+class _Relayed(Progress):
+    """Its lines are shown by the command, each behind the job's number."""
+
+    def __init__(self, number: str, home: Any) -> None:
+        self._text, self._number, self._home, self._exchanged_at = io.StringIO(), number, home, -math.inf
+        super().__init__(file=self._text)
+        self.signals: list[int] = []
+
+    def show(self, metrics: Mapping[str, float], done: float) -> None:
+        super().show(metrics, done)
+        if time.monotonic() - self._exchanged_at > EXCHANGE_EVERY_SECONDS:
+            self.exchange()
+
+    def exchange(self) -> None:
+        lines = [f"[{self._number}] {line}".rstrip() for line in self._text.getvalue().splitlines()]
+        self._text.seek(0)
+        self._text.truncate()
+        self.signals[:], self._exchanged_at = ray.get(self._home.say.remote(lines)), time.monotonic()
+
+
+def _job(config: TrainConfig, home: Any) -> float:
+    progress = _Relayed(Path(str(config.run_dir)).name, home)
+    progress.exchange()
+    if progress.signals:
+        return math.nan
+    try:
+        with opened_anywhere(config, (), home, progress) as trainer:
+            trainer.advance(1.0, progress.signals)
+            if progress.signals:
+                return math.nan
+            trainer.conclude()
+            return trainer.objective()
+    finally:
+        progress.exchange()
