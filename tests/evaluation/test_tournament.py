@@ -92,7 +92,7 @@ def test_the_files_agree_and_names_stay_text(tmp_path, monkeypatch):
 
 def test_a_runs_checkpoints_play_each_other(tmp_path, trained_run):
     run = trained_run[0]
-    first, *_, last = results_of(tmp_path, f"players=[{run}/checkpoints]", "games=60")["players"]
+    first, *_, last = results_of(tmp_path, f"players=[{run}/checkpoints]", "games=300")["players"]
     assert last["rating_ci"][0] > first["rating_ci"][1]
     assert_same(gridarena.load_policy(last["name"]).weights, gridarena.load_policy(run).weights)
     damaged = shutil.copytree(run, tmp_path / "run") / "checkpoints/000000000.safetensors"

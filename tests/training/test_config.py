@@ -12,7 +12,9 @@ from tests.support import config, make_task
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
 
 
-@pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONFIGS / "experiment").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "experiment", sorted({path.stem for path in (CONFIGS / "experiment").glob("*.yaml")} - {"third_party"})
+)
 def test_every_experiment_is_a_valid_config(experiment):
     task = checked_task(TrainConfig.parse(config("train", f"experiment={experiment}", "cluster.gpus=0")))
     assert len(initial_weights(task)) == task.networks

@@ -91,7 +91,7 @@ def test_no_game_of_a_kernel_depends_on_another_and_every_kernel_compiles_for_a_
             assert_same(play(CPU_TENSORS), expected)
 
     ours = {each for each in gc.get_objects() if type(each) is Kernel and "gridarena" in each.function.__module__}
-    only_on_the_host = {"_rank", "_double"}  # of users' own games, and of the check
+    only_on_the_host = {"_rank", "choose_parts", "_double"}  # of users' own games and envs, and of the check
     assert {each.function.__name__ for each in ours - signatures.keys()} <= only_on_the_host
     monkeypatch.setattr(cuda.dispatcher, "get_current_device", lambda: types.SimpleNamespace(compute_capability=(9, 0)))
     for each, signature in signatures.items():

@@ -3,17 +3,21 @@
 import json
 import math
 import signal
+import sys
 
 import pytest
 import yaml
 
+import gridarena
 from gridarena import InputError
 from gridarena.training.command import train
 from gridarena.training.runs.progress import Progress
+from gridarena.training.sweeps.population import successions
+from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.space import Sweep
 from gridarena.training.sweeps.study import Study
 from tests.offline_wandb import read_run
-from tests.support import TINY, config, make_task, metrics_of, read_csv, wait_until
+from tests.support import TINY, assert_same, config, make_task, metrics_of, read_csv, wait_until
 
 # The first trial learns and the second cannot start. The others cannot learn, and ASHA should stop them.
 SPACE = """
@@ -62,6 +66,62 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     assert (commands.folder / "again/policy/weights.safetensors").read_bytes() == first[
         run / "0/policy/weights.safetensors"
     ]
+
+
+POPULATION = (*HUNT, "sweep=population", "sweep.trials=4", "sweep.reports=3", "stop.steps=9000")
+
+
+def test_a_killed_population_ends_as_an_unbroken_one(commands):
+    whole, broken = commands.folder / "whole", commands.folder / "broken"
+    assert "after report 2, trial" in commands.run("train", *POPULATION, "run_dir=whole").stdout
+    process = commands.start("train", *POPULATION, "run_dir=broken")
+    wait_until(lambda: (broken / "inheritances").exists(), process)
+    process.kill()
+    commands.finish(process, -signal.SIGKILL)
+    commands.run("train", *POPULATION, "run_dir=broken")
+
+    trials, resumed = (json.loads((each / "sweep.json").read_text())["trials"] for each in (whole, broken))
+    assert trials == resumed
+    for number in "0123":
+        assert_same(*(gridarena.load_policy(each / number).weights for each in (whole, broken)))
+    (child,) = [trial for trial in trials if 2 in [each["report"] for each in trial["successions"]]]
+    parent = trials[child["successions"][-1]["parent"]]
+    assert parent["objectives"]["2"] == max(trial["objectives"]["2"] for trial in trials)
+    assert child["objectives"]["2"] == min(trial["objectives"]["2"] for trial in trials)
+    assert metrics_of(whole / str(child["number"]))[-1]["train/lr"] == pytest.approx(
+        child["values"]["algo.lr"], rel=0.01
+    )
+    ours, theirs, stranger = (
+        gridarena.load_policy(whole / str(number)).weights[0]["actor.weight"]
+        for number in (child["number"], parent["number"], min({0, 1, 2, 3} - {child["number"], parent["number"]}))
+    )
+    assert abs(ours - theirs).mean() < abs(ours - stranger).mean()
+
+
+def test_a_trials_objective_is_its_mean_over_seeds(commands):
+    settings = ("sweep.space.algo.lr=[0.01]", "sweep.seeds=[3,5]", "stop.steps=3000", "run_dir=run")
+    call = (
+        "import gridarena, sys, tests.hooks as h; print(gridarena.train(*sys.argv[1:], callbacks=[h.Diary]).path.name)"
+    )
+    assert commands.run(*HUNT, *settings, program=[sys.executable, "-c", call]).stdout.endswith("seed-3\n")
+    (row,) = read_csv(commands.folder / "run/trials.csv")
+    lasts = [metrics_of(commands.folder / f"run/0/seed-{seed}")[-1] for seed in (3, 5)]
+    assert [float(row["seed 3"]), float(row["seed 5"])] == (each := [last["eval/strength"] for last in lasts])
+    assert each[0] != each[1]
+    assert float(row["objective"]) == pytest.approx(sum(each) / 2)
+    assert all(last["custom/iterations"] == last["iteration"] for last in lasts)
+
+
+def test_explored_values_stay_within_their_axes():
+    space = {"a": {"uniform": [0.5, 0.6]}, "b": {"log_uniform": [1, 2]}, "c": {"integer": [1, 2]}, "d": [[1], [2]]}
+    sweep = Sweep.parse({"space": space, "search": "random", "trials": 8, "reports": 2, "pbt": {"resample": 0.5}})
+    ranked = [Trial(number=number, values=sweep.propose(number, [0])) for number in range(8)]
+    for seed in range(50):
+        for child, parent, values in successions(ranked, sweep.space, sweep.pbt, [seed]):
+            assert (child.number >= 6, parent.number < 2) == (True, True)
+            assert (0.5 <= values["a"] <= 0.6, 1 <= values["b"] <= 2) == (True, True)
+            assert (values["c"] in (1, 2), values["d"] in ([1], [2])) == (True, True)
+            json.dumps(values)
 
 
 def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
@@ -115,6 +175,10 @@ def test_a_sweep_goes_on_from_its_mirror_and_ranks_by_its_mode(tmp_path):
         (["sweep.objective=game/return"], "should start with eval/"),
         (["sweep.objective=eval/luck"], "no figure eval/luck; allowed: eval/random/win_rate"),
         (["sweep.asha.grace=1"], "asha could stop nothing"),
+        (["sweep.pbt={}"], "pbt could change nothing"),
+        (["sweep.pbt={}", "sweep.reports=2", "sweep.space.model.hidden=[[8]]"], "cannot hold model.hidden"),
+        (["sweep.seeds=[1,1]"], "seeds should all differ"),
+        (["sweep.seeds=1000000000"], "at most 32"),
         (["cluster.runners=1"], "each trial of a sweep is one process"),
     ],
 )
