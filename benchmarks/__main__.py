@@ -15,6 +15,7 @@ SUITES = {
     "learners": "learners:learners",
     "all_reduce": "learners:all_reduce",
     "overheads": "training:overheads",
+    "hooks": "training:hooks",
     "remote_runners": "training:remote_runners",
     "own_env": "own_env:compare",
     "env_checks": "own_env:checks",

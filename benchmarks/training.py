@@ -69,6 +69,29 @@ def compare(scale):
     ]
 
 
+def hooks(scale):
+    """The default training, with the example's shaping and metric and a callback on every iteration."""
+    kinds = "hooks=[{_target_:examples.reward_shaping.Freedom},{_target_:benchmarks.training.Counting}]"
+    rounds = np.array([[ours(8 * scale, *more)[0] for more in ([], [kinds])] for _ in range(2 * ROUNDS - 1)])
+    shares = rounds[:, 1] / rounds[:, 0]
+    return [
+        {
+            "agent steps/s without": f"{np.median(rounds[:, 0]):,.0f}",
+            "with": f"{np.median(rounds[:, 1]):,.0f}",
+            "share kept": f"{np.median(shares):.0%}",
+            "least to most": f"{min(shares):.0%} to {max(shares):.0%}",
+        }
+    ]
+
+
+class Counting:
+    def __init__(self):
+        self.state = {"iterations": 0}
+
+    def on_train_result(self, *, result, **_):
+        result["counted"] = self.state["iterations"] = self.state["iterations"] + 1
+
+
 def remote_runners(scale):
     """A runner plays `algo.games` games and each process has one thread. The last column is the Learner's alone."""
     rows = []

@@ -13,7 +13,7 @@ from gridarena.training import local_ray
 
 
 def stock_config(env: dict[str, Any], model: dict[str, Any]) -> Any:
-    """Call it under `local_ray`, which has to come before RLlib is imported."""
+    """Build it under `local_ray`."""
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.rl_module import RLModuleSpec
     from ray.rllib.env.multi_agent_env import MultiAgentEnv

@@ -68,7 +68,8 @@ def test_a_checkpoint_gives_its_games_its_pool_and_its_optimizer(tmp_path, name)
     for runner, collector in zip(old["runners"], new["collectors"], strict=True):
         learner.start_games(0, 0, 0, collector)
         before, now = runner["sampler"], learner.games_state()
-        assert_same(now["games"]["snapshots"], before["games"])
+        unused = {"returns"} if "envs" in before["games"] else set()  # they ranked only users' envs
+        assert_same(now["games"]["snapshots"], {key: before["games"][key] for key in before["games"].keys() - unused})
         assert_same(now["pool"]["counters"], before["replay"]["pool"]["counters"])
         assert_same(now["games"]["failure_replay"]["place"] >= 0, before["replay"]["replaying"])
         for key, rows in now["pool"]["snapshots"].items():

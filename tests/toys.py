@@ -1,10 +1,13 @@
 """A user's encoder and a third party's env, for tests to name by `_target_`."""
 
+import json
 import math
+from pathlib import Path
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from hydra.experimental.callback import Callback
 from pettingzoo import ParallelEnv
 
 
@@ -106,3 +109,16 @@ class Hugger:
 def go_up(observation):
     """A TextArena-style agent."""
     return "<script>alert(1)</script> I go [up]" if "Tries left" in observation else "<img src=x onerror=alert(1)>"
+
+
+class NotingObjectives(Callback):
+    """Writes down what a sweeper gets back from the jobs of a multirun."""
+
+    def __init__(self):
+        self._jobs = []
+
+    def on_job_end(self, config, job_return, **_):
+        self._jobs.append(job_return)
+
+    def on_multirun_end(self, config, **_):
+        Path("objectives.json").write_text(json.dumps([job.return_value for job in self._jobs]))

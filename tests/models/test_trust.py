@@ -19,7 +19,7 @@ FILES = {
     "shared/payload.py": MARK + "from tests.toys import Encoder",
     "mine/__init__.py": "from .nets import *\nfrom .games import build",
     "mine/nets.py": "from gridarena.models import MLP\nclass Net(MLP): pass",
-    "mine/games.py": "import gymnasium as gym\ndef build(): return _pole()\ndef _pole(): return gym.make('CartPole-v1')",
+    "mine/games.py": "import gymnasium as gym\ndef build(): return _a()\ndef _a(): return gym.make('CartPole-v1')",
 }
 
 

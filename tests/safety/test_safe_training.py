@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gridarena import InputError
+from gridarena.machine import available_cpus
 from gridarena.training.algorithms.lagrangian import next_multiplier
 from tests.support import TINY, collected, make_task, metrics_of
 
@@ -35,12 +36,18 @@ def test_the_three_methods_in_real_runs(commands):
         "stop.steps=200000",
         "evaluation.games=300",
     )
-    commands.run("train", "-m", *TINY, *game, "safety=none,lagrangian,shield", "run_dir=runs")
+    noting = ("hydra.callbacks.noting._target_=tests.toys.NotingObjectives", "objective=final/return_mean")
+    commands.run(
+        "train", "-m", *TINY, *game, "safety=none,lagrangian,shield", "run_dir=runs", f"+{noting[0]}", noting[1]
+    )
     runs = [commands.folder / "runs" / job for job in "012"]
     plain, lagrangian, shield = (json.loads((run / "evaluation.json").read_text())["players"][0] for run in runs)
     assert plain["violation_rate"] > 3 * lagrangian["violation_rate"] >= shield["violation_rate"] == 0
     assert min(lagrangian["return_mean"], shield["return_mean"]) > 12
+    returned = json.loads((commands.folder / "objectives.json").read_text())
+    assert returned == [each["return_mean"] for each in (plain, lagrangian, shield)]
     plain, lagrangian, shield = map(metrics_of, runs)
+    assert available_cpus() < 2 or lagrangian[0]["time"] < plain[-1]["time"], "the jobs took turns"
     totals = [line["safety/collisions"] for line in plain]
     assert totals == sorted(totals)
     assert totals[-1] > 1000

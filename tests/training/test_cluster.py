@@ -49,6 +49,7 @@ LEAGUE = (
 @pytest.fixture
 def cluster(commands):
     (commands.folder / "mine.py").write_text(MINE.format(folder=str(commands.folder)))
+    (commands.folder / "my_hooks.py").write_text((ROOT / "tests/hooks.py").read_text())
     with RayCluster(commands) as cluster:
         yield cluster
 
@@ -67,6 +68,7 @@ def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(com
     process = commands.start(
         *("train", *OWN, *LEAGUE, f"cluster.address={cluster.address}", "cluster.learners=auto"),
         *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=90000"),
+        "hooks=[{_target_:my_hooks.Moves}]",
     )
     wait_until(lambda: at_work(run, learners=3), process)
     (folder / "mine.py").unlink()  # from here on, a worker can only have it from the cluster
@@ -81,6 +83,7 @@ def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(com
     assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
     assert [count for count, _ in itertools.groupby(line["cluster/learners"] for line in lines)] == [3, 2, 3]
     assert lines[-1]["league/random/score"] > 0.6
+    assert lines[2]["custom/rollouts"] == 3
     assert 20 < max(line["replay/pool_size"] for line in lines[-20:]) <= 30
     assert yaml.safe_load((run / "config.yaml").read_text())["cluster"]["learners"] == 3
     logs = [path.read_text().split() for path in folder.glob("learner-*.txt")]
@@ -128,7 +131,7 @@ def test_runners_feed_two_learners_and_a_lost_one_is_replaced(commands, cluster)
     assert not set(first["snapshots"]["seeds"]) & set(second["snapshots"]["seeds"])
 
 
-def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands, cluster):
+def test_sweeps_and_multiruns_bring_their_runs_home_and_what_cannot_work_is_refused(commands, cluster):
     there = (*OWN, f"cluster.address={cluster.address}", "stop.steps=4000")
     cluster.add_node(cpus=1)
     untrained_policy(commands.folder / "first", "env=custom", "env._target_=examples.treasure_hunt.TreasureHunt")
@@ -153,6 +156,9 @@ def test_a_sweep_brings_its_trials_home_and_what_cannot_work_is_refused(commands
         trial = commands.folder / "run" / row["trial"]
         assert read_run(trial).config["algo"]["lr"] == float(row["algo.lr"])
         assert metrics_of(trial)[-1]["eval/strength"] == float(row["objective"])
+
+    printed = commands.run("train", "-m", *there, "seed=1,2", "run_dir=jobs").stdout
+    assert all(f"[{job}] 100%" in printed and metrics_of(commands.folder / f"jobs/{job}") for job in "01")
 
     greedy = ("run_dir=other", "cluster.learners=1", "cluster.gpus=1", "cluster.patience_seconds=1")
     stderr = commands.run("train", *there, *greedy, status=2).stderr

@@ -17,11 +17,13 @@ from gridarena.training.beginning import initial_weights
 from gridarena.training.resources import MOST_AUTO_LEARNERS
 from gridarena.training.resume import check_resumable
 from gridarena.training.runs.folder import RunFolder
+from tests.hooks import OF_EACH_KIND
 from tests.support import TINY, assert_same, make_collector, make_task, metrics_of, rows_of, shared_run, wait_until
 
 EVERYTHING = (
     *TINY,
     f"cluster.learners={min(2, available_cpus())}",
+    OF_EACH_KIND,
     "frame_stack=2",
     "replay.fraction=0.25",
     "opponents=league",
