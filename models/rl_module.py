@@ -45,7 +45,8 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         with torch.random.fork_rng(devices=[]):
             module = cls(observation_space=seen, action_space=_action_space(blueprint.inputs), model_config=settings)
         module.network.load_weights(weights)
-        return module.eval()
+        module.eval()
+        return module
 
     def setup(self) -> None:
         config: Any = self.model_config

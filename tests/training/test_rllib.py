@@ -23,7 +23,7 @@ class Noting(RLlibCallback):
         algorithm.noted = ["init"]
 
     def on_train_result(self, *, algorithm, metrics_logger, result, **_):
-        metrics_logger.log_value("twice", 2 * result["training_iteration"])
+        metrics_logger.log_value("twice", 2 * result["training_iteration"], window=1)
 
     def on_evaluate_end(self, *, algorithm, **_):
         algorithm.noted.append("evaluated")

@@ -16,6 +16,7 @@ from ray.rllib.algorithms import Algorithm
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils import force_list
 from ray.rllib.utils.checkpoints import Checkpointable
+from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 from ray.tune import PlacementGroupFactory
 
 from gridarena.cluster import embedded
@@ -46,6 +47,7 @@ class Gridarena(Algorithm):
     """RLlib's checkpoints name this class, so it stays where it is."""
 
     config: GridarenaConfig
+    metrics: MetricsLogger
 
     def __init__(self, config: Any = None, env: Any = None, workers: Workers | None = None, **kwargs: Any) -> None:
         """With `workers` it is part of a run, which goes on to give the driver its state."""
@@ -85,7 +87,7 @@ class Gridarena(Algorithm):
     def _setup_logdir(self) -> None:
         """Outside Tune, RLlib would leave an empty folder in the user's home."""
         if self._storage:
-            super()._setup_logdir()
+            super()._setup_logdir()  # type: ignore[no-untyped-call]
 
     def cleanup(self) -> None:
         self.request_stop()
@@ -97,7 +99,7 @@ class Gridarena(Algorithm):
         self.is_done = True
 
     def notify(self, event: str, **arguments: Any) -> None:
-        for call in (*self.hooks.methods(event).values(), *force_list(self.config.get(f"callbacks_{event}"))):
+        for call in (*self.hooks.methods(event).values(), *force_list(vars(self.config).get(f"callbacks_{event}"))):
             call(algorithm=self, **arguments)
 
     def step(self) -> dict[str, Any]:
@@ -193,7 +195,7 @@ class Gridarena(Algorithm):
     def save_to_path(self, path: StrPath | None = None, **kwargs: Any) -> str:
         """With each module where RLlib has it, and on a local disk with a policy for `load_policy`."""
         is_local = "://" not in str(path) and not kwargs.get("filesystem")
-        saved: str = super().save_to_path(path and _absolute(path, **kwargs), **kwargs)
+        saved: str = super().save_to_path(_absolute(path, **kwargs) if path else None, **kwargs)
         for name in self.task.network_names:
             module: Any = self.get_module(name)
             place = f"{saved if is_local else path}/learner_group/learner/rl_module/{name}"
@@ -209,7 +211,7 @@ class Gridarena(Algorithm):
     def save_checkpoint(self, checkpoint_dir: str) -> None:
         self.save_to_path(checkpoint_dir)
 
-    def load_checkpoint(self, checkpoint_dir: str) -> None:
+    def load_checkpoint(self, checkpoint_dir: Any) -> None:
         self.restore_from_path(checkpoint_dir)
 
 

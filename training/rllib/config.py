@@ -71,7 +71,7 @@ class GridarenaConfig(PPOConfig):
     def __init__(self, algo_class: type | None = None) -> None:
         from gridarena.training.rllib.algorithm import Gridarena
 
-        super().__init__(algo_class or Gridarena)
+        super().__init__(algo_class or Gridarena)  # type: ignore[no-untyped-call]
         vars(self).update(_FIXED, log_sys_usage=False)
         self.settings: dict[str, Any] = {}
         self.shown: dict[str, Any] = {}
@@ -129,7 +129,7 @@ class GridarenaConfig(PPOConfig):
             raise InputError("this config has no game; begin with gridarena.rllib_config(), and give all of it to Tune")
         before = type(self)()
         vars(before).update(self.shown)
-        ours, theirs = ({**each.get_state(), "policies": set(each.policies)} for each in (self, before))
+        ours, theirs = ({**vars(each), "policies": set(each.policies)} for each in (self, before))
         edits = {name: value for name, value in ours.items() if name not in _FREE and value != theirs.get(name, ())}
         changes: dict[str, Any] = {}
         for name in sorted(edits, key=lambda name: name == _BATCH):

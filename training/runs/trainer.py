@@ -208,7 +208,7 @@ class Trainer:
         patience, deadline = self.task.config.cluster.patience_seconds, None
         while True:
             try:
-                return dict(self.algorithm.train()[OURS])
+                return dict(self.algorithm.train()[OURS])  # type: ignore[no-untyped-call]
             except NoRunnerError as room:
                 if signals:
                     return {}

@@ -22,7 +22,7 @@ def successions(
     generator, count = np.random.default_rng(seed), min(math.ceil(settings.quantile * len(ranked)), len(ranked) // 2)
     chosen = []
     for child in ranked[len(ranked) - count :]:
-        parent = ranked[generator.integers(count)]
+        parent = ranked[int(generator.integers(count))]
         values = {
             key: _explored(axis, parent.values[key], generator.random() < settings.resample, generator)
             for key, axis in space.items()
