@@ -1,5 +1,6 @@
 """What more Learners add, and what their all-reduce costs."""
 
+import concurrent.futures
 import multiprocessing
 import tempfile
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, task_for, train
+from benchmarks.training import ours
 from gridarena.machine import available_cpus
 
 COUNTS = [count for count in (1, 2, 4, 8, 16, 32, 64) if count <= available_cpus()]
@@ -15,7 +17,10 @@ WORK_SECONDS = 0.004  # between two all-reduces, as for one minibatch
 
 
 def learners(scale):
-    """The default training. Waiting is the time in all-reduces, most of which goes to the slowest Learner."""
+    """The default training. Waiting is the time in all-reduces, most of which goes to the slowest Learner.
+
+    Separate runs at the same time share nothing, and so show what the cores themselves can give.
+    """
     rows, speeds = [], {}
     for count in COUNTS:
         with tempfile.TemporaryDirectory() as folder:
@@ -23,11 +28,14 @@ def learners(scale):
             lines = metrics_of(Path(folder))[WARM_UP_ITERATIONS - 1 :]
         iteration = (lines[-1]["time"] - lines[0]["time"]) / (len(lines) - 1)
         waiting = np.mean([line.get("speed/all_reduce_seconds", 0) for line in lines[1:]])
+        with concurrent.futures.ThreadPoolExecutor(count) as pool:
+            apart = sum(pool.map(lambda _: ours(8 * scale, "cluster.learners=1")[0], range(count)))
         rows.append(
             {
                 "Learners": str(count),
                 "agent steps/s": f"{speeds[count]:,.0f}",
                 "x one": f"{speeds[count] / speeds[1]:.2f}",
+                "as many separate runs, x one": f"{apart / speeds[1]:.2f}",
                 "ms an iteration": f"{iteration * 1e3:.0f}",
                 "of which waiting": f"{waiting * 1e3:.0f}",
                 "peak GB": f"{peak / 1e9:.1f}",

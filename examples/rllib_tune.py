@@ -28,7 +28,9 @@ if __name__ == "__main__":
         .callbacks(Perplexity)
     )
     with local_ray(cpus=2):  # a plain ray.init() asks the cloud's metadata addresses where it runs
-        until = tune.RunConfig(stop={"training_iteration": 20}, storage_path=str(Path("runs/tune").resolve()))
+        until = tune.RunConfig(
+            stop={"training_iteration": 20}, storage_path=str(Path("runs/tune").resolve()), verbose=0
+        )
         results = tune.Tuner(config.algo_class, param_space=config, run_config=until).fit()
         best = results.get_best_result("evaluation/gridarena/eval/strength", "max")
         algorithm = Algorithm.from_checkpoint(best.checkpoint)

@@ -47,7 +47,6 @@ def main() -> None:
 def run(command: str, arguments: Sequence[str]) -> None:
     """Run a command under Hydra."""
     import hydra
-    from hydra.core.plugins import Plugins
     from omegaconf import DictConfig
 
     from gridarena.compose import CONFIGS, allow_any_key, resolved
@@ -64,7 +63,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
     sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
-    Plugins.instance().register(SideBySide)
+    SideBySide.register()
     with _reporting_errors():
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
 

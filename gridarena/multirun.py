@@ -1,10 +1,13 @@
 """Hydra's multirun, `-m`."""
 
+import sys
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from hydra._internal.core_plugins.basic_launcher import BasicLauncher
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn
 
 
@@ -26,7 +29,15 @@ class Waiting(NamedTuple):
 class SideBySide(BasicLauncher):
     """It takes the jobs in turn, and then has the waiting ones done at once."""
 
-    __module__ = "hydra_plugins.gridarena"  # Hydra takes a launcher by no other name
+    __module__ = "hydra_plugins.gridarena"
+
+    @classmethod
+    def register(cls) -> None:
+        """Hydra takes launchers only from `hydra_plugins`. A real package there would load with every Hydra app."""
+        Plugins.instance().register(cls)
+        plugins = sys.modules.setdefault("hydra_plugins", types.ModuleType("hydra_plugins"))
+        vars(plugins).setdefault("__path__", [])
+        vars(plugins)["gridarena"] = sys.modules[cls.__module__] = sys.modules[__name__]
 
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> Sequence[JobReturn]:
         jobs = super().launch(job_overrides, initial_job_idx)

@@ -47,7 +47,8 @@ def test_the_three_methods_in_real_runs(commands):
     returned = json.loads((commands.folder / "objectives.json").read_text())
     assert returned == [each["return_mean"] for each in (plain, lagrangian, shield)]
     plain, lagrangian, shield = map(metrics_of, runs)
-    assert available_cpus() < 2 or lagrangian[0]["time"] < plain[-1]["time"], "the jobs took turns"
+    spans = [(lines[0]["time"], lines[-1]["time"]) for lines in (plain, lagrangian, shield)]
+    assert max(sum(first <= start <= last for first, last in spans) for start, _ in spans) <= available_cpus()
     totals = [line["safety/collisions"] for line in plain]
     assert totals == sorted(totals)
     assert totals[-1] > 1000

@@ -50,7 +50,7 @@ _FIXED = {
 }
 # These are RLlib's or Tune's own business, or are read by our Algorithm.
 _FREE = {
-    *("algo_class", "settings", "shown", "_is_frozen", "_validate_config", "log_level", "log_sys_usage"),
+    *("class", "algo_class", "settings", "shown", "_is_frozen", "_validate_config", "log_level", "log_sys_usage"),
     *("evaluation_interval", "callbacks_class", "placement_strategy", "disable_env_checking"),
     *("__trial_info__", "__stdout_file__", "__stderr_file__"),
     *(f"callbacks_{event}" for event in EVENTS),
@@ -116,6 +116,10 @@ class GridarenaConfig(PPOConfig):
         if "num_learners" in settings:  # also if it is the number that `auto` came to
             self.shown["num_learners"] = None
         return super().learners(**settings)
+
+    def get_state(self) -> dict[str, Any]:
+        """RLlib would take a value of -1 for none, and put its own default there."""
+        return {name: getattr(self, name) for name in (*_SAME, *_SCHEDULES)} | super().get_state()
 
     def validate(self) -> None:
         self.train_config()

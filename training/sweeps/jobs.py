@@ -1,4 +1,4 @@
-"""The jobs of a multirun, side by side as Ray tasks."""
+"""The jobs of a multirun, side by side."""
 
 import io
 import math
@@ -15,7 +15,7 @@ from gridarena.signals import StoppedBySignalError, deferred_signals
 from gridarena.training.config import TrainConfig
 from gridarena.training.runs.progress import Progress
 from gridarena.training.sweeps.home import new_home, opened_anywhere
-from gridarena.training.sweeps.placing import needs_of, portable, ray_for_runs
+from gridarena.training.sweeps.placing import RESTARTS, needs_of, portable, ray_for_runs
 
 EXCHANGE_EVERY_SECONDS = 0.5
 
@@ -26,14 +26,12 @@ def run_jobs(configs: Sequence[TrainConfig], progress: Progress) -> list[float]:
     with ray_for_runs(configs, []), deferred_signals() as signals:
         for needs in {tuple(needs_of(config.cluster).items()) for config in configs}:
             workers.wait_for_room(dict(needs), "a job", cluster.patience_seconds)
-        home, task = new_home(), ray.remote(_job)
-        calls = [
-            task.options(num_cpus=config.cluster.cpus or 1, num_gpus=config.cluster.gpus).remote(portable(config), home)
-            for config in configs
-        ]
-        are_done = False
-        while not are_done:
-            are_done = workers.are_done(calls, EXCHANGE_EVERY_SECONDS)
+        home, jobs = new_home(), [_spawned(config) for config in configs]
+        calls = [job.run.remote(portable(config), home) for job, config in zip(jobs, configs, strict=True)]
+        running = dict(zip(calls, jobs, strict=True))
+        while running:
+            for call in ray.wait(list(running), timeout=EXCHANGE_EVERY_SECONDS)[0]:
+                ray.kill(running.pop(call))  # which makes room for the next
             for line in ray.get(home.listen.remote(signals)):
                 progress.say(line)
         if signals:
@@ -68,17 +66,26 @@ class _Relayed(Progress):
         self.signals[:], self._exchanged_at = ray.get(self._home.say.remote(lines)), time.monotonic()
 
 
-def _job(config: TrainConfig, home: Any) -> float:
-    progress = _Relayed(Path(str(config.run_dir)).name, home)
-    progress.exchange()
-    if progress.signals:
-        return math.nan
-    try:
-        with opened_anywhere(config, (), home, progress) as trainer:
-            trainer.advance(1.0, progress.signals)
-            if progress.signals:
-                return math.nan
-            trainer.conclude()
-            return trainer.objective()
-    finally:
+class _Job:
+    """An actor, since a task would give its CPU to the next one whenever it asks its home something."""
+
+    def run(self, config: TrainConfig, home: Any) -> float:
+        progress = _Relayed(Path(str(config.run_dir)).name, home)
         progress.exchange()
+        if progress.signals:
+            return math.nan
+        try:
+            with opened_anywhere(config, (), home, progress) as trainer:
+                trainer.advance(1.0, progress.signals)
+                if progress.signals:
+                    return math.nan
+                trainer.conclude()
+                return trainer.objective()
+        finally:
+            progress.exchange()
+
+
+def _spawned(config: TrainConfig) -> Any:
+    jobs: Any = ray.remote(_Job)
+    needs = {"num_cpus": config.cluster.cpus or 1, "num_gpus": config.cluster.gpus}
+    return jobs.options(**needs, max_restarts=RESTARTS, max_task_retries=RESTARTS).remote()

@@ -11,6 +11,8 @@ from gridarena.errors import InputError
 from gridarena.machine import available_cpus
 from gridarena.training.config import Cluster, TrainConfig
 
+RESTARTS = 2  # of a run whose process or node dies; it goes on from its last checkpoint
+
 
 def needs_of(cluster: Cluster) -> dict[str, float]:
     return {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}

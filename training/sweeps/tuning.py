@@ -17,13 +17,12 @@ from ray.tune.search import Searcher
 from gridarena.cluster import workers
 from gridarena.training.config import Cluster
 from gridarena.training.sweeps.home import new_home
-from gridarena.training.sweeps.placing import needs_of
+from gridarena.training.sweeps.placing import RESTARTS, needs_of
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.study import Study
 from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Assignment, TrialRun
 
 ROOM_EVERY_SECONDS = 10
-RESTARTS = 2  # of a trial whose process or node dies; it goes on from its last report
 
 
 class _FromTheStudy(Searcher):
