@@ -17,7 +17,7 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils import force_list
 from ray.rllib.utils.checkpoints import Checkpointable
 from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
-from ray.tune import PlacementGroupFactory
+from ray.tune import PlacementGroupFactory, Trainable
 
 from gridarena.cluster import embedded
 from gridarena.cluster.joining import join
@@ -80,6 +80,7 @@ class Gridarena(Algorithm):
         self.task, self.hooks, self.driver = workers.task, workers.hooks, Driver(workers)
         self.config = config.copy(copy_frozen=False).showing(self.task)
         self.config.freeze()
+        self._config_dict = self.config.to_dict()
         if not self._is_part_of_a_run:
             self.driver.load_state(first_state(self.task, beginning_of(self.task)))
             self.notify("on_algorithm_init", metrics_logger=self.metrics)
@@ -123,6 +124,10 @@ class Gridarena(Algorithm):
         stop = self.task.config.stop
         is_spent = bool(stop.steps or stop.seconds) and stop.progress(now.agent_steps, self.seconds) >= 1
         return result | {"training_iteration": now.updates, "done": is_spent}
+
+    def get_auto_filled_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """RLlib would copy the whole config for each result, while all other Learners wait."""
+        return Trainable.get_auto_filled_metrics(self, *args, **kwargs) | {"config": self._config_dict}
 
     def log_result(self, result: dict[str, Any]) -> None:
         """The numbers that callbacks add to the result, or to the metrics logger, join our own figures."""
