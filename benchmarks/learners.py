@@ -9,39 +9,47 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, task_for, train
-from benchmarks.training import ours
+from benchmarks.training import ROUNDS, ours
 from gridarena.machine import available_cpus
 
 COUNTS = [count for count in (1, 2, 4, 8, 16, 32, 64) if count <= available_cpus()]
+MOST_SECONDS = 120
 WORK_SECONDS = 0.004  # between two all-reduces, as for one minibatch
 
 
 def learners(scale):
     """The default training. Waiting is the time in all-reduces, most of which goes to the slowest Learner.
 
+    All make the same steps, since a step costs more once the league has grown.
     Separate runs at the same time share nothing, and so show what the cores themselves can give.
     """
-    rows, speeds = [], {}
-    for count in COUNTS:
-        with tempfile.TemporaryDirectory() as folder:
-            speeds[count], peak = train(Path(folder), 8 * scale, f"cluster.learners={count}")
-            lines = metrics_of(Path(folder))[WARM_UP_ITERATIONS - 1 :]
-        iteration = (lines[-1]["time"] - lines[0]["time"]) / (len(lines) - 1)
-        waiting = np.mean([line.get("speed/all_reduce_seconds", 0) for line in lines[1:]])
+    budget = (f"stop.steps={round(600_000 * max(COUNTS) * scale)}",)
+    rounds = np.array([[_measure(count, budget) for count in COUNTS] for _ in range(ROUNDS)])
+    medians = np.median(rounds, axis=0)
+    return [
+        {
+            "Learners": str(count),
+            "agent steps/s": f"{speed:,.0f}",
+            "x one": f"{speed / medians[0, 0]:.2f}",
+            "as many separate runs, x one": f"{apart / medians[0, 0]:.2f}",
+            "ms an iteration": f"{iteration * 1e3:.0f}",
+            "of which waiting": f"{waiting * 1e3:.0f}",
+            "peak GB": f"{peak / 1e9:.1f}",
+        }
+        for count, (speed, apart, iteration, waiting, peak) in zip(COUNTS, medians, strict=True)
+    ]
+
+
+def _measure(count, budget):
+    with tempfile.TemporaryDirectory() as folder:
+        speed, peak = train(Path(folder), MOST_SECONDS, *budget, f"cluster.learners={count}")
+        lines = metrics_of(Path(folder))[WARM_UP_ITERATIONS - 1 :]
+    apart = speed
+    if count > 1:
         with concurrent.futures.ThreadPoolExecutor(count) as pool:
-            apart = sum(pool.map(lambda _: ours(8 * scale, "cluster.learners=1")[0], range(count)))
-        rows.append(
-            {
-                "Learners": str(count),
-                "agent steps/s": f"{speeds[count]:,.0f}",
-                "x one": f"{speeds[count] / speeds[1]:.2f}",
-                "as many separate runs, x one": f"{apart / speeds[1]:.2f}",
-                "ms an iteration": f"{iteration * 1e3:.0f}",
-                "of which waiting": f"{waiting * 1e3:.0f}",
-                "peak GB": f"{peak / 1e9:.1f}",
-            }
-        )
-    return rows
+            apart = sum(pool.map(lambda _: ours(MOST_SECONDS, *budget, "cluster.learners=1")[0], range(count)))
+    waiting = np.mean([line.get("speed/all_reduce_seconds", 0) for line in lines[1:]])
+    return speed, apart, (lines[-1]["time"] - lines[0]["time"]) / (len(lines) - 1), waiting, peak
 
 
 def all_reduce(scale):
