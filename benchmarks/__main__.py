@@ -16,6 +16,7 @@ SUITES = {
     "all_reduce": "learners:all_reduce",
     "overheads": "training:overheads",
     "hooks": "training:hooks",
+    "methods": "training:methods",
     "remote_runners": "training:remote_runners",
     "own_env": "own_env:compare",
     "env_checks": "own_env:checks",

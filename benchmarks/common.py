@@ -14,6 +14,7 @@ from gridarena.compose import composed
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.hooks import Hooks
 
 WARM_UP_ITERATIONS = 2
@@ -29,8 +30,8 @@ class LoneLearner:
     def __init__(self, *overrides):
         from gridarena.training.distributed.learner import Learner
 
-        config = task_for("cluster.learners=1", *overrides).config
-        self.learner = Learner(config, Hooks.of(config.hooks))
+        config = (task := task_for("cluster.learners=1", *overrides)).config
+        self.learner = Learner(Brief.of(task, Hooks.of(config.hooks)))
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
         self._league, self._steps = League(config.opponents), 0
 
@@ -39,7 +40,7 @@ class LoneLearner:
         from gridarena.training.algorithms.algorithm import Schedule
 
         self._league.recruit(self.learner.weights, self._steps)
-        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps))
+        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps), 0.0, self._steps)
         summary, tally = self.learner.iterate(self._league.opponents(), schedule)
         self._league.record(summary.scores, summary.opponents_in_play)
         self._steps += summary.agent_steps

@@ -19,17 +19,21 @@ OPTIONS = [
 WARM_UP_ITERATIONS = 4
 
 
-def cost(game, option, seconds):
-    sides = [LoneLearner(f"env={game}", "replay.fraction=0", *more) for more in ([], [option])]
+def speeds_in_turn(sides, seconds):
     for side in sides * WARM_UP_ITERATIONS:
         side.iterate()
-    steps, spent = np.zeros((2, 2))
+    steps, spent = np.zeros((2, len(sides)))
     while spent.sum() < seconds:
         for index, side in enumerate(sides):
             started = time.perf_counter()
             steps[index] += side.iterate()[0]
             spent[index] += time.perf_counter() - started
-    off, on = steps / spent
+    return steps / spent
+
+
+def cost(game, option, seconds):
+    sides = [LoneLearner(f"env={game}", "replay.fraction=0", *more) for more in ([], [option])]
+    off, on = speeds_in_turn(sides, seconds)
     return {
         "game": game,
         "option": option,

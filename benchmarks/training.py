@@ -92,6 +92,12 @@ class Counting:
         result["counted"] = self.state["iterations"] = self.state["iterations"] + 1
 
 
+def methods(scale):
+    """One Learner on the default game, one epoch each, with the methods' iterations taking turns in one process."""
+    output, _ = watch("-m", "benchmarks.methods", scale)
+    return json.loads(output.splitlines()[-1])
+
+
 def remote_runners(scale):
     """A runner plays `algo.games` games and each process has one thread. The last column is the Learner's alone."""
     rows = []

@@ -26,6 +26,7 @@ objective: eval/strength # the metric that a job of a multirun returns, for Hydr
 opponents:
   self_play: 1.0 # the share of games in which the learner holds every seat
   scripted: [] # the other games are against these,
+  players: [] # against any that evaluate takes,
   past_policies: 0 # and against this many frozen copies of the learner
   freeze_every_steps: 200_000
   blunders: 0.0 # the share of a frozen copy's moves that are random
@@ -39,8 +40,8 @@ checkpoint:
   every_seconds: 60
   keep: 3
 
-evaluation: # against scripted players
-  opponents: null # all of the game's
+evaluation:
+  opponents: null # any that evaluate takes; null is all of the game's scripted players
   env: {} # options that differ from training; the saved policy names this game as its own
   games: 1000 # against each, at the end; 0 for none
   every_seconds: 60 # for the logs and for best/; null for never

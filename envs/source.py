@@ -57,6 +57,11 @@ class Source(ABC):
         return {role.name: role.seats for role in self.roles}
 
     @property
+    def state_inputs(self) -> Inputs | None:
+        """Of a global state of its own. Without one, the state is what all seats observe."""
+        return None
+
+    @property
     def has_pictures(self) -> bool:
         return True
 

@@ -85,8 +85,10 @@ def exact_outlook(source: Source, model: ExactModel, player: Player) -> Outlook:
             raise InputError(f"players: of the scripted players only random has exact figures, not {player.name}")
         moves = len(model.transitions)
         return outlook_of(model, lambda states, _: np.full((len(states), moves), 1 / moves))
-    if player.frames > 1:
-        raise InputError(f"players: {player.name} has a frame stack, so its moves depend on more than the state")
+    if player.frames > 1 or player.policy.networks[0].memory_width:
+        raise InputError(
+            f"players: {player.name} has a frame stack or a memory, so its moves depend on more than the state"
+        )
     game = player.equip(source)
     simulator, games = cast(ArraySimulator, game.simulator(STATES_AT_ONCE)), np.arange(STATES_AT_ONCE)
     from gridarena.models.inference import Inference  # the other players need no torch

@@ -55,7 +55,8 @@ class Options(BaseModel):
 def _explain(root: type[BaseModel], problem: ErrorDetails, path: str) -> str:
     key = ".".join(str(part) for part in (path, *problem["loc"]) if part != "")
     if problem["type"] == "extra_forbidden":
-        allowed = list(_section_at(root, problem["loc"][:-1]).model_fields)
+        fields = _section_at(root, problem["loc"][:-1]).model_fields
+        allowed = [field.alias or name for name, field in fields.items()]
         close = difflib.get_close_matches(str(problem["loc"][-1]), allowed, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
         return f"{key}: unknown key.{hint} Allowed: {', '.join(allowed)}"

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from gridarena.arrays import Array
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.kernels import kernel
 from gridarena.envs.sim.parts import choose_parts
 from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.source import Source
 from gridarena.models.inference import Inference
 from gridarena.models.network import Network
+from gridarena.models.state import state_recorder
 
 
 class NetworkActor:
@@ -20,19 +24,31 @@ class NetworkActor:
         teams: Sequence[int],
         sample: bool = True,
         blunders: float = 0.0,
-        values: bool = False,
+        memory: Array | None = None,
+        learns_in: Source | None = None,
     ) -> None:
-        """It draws its actions if `sample`, and else takes the likeliest. A share, `blunders`, is drawn evenly."""
+        """It draws its actions if `sample`, and else takes the likeliest. A share, `blunders`, is drawn evenly.
+
+        It may be given another actor's `memory`. One that `learns_in` a game also works out what training needs.
+        """
         self._simulator, self._observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
-        self._inference = Inference(networks, teams, observer.observation, simulator.device, values)
-        self.outputs = self._inference.outputs
+        width, needs_state = networks[0].memory_width, networks[0].blueprint.state
+        self.memory = simulator.memory("gru", (width,), np.float32) if width and memory is None else memory
+        self._recorder = state_recorder(simulator, learns_in) if learns_in and needs_state else None
+        state, observation = self._recorder.outputs if self._recorder else {}, observer.observation
+        self._inference = Inference(networks, teams, observation, simulator.device, bool(learns_in), self.memory, state)
+        self.outputs = self._inference.outputs | state
         self.actions = simulator.blank_moves()
         """Its last choices, in the view's terms."""
 
-    def act(self, seats: Array, moves: Array) -> None:
+    def act(self, seats: Array, moves: Array, moving: Array | None = None) -> None:
+        """Of the `seats`, those that are not `moving` are only looked at."""
         simulator, noise = self._simulator, self._simulator.noise()
-        asked = seats & (noise >= self._blunders) if self._blunders else seats  # a blunder needs no network
-        self._inference.run(asked, absent=~simulator.acting if "teammates" in self.outputs else None)
+        skips_blunders = self._blunders and self.memory is None  # they need no network, unless it has to remember
+        if self._recorder:
+            self._recorder.record()
+        absent = ~simulator.acting if "teammates" in self.outputs else None
+        self._inference.run(seats & (noise >= self._blunders) if skips_blunders else seats, absent, moving)
         chances = self.outputs["probabilities"]
         choose(
             seats, noise, simulator.parts, chances, self._observer, self._sample, self._blunders, self.actions, moves

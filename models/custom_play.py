@@ -22,12 +22,12 @@ class CustomPlay:
         self._source, self._recorder = source, Recorder(source, 1, frames)
         self._inference = Inference(networks, source.teams, self._recorder.observer.observation)
         self._parts = part_table([kind.inputs for kind in source.kind_of])
-        self._must_know_who = len(source.agents) > 1 and (frames > 1 or len(networks) > 1)
+        self._must_know_who = len(source.agents) > 1 and (frames > 1 or len(networks) > 1 or networks[0].memory_width)
         self._turn = np.zeros(1, np.int64)
 
     def reset(self) -> None:
         self._recorder.clear(slice(None))
-        self._turn[:] = 0
+        self._turn[:] = self._inference.memory[:] = 0
 
     def act(self, observation: Any, info: Any, agent: Any, generator: np.random.Generator | None) -> Any:
         """With no `generator` it takes the likeliest actions."""
@@ -77,7 +77,7 @@ class CustomPlay:
                 self._recorder.write(0, seat, observations[each], infos.get(each) or {}, acting[0, seat])
         self._recorder.finish(acting, self._turn)
         self._turn += 1
-        self._inference.run(seats)
+        self._inference.run(seats, moving=acting)
         return seats, is_one
 
     def _answer(self, seats: Array, is_one: bool, by_seat: Sequence[Any]) -> Any:

@@ -71,5 +71,26 @@ class Gaussian(nn.Module):
         return torch.distributions.Normal(means, deviations, validate_args=False)
 
 
-def distribution_for(inputs: Inputs) -> Categorical | Gaussian:
+class EpsilonGreedy(Categorical):
+    """The parameters are Q-values, of which a masked action's is far below any other."""
+
+    epsilon: Tensor
+
+    def __init__(self, actions: int) -> None:
+        super().__init__((actions,))
+        self.register_buffer("epsilon", torch.ones(1))
+
+    def forward(self, logits: Tensor, mask: Tensor) -> Tensor:
+        return logits.masked_fill(mask.T == 0, MASKED_LOGIT).T
+
+    def chances(self, parameters: Tensor) -> Tensor:
+        """The best action stays the likeliest even when ε is 1."""
+        allowed, epsilon = (parameters > MASKED_LOGIT / 2).float(), self.epsilon.clamp(max=1 - 1e-4)
+        is_best = torch.arange(self.width, device=parameters.device) == parameters.argmax(dim=1, keepdim=True)
+        return epsilon * allowed / allowed.sum(dim=1, keepdim=True).clamp(min=1) + (1 - epsilon) * is_best
+
+
+def distribution_for(inputs: Inputs, q_values: bool) -> Categorical | Gaussian:
+    if q_values:
+        return EpsilonGreedy(inputs.actions)
     return Gaussian(len(inputs.ranges)) if inputs.ranges else Categorical(inputs.choices or (inputs.actions,))

@@ -48,14 +48,19 @@ class _Dense(nn.Module):
         self.of_values = linear(values, hidden[0])
         self.of_features = nn.Linear(features, hidden[0], bias=False) if features else None
         self.layers = nn.ModuleList(linear(*widths) for widths in itertools.pairwise(hidden))
+        self.norms: nn.ModuleList | None = None
+
+    def normalise_layers(self) -> None:
+        self.norms = nn.ModuleList(nn.LayerNorm(layer.out_features) for layer in (self.of_values, *self.layers))
 
     def forward(self, values: Tensor | SparseRows, features: Tensor) -> Tensor:
         out: Tensor = sparse.apply(self.of_values, values) if isinstance(values, SparseRows) else self.of_values(values)
         if self.of_features is not None:  # in place, which autocast leaves alone
             out = out.addmm_(features.to(out.dtype), self.of_features.weight.T.to(out.dtype))
-        for layer in self.layers:
-            out = layer(out.relu_())
-        return out.relu_()
+        for index, layer in enumerate((None, *self.layers)):
+            out = layer(out) if layer else out
+            out = (self.norms[index](out) if self.norms else out).relu_()
+        return out
 
 
 class MLP(nn.Module):

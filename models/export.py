@@ -31,22 +31,33 @@ class _Exported(nn.Module):
         self.networks, self._inputs = nn.ModuleList(frozen(blueprint, each) for each in weights), blueprint.inputs
 
     def forward(
-        self, planes: Tensor, mask: Tensor | None = None, features: Tensor | None = None, team: Tensor | None = None
-    ) -> Tensor:
+        self,
+        planes: Tensor,
+        mask: Tensor | None = None,
+        features: Tensor | None = None,
+        team: Tensor | None = None,
+        memory: Tensor | None = None,
+    ) -> tuple[Tensor, ...]:
         inputs, nothing = self._inputs, planes.new_zeros((planes.shape[0], 0), dtype=torch.float32)
         features, mask = nothing if features is None else features, nothing if mask is None else mask
         features = nn.functional.pad(features, (0, 1)) if inputs.waits else features
-        chances: Tensor
-        chances, *others = (self._answer(network(planes, features, mask).parameters) for network in self.networks)
+
+        def answers(network: Any) -> tuple[Tensor, ...]:
+            parameters, embeddings = network(planes, features, mask, memory)
+            remembered = () if memory is None else (embeddings[:, -network.memory_width :],)
+            return self._answer(network.distribution.chances(parameters)), *remembered
+
+        chosen, *others = map(answers, self.networks)
         for index, theirs in enumerate(others, start=1):
             assert team is not None
-            chances = torch.where(team[:, None] % len(self.networks) == index, theirs, chances)
-        return chances
+            is_theirs = team[:, None] % len(self.networks) == index
+            chosen = tuple(torch.where(is_theirs, *pair) for pair in zip(theirs, chosen, strict=True))
+        return chosen
 
     def _answer(self, parameters: Tensor) -> Tensor:
         """Probabilities, or the likeliest real actions in the env's units."""
         if not (ranges := self._inputs.ranges):
-            return parameters.exp()
+            return parameters
         low, high = torch.tensor([each or (-1.0, 1.0) for each in ranges]).T
         limit = torch.tensor([1.0 if each else math.inf for each in ranges])
         actions: Tensor = (low + high) / 2 + (high - low) / 2 * parameters[:, : len(ranges)].clamp(-limit, limit)
@@ -63,13 +74,15 @@ def to_onnx(policy: Policy, role: str | None = None) -> bytes:
     example = {"planes": planes} | ({} if inputs.ranges else {"mask": torch.ones(2, inputs.actions, dtype=torch.bool)})
     example |= {"features": features[:, inputs.waits :].clone()} if inputs.features > inputs.waits else {}
     example |= {"team": torch.arange(2)} if len(weights) > 1 else {}
+    width = policy.networks[0].memory_width
+    example |= {"memory": torch.zeros(2, width)} if width else {}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program: Any = torch.onnx.export(
             _Exported(blueprint, weights).eval(),
             kwargs=example,
             input_names=list(example),
-            output_names=["actions" if inputs.ranges else "probabilities"],
+            output_names=["actions" if inputs.ranges else "probabilities", *["next_memory"] * bool(width)],
             dynamic_shapes={name: {0: "batch"} for name in example},
             verbose=False,
         )

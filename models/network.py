@@ -15,10 +15,14 @@ from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 from gridarena.models.distributions import distribution_for
 from gridarena.models.encoders import MLP, ResidualCNN, linear
-from gridarena.models.sparse import SparseRows, compressed
+from gridarena.models.heads import Mixer, PopArt
+from gridarena.models.memory import GRU, Stretches
+from gridarena.models.places import MEMORY
+from gridarena.models.sparse import compressed
 from gridarena.options import Options
 
-MOST_ONE_HOT_INPUTS = 2**16
+MOST_ONE_HOT_INPUTS, MOST_MEMORY = 2**16, 4096
+STATE_WIDTH = 128
 # For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
 ROW_BLOCK = 32
 MOST_LIGHT_WEIGHTS = 2**15  # in layers this small, changing precision costs as much as it saves
@@ -35,14 +39,20 @@ class Blueprint(Options):
     model: dict[str, Any]
     """The encoder's class, under `_target_`, and its options."""
     central_critic: bool = False
+    """Whether the critic also takes the mean of the living teammates' embeddings."""
+    state: Inputs | None = None
+    """The global state, for the critic or the mixer."""
+    q_values: bool = False
+    """In the place of a policy and a critic."""
+    mixed_members: int = 0
     cost_critic: bool = False
     seats: Sequence[int] | None = None
     """Those of its role, if the game has roles."""
 
 
 class Output(NamedTuple):
-    parameters: Tensor  # of its distribution; of discrete actions, their log-probabilities
-    embeddings: Tensor  # (batch, width)
+    parameters: Tensor  # of its distribution; of discrete actions, their log-probabilities or Q-values
+    embeddings: Tensor  # (batch, width). They end with the new memory, if there is any
 
 
 class Network(nn.Module):
@@ -50,20 +60,30 @@ class Network(nn.Module):
         super().__init__()
         self.blueprint = blueprint
         self._precision, self._is_rough_after_sparse = torch.float32, False
-        inputs = blueprint.inputs
-        if inputs.categories:
-            if math.prod(inputs.shape) * inputs.categories > MOST_ONE_HOT_INPUTS:
-                raise InputError(
-                    f"env.view: one-hot, this view has over {MOST_ONE_HOT_INPUTS:,} inputs; choose one with planes"
-                )
-            inputs = dataclasses.replace(inputs, shape=(math.prod(inputs.shape) * inputs.categories,))
-        self.encoder, self.width = _build_encoder(blueprint.model, inputs)
+        inputs, signals = blueprint.inputs, 1 + blueprint.cost_critic
+        self.encoder, self.width = _build_encoder(blueprint.model, _one_hot(inputs))
         self._has_large_layers = isinstance(self.encoder, MLP) and self.encoder.later_weights > MOST_LIGHT_WEIGHTS
+        is_ours = isinstance(self.encoder, MLP | ResidualCNN)
+        if blueprint.q_values and isinstance(self.encoder, MLP | ResidualCNN):
+            self.encoder.dense.normalise_layers()
+        self.norm = nn.LayerNorm(self.width) if blueprint.q_values and not is_ours else None
+        self.memory_width = _memory_width(blueprint.model)
+        self.gru = GRU(self.width, self.memory_width) if self.memory_width else None
+        self.width += self.memory_width
         self.actor = linear(self.width, inputs.actions, gain=0.01)
-        self.distribution = distribution_for(inputs)
-        self.critic: nn.Module = linear(self.width, 1 + blueprint.cost_critic, gain=1)
-        if blueprint.central_critic:
-            self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
+        self.distribution = distribution_for(inputs, blueprint.q_values)
+        if blueprint.state:
+            self.state_encoder = MLP(_one_hot(blueprint.state), hidden=[STATE_WIDTH])
+        if blueprint.mixed_members:
+            self.mixer = Mixer(STATE_WIDTH, blueprint.mixed_members)
+        self.critic: nn.Module
+        if blueprint.state and not blueprint.q_values:
+            joined = linear(self.width + STATE_WIDTH, STATE_WIDTH)
+            self.critic = nn.Sequential(joined, nn.ReLU(), PopArt(STATE_WIDTH, signals))
+        elif not blueprint.q_values:
+            self.critic = linear(self.width, signals, gain=1)
+            if blueprint.central_critic:
+                self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
 
     def compute_in(self, precision: Precision) -> Self:
         """Choose the encoder's arithmetic, once it is on its device. The weights and the heads stay in float32."""
@@ -74,23 +94,34 @@ class Network(nn.Module):
         self._precision = getattr(torch, precision)
         return self
 
-    def forward(self, planes: Tensor, features: Tensor, mask: Tensor) -> Output:
+    def forward(
+        self, planes: Tensor, features: Tensor, mask: Tensor, memory: Tensor | Stretches | None = None
+    ) -> Output:
         if self.blueprint.seats is not None:
             planes, features, mask = self._unpadded(planes, features, mask)
         embeddings = self.encode(planes, features)
+        if self.norm is not None:
+            embeddings = self.norm(embeddings)
+        if self.gru is not None:  # the heads see the present beside the memory, and so learn as quickly as without
+            embeddings = torch.cat([embeddings, self.gru.remember(embeddings, cast(Tensor, memory))], dim=1)
         logits = torch.addmm(self.actor.bias[:, None], self.actor.weight, embeddings.T)
         return Output(self.distribution(logits, mask), embeddings)
 
-    def values(self, embeddings: Tensor, teammates: Tensor | None = None) -> Tensor:
+    def values(self, embeddings: Tensor, context: Tensor | None = None) -> Tensor:
         """(batch, 1), or with a cost critic (batch, 2): the expected return, and the expected cost.
 
-        A central critic also takes the mean of the living teammates' embeddings, for a team of any size.
+        `context` embeds the state, or the teammates. A critic of the state does not train the policy's layers.
         """
-        if self.blueprint.central_critic:
-            teammates = torch.zeros_like(embeddings) if teammates is None else teammates
-            embeddings = torch.cat([embeddings, teammates], dim=1)
+        if self.blueprint.state:
+            embeddings = torch.cat([embeddings.detach(), cast(Tensor, context)], dim=1)
+        elif self.blueprint.central_critic:
+            embeddings = torch.cat([embeddings, torch.zeros_like(embeddings) if context is None else context], dim=1)
         values: Tensor = self.critic(embeddings)
         return values
+
+    @property
+    def popart(self) -> PopArt | None:
+        return cast(PopArt, cast(nn.Sequential, self.critic)[-1]) if self.blueprint.state else None
 
     @property
     def device(self) -> torch.device:
@@ -103,13 +134,20 @@ class Network(nn.Module):
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
     def encode(self, planes: Tensor, features: Tensor) -> Tensor:
-        rows = self._sparse(planes)
+        return self._encode(self.encoder, self.blueprint.inputs, planes, features)
+
+    def encode_state(self, planes: Tensor, features: Tensor) -> Tensor:
+        return self._encode(self.state_encoder, cast(Inputs, self.blueprint.state), planes, features)
+
+    def _encode(self, encoder: nn.Module, inputs: Inputs, planes: Tensor, features: Tensor) -> Tensor:
+        fits = planes.shape[1:] == inputs.shape and not inputs.categories  # a dense layer refuses what does not
+        rows = compressed(planes, 1 / inputs.high, self._precision) if fits and type(encoder) is MLP else None
         if self._precision == torch.float32 or (rows and not self._is_rough_after_sparse):
-            return cast(Tensor, self.encoder(rows or self._as_floats(planes), features))
+            return cast(Tensor, encoder(rows or self._as_floats(inputs, planes), features))
         count, spare = len(planes), -len(planes) % ROW_BLOCK
-        padded = rows.padded(spare) if rows else self._as_floats(_padded(planes, spare))
+        padded = rows.padded(spare) if rows else self._as_floats(inputs, _padded(planes, spare))
         with torch.autocast(planes.device.type, self._precision):
-            embeddings: Tensor = self.encoder(padded, _padded(features, spare))
+            embeddings: Tensor = encoder(padded, _padded(features, spare))
         return embeddings[:count].float()
 
     def _unpadded(self, planes: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -119,16 +157,27 @@ class Network(nn.Module):
             planes = planes[:, :, : math.prod(inputs.shape) // planes.shape[1]].reshape(-1, *inputs.shape)
         return planes, features[:, : inputs.features], mask[:, : inputs.actions]
 
-    def _sparse(self, planes: Tensor) -> SparseRows | None:
-        inputs = self.blueprint.inputs
-        fits = planes.shape[1:] == inputs.shape and not inputs.categories  # a dense layer refuses what does not
-        return compressed(planes, 1 / inputs.high, self._precision) if fits and type(self.encoder) is MLP else None
-
-    def _as_floats(self, planes: Tensor) -> Tensor:
-        inputs = self.blueprint.inputs
+    def _as_floats(self, inputs: Inputs, planes: Tensor) -> Tensor:
         if inputs.categories:
             return nn.functional.one_hot(planes.long(), inputs.categories).flatten(1).to(self._precision)
         return planes.to(self._precision, copy=True).mul_(1 / inputs.high)
+
+
+def _one_hot(inputs: Inputs) -> Inputs:
+    """As an encoder gets them."""
+    if not inputs.categories:
+        return inputs
+    if (count := math.prod(inputs.shape) * inputs.categories) > MOST_ONE_HOT_INPUTS:
+        raise InputError(
+            f"env.view: one-hot, this view has over {MOST_ONE_HOT_INPUTS:,} inputs; choose one with planes"
+        )
+    return dataclasses.replace(inputs, shape=(count,))
+
+
+def _memory_width(model: Mapping[str, Any]) -> int:
+    if type(width := model.get(MEMORY, 0)) is not int or not 0 <= width <= MOST_MEMORY:
+        raise InputError(f"model.{MEMORY}: got {width!r}, but it should be a width from 0 to {MOST_MEMORY}")
+    return width
 
 
 def _padded(rows: Tensor, spare: int) -> Tensor:
@@ -148,7 +197,7 @@ def _build_encoder(model: Mapping[str, Any], inputs: Inputs) -> tuple[nn.Module,
     kind = locate(target, "model._target_")
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)) or kind.__module__.startswith("torch."):
         raise InputError(f"model._target_: got {target}, but it should be your own torch.nn.Module class")
-    options = {key: value for key, value in model.items() if key != "_target_"}
+    options = {key: value for key, value in model.items() if key not in ("_target_", MEMORY)}
     try:
         encoder = kind(inputs, **options)
     except TypeError as error:

@@ -13,6 +13,7 @@ DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 CONFIG_FILE, METRICS_FILE, EVALUATION_FILE, SWEEP_FILE = "config.yaml", "metrics.jsonl", "evaluation.json", "sweep.json"
 POLICY, BEST, CHECKPOINTS = "policy", "best", "checkpoints"
 
+MEMORY = "_gru_"  # in a `model` section, the one key beside `_target_` that is not the encoder's
 CHAMPION = "champion"
 CHAMPIONS = Path(gridarena.__file__).parent / "champions"
 

@@ -55,6 +55,7 @@ class Policy:
         self.description, self.weights = description, weights
         self.networks = [frozen(*each).to(device) for each in zip(description.blueprints, weights, strict=True)]
         self._stacks: dict[str, Array] = {}
+        self._memories: dict[str, Array] = {}
         self._generator = np.random.default_rng(0)
 
     @property
@@ -75,8 +76,9 @@ class Policy:
         return self.make_env(render_mode) if self._custom else GymEnv(self._game, render_mode)
 
     def reset(self, seed: int | None = None) -> None:
-        """Forget the frames that `act` has seen. Call it whenever the env is reset. `seed` is for drawn actions."""
+        """Forget all that `act` has seen. Call it whenever the env is reset. `seed` is for drawn actions."""
         self._stacks.clear()
+        self._memories.clear()
         if self._custom:
             self._custom.reset()
         if seed is not None:
@@ -113,7 +115,11 @@ class Policy:
         seen = Observation(*(np.array([part]) for part in zip(*rows, strict=True)))
         teams = dict(zip(self._game.agents, self._game.teams, strict=True))
         inference = Inference(self.networks, [teams.get(agent, 0) for agent in observations], seen)
+        inference.memory[0] = [
+            self._memories.get(agent, blank) for agent, blank in zip(observations, inference.memory[0], strict=True)
+        ]
         inference.run(np.ones((1, len(rows)), np.bool_))
+        self._memories |= zip(observations, inference.memory[0], strict=True)
         return dict(zip(observations, inference.outputs["probabilities"][0], strict=True))
 
     def _observe(self, agent: str, observation: Any, info: Mapping[str, Any]) -> Observation:

@@ -12,9 +12,11 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor
 
 from gridarena.envs.view import Inputs
+from gridarena.models.distributions import MASKED_LOGIT
+from gridarena.models.memory import Stretches
 from gridarena.models.network import Blueprint, Network, Weights
 
-TEAMMATES = "teammates"
+TEAMMATES, MEMORY = "teammates", "memory"
 
 
 def observation_space(inputs: Inputs) -> spaces.Dict:
@@ -52,18 +54,39 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         config: Any = self.model_config
         self.network = Network(Blueprint.parse(config["blueprint"]))
 
+    def get_initial_state(self) -> dict[str, Any]:
+        width = self.network.memory_width
+        return {MEMORY: np.zeros(width, np.float32)} if width else {}
+
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
-        return {Columns.ACTION_DIST_INPUTS: self._forward_train(batch)[Columns.ACTION_DIST_INPUTS]}
+        return {key: value for key, value in self._forward_train(batch).items() if key != Columns.EMBEDDINGS}
 
     def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
-        seen = batch[Columns.OBS]
-        parameters, embeddings = self.network(seen["planes"], seen["features"], seen["action_mask"])
-        if self.network.blueprint.inputs.ranges:  # RLlib takes the deviations as logarithms
+        """With memory the batch has a time axis, as RLlib gives it. A Q-network's logits are ε-greedy."""
+        network, seen = self.network, [batch[Columns.OBS][key] for key in ("planes", "features", "action_mask")]
+        if width := network.memory_width:
+            count, turns = seen[0].shape[:2]
+            stretch = torch.arange(count, device=network.device).repeat_interleave(turns)
+            output = network(
+                *(part.flatten(0, 1) for part in seen), Stretches(stretch, batch[Columns.STATE_IN][MEMORY])
+            )
+        else:
+            output = network(*seen)
+        parameters, embeddings = output
+        if network.blueprint.q_values:
+            parameters = network.distribution.chances(parameters).log().clamp(min=MASKED_LOGIT)
+        if network.blueprint.inputs.ranges:  # RLlib takes the deviations as logarithms
             means, deviations = parameters.chunk(2, dim=1)
             parameters = torch.cat([means, deviations.log()], dim=1)
-        return {Columns.ACTION_DIST_INPUTS: parameters, Columns.EMBEDDINGS: embeddings}
+        out: dict[str, Any] = {Columns.ACTION_DIST_INPUTS: parameters, Columns.EMBEDDINGS: embeddings}
+        if width:
+            out = {key: value.unflatten(0, (count, turns)) for key, value in out.items()}
+            out[Columns.STATE_OUT] = {MEMORY: out[Columns.EMBEDDINGS][:, -1, -width:]}
+        return out
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
+        if self.network.blueprint.state or self.network.blueprint.q_values:
+            raise NotImplementedError("this network has no critic of a seat's own observation")
         if embeddings is None:
             embeddings = self._forward_train(batch)[Columns.EMBEDDINGS]
-        return self.network.values(embeddings, batch.get(TEAMMATES))[:, 0]
+        return self.network.values(embeddings, batch.get(TEAMMATES))[..., 0]

@@ -8,6 +8,7 @@ import torch
 
 from gridarena.envs.sim import kernels
 from gridarena.models.device import TensorDevice
+from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.collect.league import League
 from tests.support import make_collector, make_task, rows_of
 
@@ -21,6 +22,7 @@ SETUPS = {
         *(*_LEAGUE, "opponents.scripted=[random,greedy,flood_fill]", *_RETRIES, "algo.team_credit=1"),
     ),
     "battlesnake colors": ("env.size=[5,5]", "env.view=colors", "algo.critic=central", "algo.policies=per_team"),
+    "battlesnake qmix": ("env.size=[5,5]", "algo=qmix", "model=gru", "model._gru_=4", *_LEAGUE, *_RETRIES),
     "ffa_snake": ("env=ffa_snake", "env.preset=small", "env.view=planes", *_LEAGUE, *_RETRIES),
     "solo_snake": (
         "env=solo_snake",
@@ -37,13 +39,17 @@ SETUPS = {
 
 
 def rollouts(setup, device, *overrides, count=3, where="cpu"):
-    """All that some rollouts give: their rows, their summaries, and at the end the collector's state."""
+    """All that some rollouts give: their rows and summaries, and at the end the loss and the collector's state."""
     task = make_task(*SETUPS[setup], "algo.precision=float32", "algo.rollout=8", "replay.max_steps=5", *overrides)
     collector, league, played = make_collector(task, device=device, where=where), League(task.config.opponents), []
     league.recruit(lambda: [network.weights() for network in collector.networks], 0)
     for _ in range(count):
         steps, metrics, scores, *rest = collector.collect(league.opponents())
         played.append((rows_of(collector, collector.trajectory.steps.observed), steps, metrics.sums, scores.sums, rest))
+    trajectory, seats = collector.trajectory.map(torch.as_tensor), torch.ones(len(collector.teams), dtype=bool)
+    batch = Batch(collector.networks[0], trajectory, seats.to(where), collector.teams, lambda tensor: tensor)
+    columns = task.algorithm().samples(batch, schedule := Schedule(0, 0, 0)).columns
+    played.append(float(task.algorithm().loss(batch, columns, schedule)[0]) / len(columns["rows"]))
     return played, collector.state()
 
 

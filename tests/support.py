@@ -19,7 +19,7 @@ from gridarena.evaluation.command import evaluate
 from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
-from gridarena.training.algorithms.ppo import PPO
+from gridarena.training.algorithms import lambda_returns
 from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.collector import Collector
@@ -52,12 +52,12 @@ def make_task(*overrides):
 
 
 def make_collector(task, weights=None, seed=0, device=HOST, where="cpu"):
-    """With PPO's actor. Its `networks` are for the test to change."""
+    """Its `networks` are for the test to change."""
     networks = [
         frozen(*each).to(where).compute_in(task.config.algo.precision)
         for each in zip(task.description.blueprints, weights or initial_weights(task), strict=True)
     ]
-    collector = Collector(task, task.source, networks, PPO(task.config.algo).actor, [seed], device)
+    collector = Collector(task, task.source, networks, [seed], device)
     collector.networks = networks
     return collector
 
@@ -66,9 +66,9 @@ def rows_of(collector, which=None):
     """The last rollout's moves in order of time, or other rows of it, as columns with their games and seats."""
     trajectory = collector.trajectory.map(torch.as_tensor)
     which = trajectory.steps.acted if which is None else torch.as_tensor(which)
-    advantages = PPO(collector._task.config.algo).advantages(trajectory)
+    targets = lambda_returns(trajectory.steps, trajectory.outputs["values"], collector._task.config.algo)
     columns = {**trajectory.steps._asdict(), **trajectory.observations._asdict(), **trajectory.outputs}
-    columns |= {"actions": trajectory.actions, "advantages": advantages, "targets": advantages + columns["values"]}
+    columns |= {"actions": trajectory.actions, "advantages": targets - columns["values"], "targets": targets}
     places = dict(zip(("turns", "games", "seats"), which.nonzero().T.cpu().numpy(), strict=True))
     return {name: column[which].cpu().numpy() for name, column in columns.items()} | places
 

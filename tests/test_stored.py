@@ -14,6 +14,7 @@ from gridarena.files import write_files
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
@@ -61,7 +62,7 @@ def test_a_checkpoint_gives_its_games_its_pool_and_its_optimizer(tmp_path, name)
     folder = RunFolder(shutil.copytree(STORED / name, tmp_path / name))
     old = archive.unpack(max(folder.path.glob("checkpoints/*")).read_bytes())["algorithm"]
     checkpoint = folder.newest_checkpoint(pytest.fail)
-    new, learner = checkpoint["algorithm"], Learner(TrainConfig.parse(checkpoint["config"]), Hooks())
+    new, learner = checkpoint["algorithm"], Learner(Brief(TrainConfig.parse(checkpoint["config"]), Hooks(), {}))
     learner.load_learnt(new["weights"], new["moments"])
     assert_same((learner.weights(), learner.moments()), (old["weights"], old["moments"]))
     assert new["counters"]["agent_steps"] == old["agent_steps"]

@@ -122,3 +122,42 @@ class NotingObjectives(Callback):
 
     def on_multirun_end(self, config, **_):
         Path("objectives.json").write_text(json.dumps([job.return_value for job in self._jobs]))
+
+
+class TwoStep(ParallelEnv):
+    """The game of Rashid et al. (2018). The first agent chooses a matrix: one pays 7, and the other up to 8."""
+
+    metadata = {"name": "two_step"}  # noqa: RUF012
+    possible_agents = ("agent_0", "agent_1")
+
+    def observation_space(self, agent):
+        return spaces.MultiDiscrete([3, 2])
+
+    def action_space(self, agent):
+        return spaces.Discrete(2)
+
+    def state(self):
+        return np.eye(3, dtype=np.float32)[self.stage]
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.stage = list(self.possible_agents), 0
+        return self._seen(), {}
+
+    def step(self, actions):
+        first, second = actions.values()
+        reward, is_over = (0, 7, ((0, 1), (1, 8))[first][second])[self.stage], self.stage > 0
+        self.stage, self.agents = self.stage or 1 + first, [] if is_over else self.agents
+        return self._seen(), *(dict.fromkeys(self.possible_agents, each) for each in (reward, is_over, False)), {}
+
+    def _seen(self):
+        return {agent: np.array([self.stage, seat]) for seat, agent in enumerate(self.possible_agents)}
+
+
+class Upwards:
+    """Through a view that is not the learner's."""
+
+    view = {"view": "planes"}  # noqa: RUF012
+
+    def act(self, observation, info):
+        assert observation.shape[1:] == (7, 7)
+        return 0

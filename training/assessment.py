@@ -5,7 +5,7 @@ from typing import Any
 
 from gridarena.errors import InputError
 from gridarena.evaluation.film import gif
-from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics.intervals import summarize
 from gridarena.evaluation.tournament.matches import play, schedule
@@ -25,7 +25,7 @@ def assess(
     With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
     """
     source, learner = task.judged_on, Trained(LEARNER, policy, task.config.evaluation.sample)
-    scripted = [Scripted(name) for name in task.yardsticks]
+    scripted = [task.players[name] for name in task.yardsticks]
 
     def row(name: str, *players: Player) -> Row:
         records = play(source, players, schedule(source, len(players), games, seed), stop)
@@ -47,7 +47,7 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
         return None
     if not ((shown := learner.equip(source)).has_replays and shown.has_pictures):
         return None
-    players: list[Player] = [learner, *map(Scripted, task.yardsticks[-1:] if source.team_count > 1 else ())]
+    players: list[Player] = [learner, *(task.players[name] for name in task.yardsticks[-1:] if source.team_count > 1)]
     seed = Stream.VIDEOS.of(task.config.seed, iteration)
     game = play(source, players, schedule(source, len(players), 1, seed, record=True))
     return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))

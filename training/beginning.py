@@ -32,7 +32,19 @@ def initial_weights(task: Task) -> list[Weights]:
     with one_torch_thread():  # so that they do not depend on the cores
         torch.manual_seed(Stream.WEIGHTS.for_torch(task.config.seed))
         new = [Network(blueprint).weights() for blueprint in task.description.blueprints]
-    return _inherited(task, task.config.init_from) if task.config.init_from else new
+    if not task.config.init_from:
+        return new
+    return [_merged(ours, theirs) for ours, theirs in zip(new, _inherited(task, task.config.init_from), strict=True)]
+
+
+def _merged(new: Weights, inherited: Weights) -> Weights:
+    """A critic or a mixer that is of another kind, or for another number of seats, begins anew."""
+    if {name: each.shape for name, each in new.items()} == {name: each.shape for name, each in inherited.items()}:
+        return inherited
+    return {
+        name: each if name.startswith(("critic.", "state_encoder.", "mixer.")) else inherited[name]
+        for name, each in new.items()
+    }
 
 
 def _inherited(task: Task, path: str) -> list[Weights]:
@@ -47,7 +59,7 @@ def _inherited(task: Task, path: str) -> list[Weights]:
         ("the roles", list(theirs.roles), list(ours.roles) if theirs.roles else []),
         ("frame_stack", theirs.frame_stack, ours.frame_stack),
         ("model", theirs.network.model, ours.network.model),
-        ("a central critic", theirs.network.central_critic, ours.network.central_critic),
+        ("Q-learning", theirs.network.q_values, ours.network.q_values),
         ("safety=lagrangian", theirs.network.cost_critic, ours.network.cost_critic),
         ("safety=shield", theirs.shield is not None, ours.shield is not None),
     ):

@@ -16,6 +16,8 @@ def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:
     """In the present format. `what` names it, should it be from a later gridarena."""
     if checkpoint["format"] == 1:
         checkpoint = checkpoint | {"format": 2, "algorithm": _algorithm_from_1(checkpoint["algorithm"])}
+        if (algo := checkpoint["config"]["algo"])["critic"] == "central":  # which then saw only the teammates
+            checkpoint["config"] = checkpoint["config"] | {"algo": algo | {"critic": "teammates"}}
         if is_custom(env := checkpoint["config"]["env"]):  # its weights are for the only reading that there was
             checkpoint["config"] = checkpoint["config"] | {"env": env | {"_layout_": "whole", "_roles_": "one"}}
     require_format(checkpoint["format"], CHECKPOINT_FORMAT, what)

@@ -6,23 +6,35 @@ from gridarena import archive
 from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
+from gridarena.evaluation.players.own import Own
+from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.players.roster import expanded
 from gridarena.machine import available_cpus
-from gridarena.training.config import AUTO, Cluster, TrainConfig
+from gridarena.models.places import MEMORY
+from gridarena.training.config import AUTO, PPO, Cluster, TrainConfig
 from gridarena.training.resources import allowed_bytes, trajectory_bytes, with_learners
 from gridarena.training.task import Task
 
 
-def checked_task(config: TrainConfig) -> Task:
-    """On one machine, its config has a number of Learners in the place of `auto`."""
-    task = Task(config.model_copy(update={"algo": config.algo.with_final_numbers()}))
+def checked_task(config: TrainConfig, players: dict[str, Player] | None = None) -> Task:
+    """On one machine, its config has a number of Learners in the place of `auto`. `players` were read elsewhere."""
+    names = (
+        config.opponents.players if players else [each for name in config.opponents.players for each in expanded(name)]
+    )
+    opponents = config.opponents.model_copy(update={"players": names})
+    task = Task(config.model_copy(update={"algo": config.algo.with_final_numbers(), "opponents": opponents}))
+    if players:
+        task.players = players
     if not config.cluster.address:
         task = task.with_config(with_learners(task))
     _check_against_game(task)
     _check_processors(task.config.cluster)
     _check_trajectories_fit(task)
     _check_snapshots(task)
-    for stage in range(len(config.curriculum)):
-        task.source_in(stage)
+    task.sources()
+    _check_players(task)
+    if config.algo.target != PPO:
+        task.algorithm().blueprint(task)
     return task
 
 
@@ -45,13 +57,10 @@ def _check_processors(cluster: Cluster) -> None:
 
 def _check_against_game(task: Task) -> None:
     config, source = task.config, task.source
-    for key, names in (
-        ("opponents.scripted", config.opponents.scripted),
-        ("evaluation.opponents", task.yardsticks),
-    ):
-        if unknown := [name for name in names if name not in source.player_names]:
-            raise InputError(f"{key}: {source.name} has no {unknown[0]!r}; allowed: {', '.join(source.player_names)}")
-    if config.opponents.scripted and source.team_count == 1:
+    if unknown := [name for name in config.opponents.scripted if name not in source.player_names]:
+        allowed = ", ".join(source.player_names)
+        raise InputError(f"opponents.scripted: {source.name} has no {unknown[0]!r}; allowed: {allowed}")
+    if (config.opponents.scripted or config.opponents.players) and source.team_count == 1:
         raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
     if config.safety.method == "lagrangian" and not source.has_costs:
         raise InputError(f"safety=lagrangian needs a game with costs, such as Pacman, and {source.name} has none")
@@ -61,6 +70,29 @@ def _check_against_game(task: Task) -> None:
         )
     if config.evaluation.games or config.evaluation.every_seconds is not None:
         task.judged_on.require_an_end()
+
+
+def _check_players(task: Task) -> None:
+    config, is_ours = task.config, isinstance(task.source, Game)
+    seeing = {
+        name: each
+        for name, each in task.players.items()
+        if name in config.opponents.players and isinstance(each, Trained | Own)
+    }
+    if config.replay.files and (seeing or config.model.get(MEMORY)):
+        raise InputError(
+            "replay.files: they hold no memory and no other view; leave out model=gru and opponents.players"
+        )
+    for name, player in seeing.items():
+        if is_ours and config.runner == "pettingzoo":
+            raise InputError(f"opponents.players: {name} has a view of its own, which needs runner=batched")
+        if isinstance(player, Own) and not is_ours and config.replay.fraction:
+            raise InputError(f"opponents.players: {name} cannot be shown a restored env; set replay.fraction=0")
+        if isinstance(player, Trained):
+            from gridarena.models.policy import check_fit
+
+            for source in task.sources()[:-1]:
+                check_fit(player.policy, source, f"curriculum: {name}")
 
 
 def _collectors_here(cluster: Cluster) -> int:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -26,6 +27,7 @@ from gridarena.files import below
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
 
 AUTO, MOST_LEARNERS = "auto", 256
+PPO = "gridarena.training.algorithms.ppo.PPO"
 RUN_FORMAT, PROVENANCE = 1, "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
@@ -44,7 +46,17 @@ Final = Annotated[
 ]
 
 
+class Epsilon(Options):
+    final: Share
+    share: Amount
+
+
 class Algo(Options):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    target: Name = Field(PPO, alias="_target_")
+    options: dict[str, Any] = Field(default={})
+    epsilon: Epsilon | None = None
     games: Annotated[Integer, Field(ge=1, le=65_536)]
     rollout: Positive
     epochs: Positive
@@ -62,7 +74,7 @@ class Algo(Options):
     anneal_steps: Steps
     entropy_anneal_steps: Steps | None = None
     policies: Literal["shared", "per_team"]
-    critic: Literal["independent", "central"]
+    critic: Literal["independent", "central", "teammates"]
     team_credit: Real
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
 
@@ -85,15 +97,16 @@ class Algo(Options):
 class Opponents(Options):
     self_play: Share
     scripted: list[Name]
+    players: list[Name] = Field(default=[])
     past_policies: Annotated[Integer, Field(ge=0, le=256)]
     freeze_every_steps: Steps
     blunders: Share
 
     @model_validator(mode="after")
     def _has_someone_to_play(self) -> Self:
-        has_opponents = bool(self.scripted or self.past_policies)
+        has_opponents = bool(self.scripted or self.players or self.past_policies)
         if self.self_play < 1 and not has_opponents:
-            raise ValueError("self_play is below 1, so name some `scripted` players or set `past_policies`")
+            raise ValueError("self_play is below 1, so name some `scripted` or other `players`, or set `past_policies`")
         if self.self_play == 1 and has_opponents:
             raise ValueError("self_play is 1, so the other opponents would never play; lower it")
         return self
@@ -288,7 +301,9 @@ class TrainConfig(Options):
     @property
     def targets(self) -> list[str]:
         """The dotted paths that a worker has to be able to import."""
-        return [target for section in (self.env, self.model, *self.hooks) for target in targets_in(section)]
+        own = [name.removeprefix("python:") for name in self.opponents.players if name.startswith("python:")]
+        sections = self.env, self.model, self.algo.plain(), *self.hooks
+        return [*own, *(target for section in sections for target in targets_in(section))]
 
     def alone(self, here: bool = False) -> Self:
         """As one of many runs that have a process each. With `here`, only what this machine can check is left."""

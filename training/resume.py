@@ -7,7 +7,7 @@ from gridarena.envs.registry import make_source
 from gridarena.errors import InputError
 from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
-from gridarena.training.keys import flatten
+from gridarena.training.keys import changed, flatten
 from gridarena.training.task import Task
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
@@ -17,6 +17,7 @@ _FIXED = {
     "env.": "its games in progress and its values belong to the old game",
     "model.": "its weights belong to the old network",
     "frame_stack": "its weights belong to the old network",
+    "algo._target_": "its weights belong to the old method",
     "algo.policies": "its weights belong to the old networks",
     "algo.critic": "its weights belong to the old network",
     "algo.games": "its games in progress cannot be regrouped",
@@ -64,7 +65,9 @@ def fitted(checkpoint: dict[str, Any], config: TrainConfig) -> dict[str, Any]:
 
 
 def read_as_before(task: Task, stored: Mapping[str, Any]) -> Task:
-    """A user's env keeps the layout and the roles that its run has, unless they are given."""
+    """A user's env keeps the layout and the roles that its run has, unless they are given; and a critic its kind."""
+    if (stored["algo"]["critic"], task.config.algo.critic) == ("teammates", "central"):
+        task = task.with_config(TrainConfig.parse(changed(task.config.plain(), {"algo.critic": "teammates"})))
     kept = {key: stored["env"][key] for key in ("_layout_", "_roles_") if key in stored["env"].keys() - task.config.env}
     return Task(task.config.model_copy(update={"env": task.config.env | kept})) if kept else task
 

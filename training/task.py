@@ -6,18 +6,22 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from gridarena.envs.game import Game
-from gridarena.envs.registry import make_source
+from gridarena.envs.registry import locate, make_source
 from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
+from gridarena.evaluation.players.own import Own
+from gridarena.evaluation.players.player import Player
+from gridarena.evaluation.players.roster import player_in
 from gridarena.safety.shielded import shielded
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:
     from gridarena.models.policy import Description
+    from gridarena.training.algorithms import Algorithm
 
 
 class Task:
@@ -40,10 +44,47 @@ class Task:
             self._stages[stage] = shielded(game, self.config.safety.shield)
         return self._stages[stage]
 
+    def sources(self) -> list[Source]:
+        return [self.source_in(stage) for stage in range(len(self.config.curriculum) + 1)]
+
+    def state_inputs(self) -> Inputs:
+        """Of the global state, with room for the seats of any stage."""
+        from gridarena.models.state import state_inputs
+
+        if len({source.state_inputs for source in self.sources()}) > 1:
+            raise InputError("curriculum: it changes the size of the env's state(), which the network is given")
+        return state_inputs(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
+
+    def algorithm(self) -> "Algorithm":
+        from gridarena.training.algorithms import Algorithm
+
+        algo, kind = self.config.algo, locate(self.config.algo.target, "algo._target_")
+        if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
+            raise InputError(f"algo._target_: {algo.target} should be a gridarena.training.algorithms.Algorithm")
+        try:
+            return kind(algo, **algo.options)
+        except TypeError as error:
+            raise InputError(f"algo: {algo.target} cannot be made from (config, **{algo.options}): {error}") from None
+
+    @functools.cached_property
+    def players(self) -> dict[str, Player]:
+        """The fixed opponents and the yardsticks, by name. They are read once, and then sent to the workers."""
+        players: dict[str, Player] = {}
+        for key, names, source in (
+            ("opponents.players", self.config.opponents.players, self.unshielded),
+            ("evaluation.opponents", self.yardsticks, self.judged_on),
+        ):
+            try:
+                players |= {name: player_in(source, name) for name in names}
+            except InputError as error:
+                raise InputError(f"{key}: {str(error).removeprefix('players: ')}") from None
+        return players
+
     def with_config(self, config: TrainConfig) -> Self:
         """The same games, for a config that differs only in how they are played."""
         task = copy.copy(self)
         task.config = config
+        vars(task).pop("description", None)
         return task
 
     def simulator(self, source: Source, size: int, device: Device = HOST) -> Simulator:
@@ -62,6 +103,8 @@ class Task:
             return "runners play them"
         if self.config.runner == "pettingzoo":
             return "they are PettingZoo envs" if isinstance(self.source, Game) else "they are your own env's"
+        if any(isinstance(self.players[name], Own) for name in self.config.opponents.players):
+            return "a python: player is among the opponents"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
 
     @property
@@ -71,7 +114,7 @@ class Task:
 
     @property
     def yardsticks(self) -> Sequence[str]:
-        """The scripted players that the policy is measured against."""
+        """The players that the policy is measured against."""
         chosen = self.config.evaluation.opponents
         return self.judged_on.player_names if chosen is None else chosen
 
@@ -110,16 +153,10 @@ class Task:
         from gridarena.models.network import Blueprint
         from gridarena.models.policy import Description
 
-        config = self.config
+        config, needs = self.config, self.algorithm().blueprint(self)
 
         def blueprint(inputs: Inputs, seats: Sequence[int] | None = None) -> Blueprint:
-            return Blueprint(
-                inputs=inputs.stacked(config.frame_stack),
-                model=config.model,
-                central_critic=config.algo.critic == "central",
-                cost_critic=config.safety.method == "lagrangian",
-                seats=seats,
-            )
+            return Blueprint(inputs=inputs.stacked(config.frame_stack), model=config.model, seats=seats, **needs)
 
         return Description(
             env=self.judged_on.config(),

@@ -1,3 +1,5 @@
+_target_: gridarena.training.algorithms.ppo.PPO # or a class of your own,
+options: {} # which is given these
 games: 256 # played side by side, by each Learner or runner
 rollout: 32 # turns of each game in an iteration
 epochs: 2
@@ -20,5 +22,5 @@ anneal_steps: 10_000_000
 entropy_anneal_steps: null # if it differs
 
 policies: shared # or per_team
-critic: independent # or central (MAPPO)
+critic: independent # or central (MAPPO), or teammates
 team_credit: 0.0 # the reward for a member that died before its team won

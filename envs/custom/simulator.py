@@ -1,6 +1,5 @@
 """The simulator that steps copies of a user's env, one after another."""
 
-import contextlib
 import copy
 import inspect
 import math
@@ -124,10 +123,14 @@ class CustomSimulator(Simulator):
         merit = np.stack([returns[:, teams == team].mean(axis=1) for team in np.unique(teams)], axis=1)
         return Results.ranked(merit * self._source.has_winner, returns, self._source.teams)
 
-    def global_state(self, observer: Observer) -> Array:
-        with contextlib.suppress(NotImplementedError, AttributeError, TypeError):
-            return np.array([np.ravel(self._copies[game].env.state()) for game in range(len(self.over))], np.float32)
-        return super().global_state(observer)
+    def write_state(self, states: Array) -> None:
+        def write(game: int) -> None:
+            states[game] = self.state_of(game).ravel()
+
+        self._each(np.ones(len(states), np.bool_), write)
+
+    def state_of(self, game: int) -> Array:
+        return np.asarray(self._copies[game].env.state())
 
     def picture(self, game: int) -> Image.Image:
         with lent(), mock.patch.dict(os.environ, _NO_WINDOW):
@@ -243,7 +246,9 @@ class CustomSimulator(Simulator):
 
     def _state_arrays(self) -> dict[str, Array]:
         own = {"envs": self._in_transit, "acting": self.acting, "over": self.over, "returns": self._returns}
-        return own | next(iter(self._recorders.values())).arrays
+        for index, recorder in enumerate(self._recorders.values()):
+            own |= {f"{name}.{index}" if index else name: array for name, array in recorder.arrays.items()}
+        return own
 
     def _loaded(self, which: Array, reseed: bool) -> None:
         def load(game: int) -> None:

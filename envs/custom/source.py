@@ -8,6 +8,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+import gymnasium
 import numpy as np
 
 from gridarena.envs.adapters.single import Face
@@ -24,6 +25,7 @@ from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 
 MAX_TURNS, MAX_TURNS_IF_ENDLESS = 10_000, 1_000
+MOST_STATE_VALUES = 2**16
 MOST_NAMED = 6
 _LIMITS = ("_max_episode_steps", "max_cycles", "max_steps")  # where envs keep their own
 
@@ -159,6 +161,31 @@ class CustomSource(Source):
 
     def drawn_simulator(self) -> CustomSimulator:
         return CustomSimulator(self, 1, render_mode="rgb_array")
+
+    @property
+    def state_inputs(self) -> Inputs | None:
+        return self._state_inputs
+
+    @functools.cached_property
+    def _state_inputs(self) -> Inputs | None:
+        """PettingZoo's `state()`, unless it is too large for a layer."""
+        if isinstance(self.api.env, gymnasium.Env):
+            return None
+        with contextlib.closing(self.simulator(1)) as simulator, lent():
+            simulator.reset(np.arange(1), np.arange(1))
+            try:
+                state = simulator.state_of(0)
+            except NotImplementedError:
+                return None
+        if state.dtype.kind not in "biuf" or not 0 < state.size <= MOST_STATE_VALUES:
+            return None
+        is_image = state.dtype == np.uint8
+        return Inputs(
+            (state.size,),
+            0,
+            dtype="uint8" if is_image else "float32",
+            high=255.0 if is_image and state.max() > 1 else 1.0,
+        )
 
     @functools.cached_property
     def _can_draw(self) -> bool:

@@ -143,13 +143,9 @@ class Simulator(ABC):
         """See `Game.may_replay`."""
         return which
 
-    def global_state(self, observer: Observer) -> Array:
-        """(games, values) float32: the whole of each game. Here, all that its acting seats observe."""
-        planes, features, _ = observer.observation
-        seats = self.acting.shape
-        state = self.device.zeros((*seats, planes[0, 0].reshape(-1).shape[0] + features.shape[2]), np.float32)
-        _join(self.acting, planes.reshape(*seats, -1), features, state)
-        return state.reshape(len(state), -1)
+    def write_state(self, states: Array) -> None:
+        """Each game's global state, flat, if the source has `state_inputs`."""
+        raise NotImplementedError
 
     # The same for callers outside that loop, with games by their numbers and answers that are theirs to keep
 
@@ -223,13 +219,3 @@ def _reseed(g: int, places: Array, given: Array, seeds: Array, loaded: Array) ->
     loaded[g] = places[g] != NOWHERE
     if loaded[g]:
         seeds[g] = given[g]
-
-
-@kernel
-def _join(g: int, acting: Array, planes: Array, features: Array, state: Array) -> None:
-    for seat in range(acting.shape[1]):
-        if acting[g, seat]:
-            for index in range(planes.shape[2]):
-                state[g, seat, index] = planes[g, seat, index]
-            for index in range(features.shape[2]):
-                state[g, seat, planes.shape[2] + index] = features[g, seat, index]

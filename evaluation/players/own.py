@@ -46,13 +46,14 @@ class Own:
     def join(self, source: Source, simulator: Simulator) -> Actor:
         view = getattr(self.kind, "view", None)
         observer, seen_as = simulator.observer(view=view), source.with_view(view) if view else source
-        instances: dict[tuple[int, int], Any] = {}
+        instances: dict[tuple[int, int], tuple[int, Any]] = {}
         has_instance = simulator.memory("instance", (), np.bool_)
 
         def instance(game: int, seat: int) -> Any:
-            if not has_instance[game, seat]:
-                instances[game, seat], has_instance[game, seat] = self.kind(), True
-            return instances[game, seat]
+            seed = simulator.seeds[game]  # an instance is in no snapshot, so a retry or a resume gets a new one
+            if not has_instance[game, seat] or instances.get((game, seat), [None])[0] != seed:
+                instances[game, seat], has_instance[game, seat] = (seed, self.kind()), True
+            return instances[game, seat][1]
 
         if isinstance(simulator, CustomSimulator):
             return SeatBySeat(

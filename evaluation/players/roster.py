@@ -38,17 +38,25 @@ def seat_players(
     language: LanguageSettings | None = None,
 ) -> tuple[Source, list[Player]]:
     """The game and the players that a command names. An `env` with no game changes the first policy's."""
-    names = [each for name in names for each in _expanded(name)]
+    names = [each for name in names for each in expanded(name)]
     if len(names) > MOST_PLAYERS:
         raise InputError(f"players: got {len(names)}, and at most {MOST_PLAYERS} are allowed")
     policies = [_find_policy(name) for name in names]
     source = _source(next(filter(None, policies), None), env)
-    players: list[Player] = []
-    for name, policy in zip(names, policies, strict=True):
-        if name == CHAMPION and policy is None:
-            policy = _champion(source)
-        players.append(_trained(name, policy, source, sample, shield) if policy else _other(name, source, language))
-    return source, players
+    return source, [_player(source, *each, sample, shield, language) for each in zip(names, policies, strict=True)]
+
+
+def player_in(source: Source, name: str) -> Player:
+    """One that is to play this game as it usually does."""
+    return _player(source, name, _find_policy(name), None, True, None)
+
+
+def _player(
+    source: Source, name: str, policy: "Policy | None", sample: bool | None, shield: bool, llm: LanguageSettings | None
+) -> Player:
+    if name == CHAMPION and policy is None:
+        policy = _champion(source)
+    return _trained(name, policy, source, sample, shield) if policy else _other(name, source, llm)
 
 
 def targets_of(players: list[Player]) -> list[str]:
@@ -57,7 +65,7 @@ def targets_of(players: list[Player]) -> list[str]:
     return encoders + [each.kind.__module__ for each in players if isinstance(each, Own)]
 
 
-def _expanded(name: str) -> list[str]:
+def expanded(name: str) -> list[str]:
     """A run's `checkpoints` stands for each of them, and a `*` for every run or policy that it matches."""
     path = Path(name).expanduser()
     if path.name == CHECKPOINTS and path.is_dir():

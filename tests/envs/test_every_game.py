@@ -52,11 +52,7 @@ def test_both_sources_give_the_same_games_and_stacks(name, options, frames):
                 moves = moves_of(ScriptedActor(simulator, game.player_names[-1]), acting)
             else:
                 moves = np.take_along_axis(observer.moves, observer.observation.mask.argmax(2)[..., None], 2)[..., 0]
-            state = simulator.global_state(observer)
-            assert_same(
-                state.reshape(*acting.shape, -1)[acting][:, : seen[0][0].size], seen[0].reshape(acting.sum(), -1)
-            )
-            trace.append((seen, state, simulator.step(moves), simulator.acting.copy(), simulator.results(games)))
+            trace.append((seen, simulator.step(moves), simulator.acting.copy(), simulator.results(games)))
             ended = np.flatnonzero(simulator.over)
             simulator.reset(ended, ended + 10 * turn)
         traces.append(trace)

@@ -6,7 +6,7 @@ from gridarena import InputError
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.simulator import Observation
 from gridarena.models.network import frozen
-from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.algorithms.ppo import PPO
 from gridarena.training.beginning import initial_weights
 from tests.support import collected, make_collector, make_task, rows_of
@@ -32,8 +32,8 @@ def test_masked_actions_have_probability_zero_and_gradients_stay_finite(model):
 
     ppo, schedule, network = PPO(task.config.algo), Schedule(0, lr=0, entropy=0.1), collector.networks[0]
     trajectory = collector.trajectory.map(torch.as_tensor)
-    samples = ppo.samples(network, trajectory, torch.tensor(True), schedule, all_reduce=lambda tensor: tensor)
-    loss, terms = ppo.loss(network.requires_grad_(), trajectory, samples.columns, schedule)
+    batch = Batch(network.requires_grad_(), trajectory, torch.tensor(True), collector.teams, lambda tensor: tensor)
+    loss, terms = ppo.loss(batch, ppo.samples(batch, schedule).columns, schedule)
     loss.backward()
     assert all(term.isfinite() for term in terms.values())
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
@@ -58,7 +58,7 @@ def test_sampling_follows_the_weights_and_never_takes_a_zero():
         (["model.layers=3"], "model.layers: unknown key. Allowed: hidden"),
         (["model=cnn", "env.view=colors"], "a CNN needs planes"),
         (["model._target_=nowhere.Net"], "model._target_: cannot import"),
-        (["model._target_=os.system"], "should be a torch.nn.Module class"),
+        (["model._target_=os.system"], "should be your own torch.nn.Module class"),
         (["model._target_=tests.toys.Encoder"], "model=custom"),
     ],
 )

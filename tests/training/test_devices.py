@@ -72,7 +72,7 @@ def cycle_moves(device):
     simulator = ArraySimulator(make_game("solo_snake", {}), 3, device)
     simulator.reset(np.arange(3), np.arange(3))
     ScriptedActor(simulator, "cycle").act(simulator.acting, moves := device.zeros((3, 1), np.int64))
-    return device.get(moves), device.get(simulator.global_state(simulator.observer()))
+    return device.get(moves)
 
 
 def test_no_game_of_a_kernel_depends_on_another_and_every_kernel_compiles_for_a_gpu(monkeypatch):

@@ -104,9 +104,9 @@ def test_each_team_has_its_own_network():
 
 
 @pytest.mark.parametrize("members", [1, 3])
-def test_a_central_critic_sees_the_living_teammates(members):
+def test_a_critic_of_teammates_sees_the_living_teammates(members):
     task = make_task(
-        "algo.critic=central",
+        "algo.critic=teammates",
         "opponents=self_play",
         f"env.team_snakes_count={members}",
         "algo.rollout=1",

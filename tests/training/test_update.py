@@ -10,10 +10,11 @@ import torch
 from torch.distributions import Categorical
 
 from gridarena.cluster.group import PeerLostError
-from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.beginning import initial_weights
 from gridarena.training.distributed import shared_memory
 from gridarena.training.distributed.all_reduce import ProcessGroup
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.driver import share_out
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
@@ -23,14 +24,14 @@ from tests.support import assert_same, make_task, rows_of
 SCHEDULE = Schedule(iteration=0, lr=0.01, entropy=0.05, multiplier=0.7)
 GAMES = {
     "late rewards": ("env=ffa_snake", "env.preset=small"),
-    "a central critic": ("algo.critic=central", "opponents=self_play"),
+    "a critic of teammates": ("algo.critic=teammates", "opponents=self_play"),
     "costs": ("env=mini_pacman", "safety=lagrangian"),
 }
 ONE_STEP_AN_EPOCH = 10**6
 
 
 def learner_with_games(task, index=0):
-    learner = Learner(task.config, Hooks())
+    learner = Learner(Brief.of(task, Hooks()))
     learner.load_learnt(initial_weights(task), None)
     learner.start_games(0, index, 0, {})
     for _ in range(2):
@@ -66,8 +67,8 @@ def test_the_loss_and_its_gradient_are_the_papers(game):
     with torch.no_grad():  # far enough from the policy that played for the clip to matter
         network.actor.weight += torch.randn(network.actor.weight.shape, generator=torch.Generator().manual_seed(0))
     trajectory = learner.collector.trajectory.map(torch.as_tensor)
-    samples = ppo.samples(network, trajectory, torch.tensor(True), SCHEDULE, all_reduce=lambda tensor: tensor)
-    ours = ppo.loss(network, trajectory, samples.columns, SCHEDULE)[0] / len(rows["acted"])
+    batch = Batch(network, trajectory, torch.tensor(True), learner.collector.teams, lambda tensor: tensor)
+    ours = ppo.loss(batch, ppo.samples(batch, SCHEDULE).columns, SCHEDULE)[0] / len(rows["acted"])
     theirs, clipped = plain_loss(network, rows, ppo.config)
     assert 0.05 < clipped < 0.95
     assert rows["acted"].all() == (game != "late rewards")
@@ -106,10 +107,19 @@ def joined(nodes):
     return groups
 
 
-@pytest.mark.parametrize("nodes", ["aa", "abc", "abaab"])
-def test_several_learners_make_the_update_of_one_with_all_their_games(monkeypatch, nodes):
+@pytest.mark.parametrize(
+    ("nodes", "method"),
+    [
+        ("aa", "algo=ppo"),
+        ("abc", "algo.critic=central"),
+        ("abaab", "algo=ppo"),
+        ("aa", "algo=qmix"),
+        ("ab", "model=gru"),
+    ],
+)
+def test_several_learners_make_the_update_of_one_with_all_their_games(monkeypatch, nodes, method):
     monkeypatch.setattr(shared_memory, "SLOT_BYTES", 2**14)  # so that the gradient goes in pieces
-    task = make_task("algo.precision=float32", "algo.epochs=2", "algo.policies=per_team", "opponents=self_play")
+    task = make_task(method, "algo.precision=float32", "algo.epochs=2", "algo.policies=per_team", "opponents=self_play")
     one, *learners = (learner_with_games(task, index) for index in range(len(nodes) + 1))
     first, *others = trajectories = [learner.collector.trajectory for learner in learners]
     others[-1].steps.observed[:, :, :2] = False  # this one has nothing for the first network

@@ -1,15 +1,17 @@
-"""All that one method of learning has to say: how it explores, what it aims at, and its loss."""
+"""All that one method of learning has to say: its network, what it aims at, and its loss."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from torch import Tensor
 
-import gridarena.models.device  # noqa: F401 (so that an algorithm's kernels take tensors)
-from gridarena.envs.sim.simulator import Observer, Simulator
-from gridarena.models.network import Network
-from gridarena.training.collect.collector import LearningActor
-from gridarena.training.collect.trajectory import Trajectory
+from gridarena.errors import InputError
+from gridarena.training.algorithms.batch import Batch
+from gridarena.training.config import Algo
+
+if TYPE_CHECKING:
+    from gridarena.training.task import Task
 
 AllReduce = Callable[[Tensor], Tensor]
 """Replaces a tensor by its sum over the Learners, and returns it. All of them have to make the same calls."""
@@ -28,22 +30,35 @@ class Schedule(NamedTuple):
 
 class Samples(NamedTuple):
     columns: dict[str, Tensor]
-    """Each has a row for each sample. Minibatches are drawn from these."""
+    """Each has an entry for each sample, and `rows` says where in the trajectory that is. They make the minibatches."""
     figures: dict[str, float]
     """For the logs."""
 
 
-class Algorithm(Protocol):
-    def actor(
-        self, simulator: Simulator, observer: Observer, networks: Sequence[Network], teams: Sequence[int]
-    ) -> LearningActor: ...
+class Algorithm(ABC):
+    """Its only state is the network's, which is what Learners share and checkpoints keep."""
 
-    def samples(
-        self, network: Network, trajectory: Trajectory, seats: Tensor, schedule: Schedule, all_reduce: AllReduce
-    ) -> Samples:
-        """What one network is to learn, with its targets. The trajectory holds tensors, and `seats` marks its own."""
+    def __init__(self, config: Algo) -> None:
+        self.config = config
 
+    def blueprint(self, task: "Task") -> dict[str, Any]:
+        """The fields of a `Blueprint` in which its networks differ from PPO's. It refuses what it cannot do."""
+        self.refuse_if(
+            self.config.critic != "independent", f"algo.critic={self.config.critic}", "it has no such critic"
+        )
+        self.refuse_if(task.config.safety.method == "lagrangian", "safety=lagrangian", "it has no critic of costs")
+        return {}
+
+    @abstractmethod
+    def samples(self, batch: Batch, schedule: Schedule) -> Samples:
+        """What one network is to learn, with its targets. It is called once an update, with no gradients."""
+
+    @abstractmethod
     def loss(
-        self, network: Network, trajectory: Trajectory, minibatch: Mapping[str, Tensor], schedule: Schedule
+        self, batch: Batch, minibatch: Mapping[str, Tensor], schedule: Schedule
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss, and terms for the logs. Each is a sum over the samples, since Learners have unequal numbers."""
+
+    def refuse_if(self, is_senseless: object, what: str, reason: str) -> None:
+        if is_senseless:
+            raise InputError(f"algo: {type(self).__name__} does not go with {what}: {reason}")

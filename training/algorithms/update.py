@@ -1,6 +1,7 @@
 """One update of one network: epochs of minibatches, in step with the other Learners."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -8,35 +9,37 @@ from torch import Tensor
 from gridarena.errors import InputError
 from gridarena.models.network import Network
 from gridarena.training.algorithms.algorithm import Algorithm, AllReduce, Schedule
+from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.optimizer import Optimizer
-from gridarena.training.collect.trajectory import Trajectory
 from gridarena.training.config import Algo
 from gridarena.training.tally import Tally
 
 
 def update(
     algorithm: Algorithm,
-    network: Network,
+    batch: Batch,
     optimizer: Optimizer,
-    trajectory: Trajectory,
-    seats: Tensor,
     config: Algo,
     schedule: Schedule,
-    all_reduce: AllReduce,
     tally: Tally,
 ) -> None:
     """`config.minibatch` counts the samples of all Learners. Each splits its own into the same number of parts."""
-    columns, figures = algorithm.samples(network, trajectory, seats, schedule, all_reduce)
-    count, device = len(next(iter(columns.values()))), network.device
+    network, all_reduce = batch.network, batch.all_reduce
+    with torch.no_grad():
+        columns, figures = algorithm.samples(batch, schedule)
+    count, device = len(columns["rows"]), network.device
     if not (total := int(all_reduce(torch.tensor([count], device=device)))):
         return
     logged, norms = [], []
     network.train()
+    parts = max(1, round(total / config.minibatch))
+    if network.memory_width:  # a game is not divided
+        parts = min(parts, config.games)
     for _ in range(config.epochs):
-        for chosen in torch.randperm(count, device=device).tensor_split(max(1, round(total / config.minibatch))):
+        for chosen in _minibatches(batch, columns["rows"], parts):
             if len(chosen):
                 minibatch = {name: column.index_select(0, chosen) for name, column in columns.items()}
-                loss, terms = algorithm.loss(network, trajectory, minibatch, schedule)
+                loss, terms = algorithm.loss(batch, minibatch, schedule)
                 loss.backward()
                 terms = {**terms, "loss": loss}
                 logged.append(torch.stack(list(terms.values())).detach())
@@ -54,6 +57,16 @@ def update(
     if logged:
         for name, value in zip(terms, torch.stack(logged).sum(dim=0).tolist(), strict=True):
             tally.add_sum(name, value, count * config.epochs)
+
+
+def _minibatches(batch: Batch, rows: Tensor, parts: int) -> Sequence[Tensor]:
+    """The numbers of the samples in each. With memory, a game's samples stay together and in order."""
+    if not batch.network.memory_width:
+        return torch.randperm(len(rows), device=rows.device).tensor_split(parts)
+    _, games, seats = batch.trajectory.steps.acted.shape
+    game = (rows if rows.ndim == 1 else rows[:, 0]) // seats % games
+    part = (torch.randperm(games, device=rows.device) * parts // games)[game]
+    return part.argsort(stable=True).split(part.bincount(minlength=parts).tolist())  # type: ignore[no-any-return]
 
 
 def _average_buffers(network: Network, share: float, all_reduce: AllReduce) -> None:

@@ -1,18 +1,17 @@
 """Playing a simulator's games, with the league and failure replay, to fill a trajectory."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.kernels import kernel
-from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.envs.source import Source
+from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
 from gridarena.training.collect.episodes import Episodes, close_turn, open_turn
 from gridarena.training.collect.failure_replay import FailureReplay, reserved_games
@@ -22,17 +21,6 @@ from gridarena.training.collect.totals import Totals
 from gridarena.training.collect.trajectory import Trajectory
 from gridarena.training.tally import Tally
 from gridarena.training.task import Task
-
-
-class LearningActor(Actor, Protocol):
-    """An actor whose last choices can be recorded. The arrays begin with (games, seats)."""
-
-    actions: Array
-    outputs: dict[str, Array]
-
-
-ActorMaker = Callable[[Simulator, Observer, Sequence[Network], Sequence[int]], LearningActor]
-"""(simulator, observer, networks, each seat's team) -> actor"""
 
 
 class Summary(NamedTuple):
@@ -52,7 +40,6 @@ class Collector:
         task: Task,
         source: Source,
         networks: Sequence[Network],
-        make_actor: ActorMaker,
         seed: Sequence[int],
         device: Device = HOST,
     ) -> None:
@@ -61,12 +48,12 @@ class Collector:
         simulator = self.simulator = task.simulator(source, config.algo.games, device)
         simulator.may_share_draws = True
         self.observer = simulator.observer(config.frame_stack)
-        self._actor = make_actor(simulator, self.observer, networks, source.teams)
+        self._actor = NetworkActor(simulator, self.observer, networks, source.teams, learns_in=source)
         recorded = self.observer.observation, self._actor.actions, self._actor.outputs
         self.trajectory = Trajectory.blank(config.algo.rollout, *recorded, device)
         games, seats = simulator.acting.shape
         self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=(games,), dtype=np.uint64))
-        self.seating = Seating(config.opponents, source.teams, simulator, self.observer, networks)
+        self.seating = Seating(task, source, simulator, self.observer, networks, self._actor.memory)
         has_retries = reserved_games(config.replay, games) > 0
         self.failure_replay = FailureReplay(config.replay, simulator, self._generators) if has_retries else None
         self._episodes, self._totals = device.put_fields(Episodes.blank(games, seats)), Totals(source, simulator)
@@ -107,7 +94,7 @@ class Collector:
     def _move_learners(self, turn: int) -> None:
         simulator, actor, trajectory = self.simulator, self._actor, self.trajectory
         open_turn(simulator.acting, simulator.over, self.seating.learning, self._episodes, trajectory.steps, turn)
-        actor.act(trajectory.steps.observed[turn], self._moves)
+        actor.act(trajectory.steps.observed[turn], self._moves, moving=trajectory.steps.acted[turn])
         trajectory.record(turn, self.observer.observation, actor.actions, actor.outputs)
 
     def _step(self, turn: int) -> None:

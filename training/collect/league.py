@@ -1,4 +1,4 @@
-"""The learner's opponents: scripted players and frozen past policies, drawn by how hard they are."""
+"""The learner's opponents: fixed players and frozen past policies, drawn by how hard they are."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Mapping
@@ -19,7 +19,7 @@ class Opponent(NamedTuple):
 
     number: int
     name: str
-    weights: list[Weights] | None  # None for a scripted player
+    weights: list[Weights] | None  # None for a fixed player
     chance: float  # of being drawn, among the opponents
 
 
@@ -42,7 +42,8 @@ class Member:
 class League:
     def __init__(self, config: Opponents, state: Mapping[str, Any] | None = None) -> None:
         self._config = config
-        self.members = [Member(number, name, None, 0.0) for number, name in enumerate(dict.fromkeys(config.scripted))]
+        fixed = dict.fromkeys([*config.scripted, *config.players])
+        self.members = [Member(number, name, None, 0.0) for number, name in enumerate(fixed)]
         self._rating = 0.0
         self._next_number = len(self.members)
         self._next_freeze = 0

@@ -7,19 +7,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from gridarena.arrays import Array
 from gridarena.envs.results import Results
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.actor import Actor, ScriptedActor
+from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.source import Source
+from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
+from gridarena.models.policy import Policy
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.totals import count
-from gridarena.training.config import Opponents
 from gridarena.training.tally import Tally
+from gridarena.training.task import Task
 
 NOBODY = -1
 
@@ -45,13 +49,19 @@ class _Table(NamedTuple):
 class Seating:
     def __init__(
         self,
-        config: Opponents,
-        teams: Sequence[int],
+        task: Task,
+        source: Source,
         simulator: Simulator,
         observer: Observer,
         networks: Sequence[Network],
+        memory: Array | None,
     ) -> None:
-        self._config, self._teams, self._networks = config, teams, networks
+        """Frozen copies share the learner's `memory`, since a seat has one player. Others get their own, at once."""
+        self._config, self._teams, self._networks, self._memory = task.config.opponents, source.teams, networks, memory
+        players = {name: Scripted(name) for name in self._config.scripted} | {
+            name: _on(networks[0].device, task.players[name]) for name in self._config.players
+        }
+        self._actors = {name: player.join(source, simulator) for name, player in players.items() if max(source.teams)}
         self._simulator, self._observer, put = simulator, observer, simulator.device.put
         self.opponent = put(np.full(len(simulator.over), NOBODY))
         self.learning = put(np.ones(simulator.acting.shape, np.bool_))
@@ -107,10 +117,13 @@ class Seating:
 
     def _add_slot(self, opponent: Opponent) -> _Slot:
         simulator, networks = self._simulator, list[Network]()
-        actor: Actor = ScriptedActor(simulator, opponent.name)
-        if opponent.weights is not None:
+        if opponent.weights is None:
+            actor = self._actors[opponent.name]
+        else:
             networks = [copy.deepcopy(network).requires_grad_(False) for network in self._networks]
-            actor = NetworkActor(simulator, self._observer, networks, self._teams, blunders=self._config.blunders)
+            actor = NetworkActor(
+                simulator, self._observer, networks, self._teams, blunders=self._config.blunders, memory=self._memory
+            )
         self.slots.append(_Slot(actor, networks, opponent))
         self._table = self._blank_table()
         return self.slots[-1]
@@ -120,6 +133,12 @@ class Seating:
         numbers, marks = device.zeros(slots, np.int64), device.zeros(slots)
         scores = device.zeros((len(self.opponent), slots, 2))
         return _Table(device.put(np.array(self._teams)), self.opponent, self.learning, numbers, marks, scores)
+
+
+def _on(device: torch.device, player: Player) -> Player:
+    if not isinstance(player, Trained):
+        return player
+    return dataclasses.replace(player, policy=Policy(player.policy.description, player.policy.weights, str(device)))
 
 
 @kernel

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
+from gridarena.evaluation.players.roster import targets_of
 from gridarena.training.config import AUTO, Cluster
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.hooks import Hooks
 from gridarena.training.resources import trajectory_bytes, with_learners
 from gridarena.training.task import Task
@@ -22,10 +24,15 @@ def bundles(cluster: Cluster) -> list[dict[str, int]]:
     return [learner] * (cluster.learner_count - cluster.has_local_learner) + [{"CPU": 1, "GPU": 0}] * cluster.runners
 
 
+def code_of(task: Task, hooks: Hooks) -> list[str]:
+    """The dotted paths that the workers will import."""
+    return [*task.config.targets, *hooks.modules, *targets_of(list(task.players.values()))]
+
+
 def ray_for(task: Task, hooks: Hooks) -> contextlib.AbstractContextManager[None]:
     cluster = task.config.cluster
     if cluster.address:
-        return joined(cluster, [*task.config.targets, *hooks.modules])
+        return joined(cluster, code_of(task, hooks))
     if not (needs := bundles(cluster)):
         return contextlib.nullcontext()
     cpus, gpus = (sum(bundle[kind] for bundle in needs) for kind in ("CPU", "GPU"))
@@ -48,9 +55,9 @@ class Workers(NamedTuple):
 
         if task.config.cluster.learners == AUTO:
             task = task.with_config(with_learners(task, free_cpus()))
-        config, copies = task.config, hooks.for_rollouts()
-        learners = LearnerGroup(config, copies)
-        return cls(task, hooks, learners, RunnerGroup(config, copies, warn) if config.cluster.runners else None)
+        config, brief = task.config, Brief.of(task, hooks)
+        learners = LearnerGroup(brief)
+        return cls(task, hooks, learners, RunnerGroup(brief, warn) if config.cluster.runners else None)
 
     def close(self) -> None:
         self.learners.stop()

@@ -14,15 +14,15 @@ from gridarena.errors import InputError
 from gridarena.models.gpu_check import require_gpus
 from gridarena.models.network import Weights, seats_of
 from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
 from gridarena.training.algorithms.update import update
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.trajectory import Trajectory
-from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.all_reduce import ProcessGroup
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.worker import Worker
-from gridarena.training.hooks import Hooks
 from gridarena.training.resources import learner_threads
 from gridarena.training.seeds import Stream
 from gridarena.training.tally import Tally
@@ -38,10 +38,11 @@ class Share(NamedTuple):
 class Learner(Worker):
     """It is not RLlib's class of that name, whose import would more than double the start of each process."""
 
-    def __init__(self, config: TrainConfig, hooks: Hooks) -> None:
+    def __init__(self, brief: Brief) -> None:
+        config = brief.config
         if config.cluster.gpus:
             require_gpus(1)  # on a cluster, only now is its node known
-        super().__init__(config, hooks, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
+        super().__init__(brief, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
         self._optimizers = [Optimizer(network) for network in self.networks]
         node, host = "", "127.0.0.1"
         if ray.is_initialized():
@@ -85,7 +86,8 @@ class Learner(Worker):
             names, self.networks, self._optimizers, seats_of(self.task.description.blueprints, teams), strict=True
         ):
             seats, terms = torch.as_tensor(own, device=device), Tally()
-            update(self.algorithm, network, optimizer, trajectory, seats, algo, schedule, group.all_reduce, terms)
+            batch = Batch(network, trajectory, seats, teams, group.all_reduce)
+            update(self.algorithm, batch, optimizer, algo, schedule, terms)
             for term, total in terms.sums.items():
                 tally.add_sum(f"train/{term}", total, terms.counts[term])
                 tally.add_sum(f"train/{name}/{term}", total, terms.counts[term] * (len(names) > 1))

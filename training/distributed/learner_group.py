@@ -6,8 +6,7 @@ from typing import Any
 from gridarena.cluster import workers
 from gridarena.cluster.group import Group
 from gridarena.errors import InputError
-from gridarena.training.config import TrainConfig
-from gridarena.training.hooks import Hooks
+from gridarena.training.distributed.brief import Brief
 
 
 class LearnerLostError(Exception):
@@ -17,11 +16,11 @@ class LearnerLostError(Exception):
 class LearnerGroup:
     """It imports neither torch nor RLlib, so its processes can start while the driver does."""
 
-    def __init__(self, config: TrainConfig, hooks: Hooks) -> None:
-        cluster = self._cluster = config.cluster
+    def __init__(self, brief: Brief) -> None:
+        cluster = self._cluster = brief.config.cluster
         kind, needs = "gridarena.training.distributed.learner:Learner", (cluster.cpus or 1, cluster.gpus)
         size = cluster.learner_count
-        self._group = Group(kind, (config, hooks), size, *needs, cluster.patience_seconds, cluster.has_local_learner)
+        self._group = Group(kind, (brief,), size, *needs, cluster.patience_seconds, cluster.has_local_learner)
         self._members: list[int] = []
 
     def __len__(self) -> int:

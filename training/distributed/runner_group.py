@@ -6,8 +6,7 @@ from typing import Any
 from gridarena.cluster import workers
 from gridarena.cluster.group import Group
 from gridarena.training.collect.failure_pool import without_games
-from gridarena.training.config import TrainConfig
-from gridarena.training.hooks import Hooks
+from gridarena.training.distributed.brief import Brief
 
 State = dict[str, Any]
 
@@ -17,9 +16,9 @@ class NoRunnerError(Exception):
 
 
 class RunnerGroup:
-    def __init__(self, config: TrainConfig, hooks: Hooks, warn: Callable[[str], None]) -> None:
-        kind, cluster = "gridarena.training.distributed.runner:Runner", config.cluster
-        self._group = Group(kind, (config, hooks), cluster.runners, 1, 0, cluster.patience_seconds, has_local=False)
+    def __init__(self, brief: Brief, warn: Callable[[str], None]) -> None:
+        kind, cluster = "gridarena.training.distributed.runner:Runner", brief.config.cluster
+        self._group = Group(kind, (brief,), cluster.runners, 1, 0, cluster.patience_seconds, has_local=False)
         self._warn, self._stage, self._has_started = warn, 0, False
         self._saved: list[State] = []  # what each starts from; later only its failure pool, for a successor
         self._playing: set[int] = set()

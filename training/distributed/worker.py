@@ -9,23 +9,22 @@ import torch
 from gridarena.envs.sim.device import HOST
 from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
-from gridarena.training.algorithms.algorithm import Algorithm
-from gridarena.training.algorithms.ppo import PPO
 from gridarena.training.collect.collector import Collector, Summary
 from gridarena.training.collect.league import League, Opponent
 from gridarena.training.collect.rollout import Rollout, apply_hooks
 from gridarena.training.config import TrainConfig
-from gridarena.training.hooks import Hooks
+from gridarena.training.distributed.brief import Brief
 from gridarena.training.keys import changed
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
 
 class Worker:
-    def __init__(self, config: TrainConfig, hooks: Hooks, threads: int = 1, device: str = "cpu") -> None:
+    def __init__(self, brief: Brief, threads: int = 1, device: str = "cpu") -> None:
         torch.set_num_threads(threads)
-        self.task, self._hooks, self._index = Task(config), hooks, 0
-        self.algorithm: Algorithm = PPO(config.algo)
+        config = brief.config
+        self.task, self._hooks, self._index = Task(config), brief.hooks, 0
+        self.task.players, self.algorithm = brief.players, self.task.algorithm()
         self.networks = [
             Network(blueprint).to(device).eval().compute_in(config.algo.precision)
             for blueprint in self.task.description.blueprints
@@ -75,7 +74,7 @@ class Worker:
             self._collector.simulator.close()
 
     def _new_collector(self, task: Task, stage: int, seed: Sequence[int]) -> Collector:
-        return Collector(task, task.source_in(stage), self.networks, self.algorithm.actor, seed, self._games_device)
+        return Collector(task, task.source_in(stage), self.networks, seed, self._games_device)
 
     def _compile(self, stage: int) -> None:
         """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""

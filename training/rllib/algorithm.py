@@ -33,7 +33,7 @@ from gridarena.training.beginning import beginning_of, first_state
 from gridarena.training.checkpoints import CHECKPOINT_FORMAT, upgraded
 from gridarena.training.checks import checked_task
 from gridarena.training.distributed.driver import Driver
-from gridarena.training.distributed.launch import Workers, bundles
+from gridarena.training.distributed.launch import Workers, bundles, code_of
 from gridarena.training.hooks import Hooks
 from gridarena.training.keys import flatten
 from gridarena.training.resources import trajectory_bytes
@@ -225,7 +225,7 @@ def _own_workers(config: GridarenaConfig) -> Workers:
     task = checked_task(config.train_config())
     hooks, cluster = Hooks.of(task.config.hooks, config.hooks()), task.config.cluster
     if cluster.address and not embedded.is_running():
-        join(cluster, [*task.config.targets, *hooks.modules])
+        join(cluster, code_of(task, hooks))
     elif bundles(cluster) and not embedded.is_running():
         cpus = max(available_cpus(), sum(bundle["CPU"] for bundle in bundles(cluster)))
         embedded.start_local_ray(cpus, torch.cuda.device_count(), 4 * cluster.runners * trajectory_bytes(task))

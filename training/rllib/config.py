@@ -14,7 +14,7 @@ from ray.rllib.utils import force_list
 from gridarena.errors import InputError, InputWarning
 from gridarena.models.network import seats_of
 from gridarena.training.checks import checked_task
-from gridarena.training.config import AUTO, TrainConfig
+from gridarena.training.config import AUTO, PPO, TrainConfig
 from gridarena.training.hooks import EVENTS, Hooks
 from gridarena.training.keys import changed, flatten
 from gridarena.training.task import Task
@@ -39,6 +39,7 @@ _SAME = {
 }
 _SECTIONS = {"env_config": "env", "_model_config": "model"}
 _SCHEDULES = {"lr": ("lr", "anneal_steps"), "entropy_coeff": ("entropy", "entropy_anneal_steps")}
+_ONLY_PPOS = ("clip_param", "vf_loss_coeff", "entropy_coeff")
 _BATCH = "_train_batch_size_per_learner"
 # Where RLlib's defaults are not what we do
 _FIXED = {
@@ -104,6 +105,8 @@ class GridarenaConfig(PPOConfig):
         for name, (key, _) in _SCHEDULES.items():
             first, last, steps = algo.line(key)
             shown[name] = first if first == last else [[0, first], [steps, last]]
+        if algo.target != PPO:
+            shown |= dict.fromkeys(_ONLY_PPOS if algo.epsilon else ["clip_param"])
         if len(names) > 1:
             seats = zip(names, seats_of(task.description.blueprints, task.source.teams), strict=True)
             modules = {agent: name for name, own in seats for agent, plays in zip(task.source.agents, own) if plays}  # noqa: B905
@@ -146,6 +149,8 @@ class GridarenaConfig(PPOConfig):
 
     def _translated(self, name: str, value: Any, others: Mapping[str, Any]) -> dict[str, Any]:
         """The keys of ours that one of RLlib's settings stands for."""
+        if name in _ONLY_PPOS and self.shown[name] is None:
+            raise InputError(f"{name}: it is PPO's, and the method is {self.settings['algo']['_target_']}")
         if name in _SAME:
             return {_SAME[name]: None if (name, value) == ("num_cpus_per_learner", AUTO) else value}
         if name in _SECTIONS and isinstance(value, Mapping):

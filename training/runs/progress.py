@@ -21,6 +21,7 @@ _SHOWN = {  # metric: (label, format)
     "game/violation_rate": ("violations", ".1%"),
     "safety/multiplier": ("multiplier", ".2f"),
     "train/entropy": ("entropy", ".2f"),
+    "train/epsilon": ("epsilon", ".2f"),
     "league/rating": ("rating", "z.0f"),
     "replay/survival_rate": ("retries survived", ".0%"),
 }

@@ -11,6 +11,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gridarena.cluster import workers
+from gridarena.evaluation.players.player import Player
 from gridarena.files import Files, read_files, write_files
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
@@ -35,6 +36,9 @@ class Home:
 
     def beginning(self, config: TrainConfig) -> "Beginning":
         return begun(Task(config))
+
+    def players(self, config: TrainConfig) -> dict[str, Player]:
+        return Task(config).players
 
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
@@ -90,7 +94,11 @@ def opened_anywhere(
             away = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             write_files(away, ray.get(home.get.remote(config.run_dir)))
             stack.callback(send_home)  # once W&B has closed its files
-        task, hooks = checked_task(config), Hooks.of(config.hooks, callbacks)
+        names = config.opponents.players or config.evaluation.opponents
+        players = (
+            workers.answer(home.players.remote(config), config.cluster.patience_seconds) if away and names else None
+        )
+        task, hooks = checked_task(config, players), Hooks.of(config.hooks, callbacks)
         trainer = stack.enter_context(opened(task, hooks, progress, contextlib.nullcontext(), away, begin))
         trainer.after_saving = send_home
         yield trainer

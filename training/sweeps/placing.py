@@ -8,6 +8,7 @@ from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
 from gridarena.envs.registry import make_source
 from gridarena.errors import InputError
+from gridarena.evaluation.players.roster import expanded
 from gridarena.machine import available_cpus
 from gridarena.training.config import Cluster, TrainConfig
 
@@ -35,6 +36,8 @@ def portable(config: TrainConfig) -> TrainConfig:
     changes: dict[str, object] = {"run_dir": str(Path(str(config.run_dir)).expanduser().absolute())}
     with contextlib.suppress(InputError):  # the run then fails with the same error
         changes["env"] = make_source(config.env).config()
+        names = [each for name in config.opponents.players for each in expanded(name)]
+        changes["opponents"] = config.opponents.model_copy(update={"players": names})
     if config.mirror and "://" not in config.mirror:
         changes["mirror"] = str(Path(config.mirror).expanduser().absolute())
     return config.alone().model_copy(update=changes)

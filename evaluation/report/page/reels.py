@@ -31,9 +31,13 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dic
     is_listed = simulator.parts is None and len(names) <= MOST_MOVES_LISTED
     policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
     observers = {key: simulator.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
+    inferences = {key: _inference(each, observers[key], game.teams) for key, each in policies.items()}
     last, failures = _last_turn(replay), []
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
+        for key, inference in inferences.items():
+            if turn >= last - MOST_TURNS or inference.memory.size:
+                inference.run(simulator.acting & [id(player) == key for player in seated])
         if turn < last - MOST_TURNS:
             continue
         if outcome is not None and frames:
@@ -42,12 +46,9 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dic
             seat: {"move": replay.moves[turn, seat].round(2).tolist(), "mask": allowed[0, seat].astype(int).tolist()}
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
-        for key, policy in policies.items():
-            theirs = [seat for seat in seats if id(seated[seat]) == key]
-            for seat, opinion in zip(
-                theirs, _opinions(policy, observers[key], game.teams, len(names), theirs), strict=True
-            ):
-                seats[seat] |= opinion
+        for seat, shown in seats.items():
+            if (key := id(seated[seat])) in inferences:
+                shown |= _opinion(inferences[key].outputs, observers[key], len(names), seat)
         frames.append({"seats": seats, **_picture(simulator)})
     return {
         "turns": replay.turns,
@@ -70,24 +71,17 @@ def _last_turn(replay: Replay) -> int:
     return replay.turns
 
 
-def _opinions(
-    policy: Any, observer: Observer, teams: Sequence[int], moves: int, seats: list[int]
-) -> list[dict[str, Any]]:
-    """A policy's probabilities are for its view's actions, and are shown for the moves that those stand for."""
+def _inference(policy: Any, observer: Observer, teams: Sequence[int]) -> Any:
     from gridarena.models.inference import Inference  # scripted players need no torch
 
-    inference = Inference(policy.networks, teams, observer.observation, values=True)
-    inference.run(np.isin([range(len(teams))], seats))
-    chances, values = (inference.outputs[name][0] for name in ("probabilities", "values"))
-    return [
-        {
-            "chances": np.bincount(observer.moves[0, seat], chances[seat, : observer.moves.shape[2]], moves)
-            .round(4)
-            .tolist(),
-            "value": round(values.item(seat, 0), 4),
-        }
-        for seat in seats
-    ]
+    return Inference(policy.networks, teams, observer.observation, values=True)
+
+
+def _opinion(outputs: dict[str, Any], observer: Observer, moves: int, seat: int) -> dict[str, Any]:
+    """A policy's probabilities are for its view's actions, and are shown for the moves that those stand for."""
+    chances = np.bincount(observer.moves[0, seat], outputs["probabilities"][0, seat, : observer.moves.shape[2]], moves)
+    value = {"value": round(outputs["values"].item(0, seat, 0), 4)} if "values" in outputs else {}
+    return {"chances": chances.round(4).tolist(), **value}
 
 
 def _picture(simulator: Simulator) -> dict[str, Any]:

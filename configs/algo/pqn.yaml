@@ -1,0 +1,7 @@
+# Q-learning. gae_lambda is the λ of Q(λ); clip, value_coeff and the entropy are PPO's, and do nothing here.
+defaults: [ppo, _self_]
+
+_target_: gridarena.training.algorithms.pqn.PQN
+epsilon: # the share of moves that are random
+  final: 0.02 # it falls in a straight line from 1 to this,
+  share: 0.2 # over this share of anneal_steps

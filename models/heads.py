@@ -1,0 +1,60 @@
+"""What only training needs of a network: normalised values, and QMIX's mixer."""
+
+import torch
+from torch import Tensor, nn
+
+from gridarena.models.encoders import linear
+
+
+class PopArt(nn.Module):
+    """A last layer that learns values in units of their running deviation (van Hasselt et al., 2016)."""
+
+    RATE, LEAST_DEVIATION = 0.05, 0.01
+    mean: Tensor
+    deviation: Tensor
+    weight_so_far: Tensor
+
+    def __init__(self, width: int, signals: int) -> None:
+        super().__init__()
+        self.layer = linear(width, signals, gain=0.1)
+        self.register_buffer("mean", torch.zeros(signals))
+        self.register_buffer("deviation", torch.ones(signals))
+        self.register_buffer("weight_so_far", torch.zeros(1))
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        values: Tensor = self.layer(embeddings) * self.deviation + self.mean
+        return values
+
+    @torch.no_grad()
+    def follow(self, means: Tensor, variances: Tensor) -> None:
+        """Take in the moments of new targets. The layer is changed to match, so that no value does."""
+        self.weight_so_far += self.RATE * (1 - self.weight_so_far)
+        rate = self.RATE / self.weight_so_far
+        mean = self.mean.lerp(means, rate)
+        square = (self.deviation.square() + self.mean.square()).lerp(variances + means.square(), rate)
+        deviation = (square - mean.square()).clamp(min=self.LEAST_DEVIATION**2).sqrt()
+        self.layer.weight *= (self.deviation / deviation)[:, None]
+        self.layer.bias.copy_((self.layer.bias * self.deviation + self.mean - mean) / deviation)
+        self.mean.copy_(mean)
+        self.deviation.copy_(deviation)
+
+
+class Mixer(nn.Module):
+    """A team's value from its members', by two layers whose weights come from the state and are never negative."""
+
+    WIDTH = 32
+
+    def __init__(self, state_width: int, members: int) -> None:
+        super().__init__()
+        self.first_weights, self.first_biases = (
+            nn.Linear(state_width, members * self.WIDTH),
+            nn.Linear(state_width, self.WIDTH),
+        )
+        self.last_weights, self.last_bias = nn.Linear(state_width, self.WIDTH), nn.Linear(state_width, 1)
+
+    def forward(self, values: Tensor, state: Tensor) -> Tensor:
+        """(batch, members) and (batch, state_width) give (batch,)."""
+        weights = self.first_weights(state).abs().view(len(state), -1, self.WIDTH)[:, : values.shape[1]]
+        hidden = nn.functional.elu((values[:, :, None] * weights).sum(dim=1) + self.first_biases(state))
+        mixed: Tensor = (hidden * self.last_weights(state).abs()).sum(dim=1) + self.last_bias(state)[:, 0]
+        return mixed
