@@ -83,6 +83,8 @@ class Collector:
         """Nothing here may depend on the games' values, or bring them to the host: on a GPU it is one CUDA graph."""
         turns = self._task.config.algo.rollout
         for turn in range(turns):
+            if self.failure_replay:
+                self.failure_replay.take_snapshots()  # before any actor's memory has moved on
             self._move_learners(turn)
             self.seating.move_opponents(self._moves)
             self._step(turn)
@@ -99,8 +101,6 @@ class Collector:
 
     def _step(self, turn: int) -> None:
         simulator, replay, steps, task = self.simulator, self.failure_replay, self.trajectory.steps, self._task
-        if replay:
-            replay.before_step()
         outcome = simulator.advance(self._moves)
         stopped = replay.after_step(outcome, steps.acted[turn], self.seating.learning) if replay else self._no_games
         results, ordinary = simulator.results_where(outcome.ended), self._retried == NOWHERE

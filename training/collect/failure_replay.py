@@ -63,7 +63,7 @@ class FailureReplay:
         _start(which, self.tickets, self._games, self._places)
         self._simulator.load(self.pool.snapshots, self._places, seeds)
 
-    def before_step(self) -> None:
+    def take_snapshots(self) -> None:
         simulator, places = self._simulator, self._places
         _choose_places(places, simulator.over, self._games.clock, self._settings)
         _note_fitness(places, simulator.may_replay_where(places != NOWHERE), self._is_fit)
