@@ -11,12 +11,12 @@ from benchmarks.training import ROUNDS, ours, peer
 from gridarena.envs.custom import observations, recorder, simulator
 from gridarena.machine import available_cpus
 
-SPREAD = ("experiment=simple_spread", "stop.steps=null")
+SPREAD = ("env=custom", "env._target_=mpe2.simple_spread_v4.parallel_env", "algo.games=64", "algo.rollout=25")
 CORES = available_cpus()
 
 
 def compare(scale):
-    """On mpe2's simple_spread. The paths take turns, and each one's median counts."""
+    """On mpe2's simple_spread, with the default epochs and minibatch. The paths take turns, and each one's median counts."""
     seconds = 8 * scale
 
     def bare(processes):
@@ -24,8 +24,8 @@ def compare(scale):
             return sum(pool.map(lambda _: peer(seconds, "stepping", *SPREAD)[0], range(processes)))
 
     paths = {
-        "gridarena train, a Learner a core": lambda: ours(seconds, *SPREAD, "cluster.learners=auto")[0],
-        "gridarena train, one Learner": lambda: ours(seconds, *SPREAD)[0],
+        "gridarena train, a Learner a core": lambda: ours(seconds, *SPREAD)[0],
+        "gridarena train, one Learner": lambda: ours(seconds, *SPREAD, "cluster.learners=1")[0],
         "bare stepping, a process a core": lambda: bare(CORES),
         "bare stepping, one process": lambda: bare(1),
         f"unmodified RLlib, {CORES} runners x 16 envs": lambda: peer(seconds, "rllib", CORES, 16, *SPREAD)[0],

@@ -48,7 +48,7 @@ class Inference:
         shape = observation.mask.shape[:2]
         self.outputs = {name: device.zeros((*shape, width), np.float32) for name, width in widths.items()}
         self.memory = device.zeros((*shape, width), np.float32) if memory is None else memory
-        self._reader = blueprint.state and StateReader(blueprint.state, teams, networks[0].device)
+        self._readers = {network: StateReader(network, teams) for network in networks if state}
 
     @torch.inference_mode()
     def run(self, which: Array, absent: Array | None = None, moving: Array | None = None) -> None:
@@ -77,8 +77,8 @@ class Inference:
             if network.blueprint.q_values:
                 rows.put(outputs["values"], parameters.amax(dim=1, keepdim=True))
                 continue
-            if self._reader:
-                context = network.encode_state(*self._reader.at(self._observation, self._state, rows.numbers))
+            if self._state:
+                context = self._readers[network].at(self._observation, self._state, rows.numbers)
             rows.put(outputs["values"], network.values(embeddings, context))
 
     def _mean_of_teammates(self, rows: "_ChosenRows | _AllRows", embeddings: Tensor, present: Array) -> Tensor:

@@ -22,7 +22,7 @@ from gridarena.models.sparse import compressed
 from gridarena.options import Options
 
 MOST_ONE_HOT_INPUTS, MOST_MEMORY = 2**16, 4096
-STATE_WIDTH = 128
+STATE_WIDTH, SEAT_WIDTH, CRITIC_WIDTH = 128, 32, 64  # the first two embed an env's state, and one observation
 # For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
 ROW_BLOCK = 32
 MOST_LIGHT_WEIGHTS = 2**15  # in layers this small, changing precision costs as much as it saves
@@ -41,7 +41,8 @@ class Blueprint(Options):
     central_critic: bool = False
     """Whether the critic also takes the mean of the living teammates' embeddings."""
     state: Inputs | None = None
-    """The global state, for the critic or the mixer."""
+    """The global state, for the critic or the mixer: the env's own, or with `state_seats` one seat's observation."""
+    state_seats: int = 0
     q_values: bool = False
     """In the place of a policy and a critic."""
     mixed_members: int = 0
@@ -72,14 +73,17 @@ class Network(nn.Module):
         self.width += self.memory_width
         self.actor = linear(self.width, inputs.actions, gain=0.01)
         self.distribution = distribution_for(inputs, blueprint.q_values)
+        self.state_width = blueprint.state_seats * SEAT_WIDTH or STATE_WIDTH
         if blueprint.state:
-            self.state_encoder = MLP(_one_hot(blueprint.state), hidden=[STATE_WIDTH])
+            self.state_encoder = MLP(
+                _one_hot(blueprint.state), hidden=[SEAT_WIDTH if blueprint.state_seats else STATE_WIDTH]
+            )
         if blueprint.mixed_members:
-            self.mixer = Mixer(STATE_WIDTH, blueprint.mixed_members)
+            self.mixer = Mixer(self.state_width, blueprint.mixed_members)
         self.critic: nn.Module
         if blueprint.state and not blueprint.q_values:
-            joined = linear(self.width + STATE_WIDTH, STATE_WIDTH)
-            self.critic = nn.Sequential(joined, nn.ReLU(), PopArt(STATE_WIDTH, signals))
+            joined = linear(self.width + self.state_width, CRITIC_WIDTH)
+            self.critic = nn.Sequential(joined, nn.ReLU(), PopArt(CRITIC_WIDTH, signals))
         elif not blueprint.q_values:
             self.critic = linear(self.width, signals, gain=1)
             if blueprint.central_critic:

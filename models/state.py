@@ -1,9 +1,8 @@
 """The global state that a central critic and a mixer are given: the env's own, or else what all seats observe."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,17 +12,18 @@ from gridarena.arrays import Array
 from gridarena.envs.sim.simulator import Observation, Simulator
 from gridarena.envs.source import Source
 from gridarena.envs.view import Inputs
+from gridarena.models.network import Network
 
 STATE, PRESENT = "state", "present"
 
 
-def state_inputs(source: Source, frames: int, seats: int) -> Inputs:
-    """For up to `seats`. An env's own state comes with the seat's number, and observations with who is present."""
+def state_fields(source: Source, frames: int, seats: int) -> dict[str, Any]:
+    """Of a `Blueprint`, for up to `seats`. An env's own state comes with the seat's number."""
     if own := source.state_inputs:
-        return dataclasses.replace(own, features=seats)
+        return {"state": dataclasses.replace(own, features=seats)}
     each = source.inputs.stacked(frames)
-    high = 1.0 if source.roles and each.dtype != "uint8" else each.high
-    return Inputs((seats * math.prod(each.shape),), 0, seats * (each.features + 1), each.dtype, high, each.categories)
+    is_padded = source.roles and each.dtype != "uint8"
+    return {"state": dataclasses.replace(each, high=1.0) if is_padded else each, "state_seats": seats}
 
 
 def state_recorder(simulator: Simulator, source: Source) -> "StateRecorder":
@@ -50,39 +50,33 @@ class StateRecorder:
 
 
 class StateReader:
-    """A seat is given its own observation first, then its teammates', and then those of each other team."""
+    """Each observation is embedded alone. A seat gets its own first, then its teammates', then other teams'."""
 
-    def __init__(self, inputs: Inputs, teams: Sequence[int], device: torch.device) -> None:
-        self._inputs, self._device, seats, count = inputs, device, len(teams), max(teams) + 1
+    def __init__(self, network: Network, teams: Sequence[int]) -> None:
+        seats, count = len(teams), max(teams) + 1
         order = [
             sorted(range(seats), key=lambda other: ((teams[other] - teams[own]) % count, (other - own) % seats))
             for own in range(seats)
         ]
-        self._order = {where: torch.tensor(order, device=where) for where in {torch.device("cpu"), device}}
+        self._network, self._order = network, torch.tensor(order, device=network.device)
 
-    def at(self, observation: Observation, outputs: Mapping[str, Any], rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Planes and features. The arrays end their leading axes with (games, seats), and `rows` count through them."""
-        order, leading = self._order[rows.device], observation.mask.ndim - 1
+    def at(self, observation: Observation, outputs: Mapping[str, Any], rows: Tensor) -> Tensor:
+        """The arrays end their leading axes with (games, seats), and `rows` count through them."""
+        network, order, rows = self._network, self._order, rows.to(self._order.device)
         games, seats = rows // len(order), rows % len(order)
 
-        def gathered(array: Any, places: Tensor) -> Tensor:
-            flat = torch.as_tensor(array).flatten(0, leading - 1)
-            return flat.index_select(0, places.flatten()).view(*places.shape, math.prod(flat.shape[1:]))
+        def flat(array: Any) -> Tensor:
+            return torch.as_tensor(array, device=rows.device).flatten(0, observation.mask.ndim - 2)
 
         if STATE in outputs:
-            numbers = torch.arange(self._inputs.features, device=rows.device)
-            planes, features = gathered(outputs[STATE], games), (seats[:, None] == numbers).float()
+            numbers = torch.arange(cast(Inputs, network.blueprint.state).features, device=rows.device)
+            return network.encode_state(flat(outputs[STATE])[games], (seats[:, None] == numbers).float())
+        places = (games[:, None] * len(order) + order[seats]).flatten()
+        planes, features, present = flat(observation.planes), flat(observation.features), flat(outputs[PRESENT])
+        if len(places) >= len(planes):  # then it is quicker to embed each once
+            parts = (network.encode_state(planes, features) * present[:, None]).index_select(0, places)
         else:
-            places = games[:, None] * len(order) + order[seats]
-            present = gathered(outputs[PRESENT], places)
-            planes = gathered(observation.planes, places)
-            planes = planes.mul_(present.view(torch.uint8)).flatten(1)
-            features = (torch.cat([gathered(observation.features, places), present], dim=2) * present).flatten(1)
-        return _widened(planes, *self._inputs.shape).to(self._device), _widened(features, self._inputs.features).to(
-            self._device
-        )
-
-
-def _widened(rows: Tensor, width: int) -> Tensor:
-    """A stage of a curriculum may have fewer seats than another."""
-    return rows if rows.shape[1] == width else torch.nn.functional.pad(rows, (0, width - rows.shape[1]))
+            chosen = (array.index_select(0, places) for array in (planes, features))
+            parts = network.encode_state(*chosen) * present[places, None]
+        joined = parts.view(len(rows), -1)  # a stage of a curriculum may have fewer seats than another
+        return torch.nn.functional.pad(joined, (0, network.state_width - joined.shape[1]))

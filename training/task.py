@@ -47,13 +47,13 @@ class Task:
     def sources(self) -> list[Source]:
         return [self.source_in(stage) for stage in range(len(self.config.curriculum) + 1)]
 
-    def state_inputs(self) -> Inputs:
-        """Of the global state, with room for the seats of any stage."""
-        from gridarena.models.state import state_inputs
+    def state_fields(self) -> dict[str, Any]:
+        """Of a `Blueprint` that takes the global state, with room for the seats of any stage."""
+        from gridarena.models.state import state_fields
 
         if len({source.state_inputs for source in self.sources()}) > 1:
             raise InputError("curriculum: it changes the size of the env's state(), which the network is given")
-        return state_inputs(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
+        return state_fields(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
 
     def algorithm(self) -> "Algorithm":
         from gridarena.training.algorithms import Algorithm

@@ -44,9 +44,8 @@ def plain_state(batch, turn, game, seat):
     (planes, features, _), present = batch.trajectory.observations, batch.trajectory.outputs["present"][turn, game]
     steps = batch.trajectory.steps
     assert steps.truncated[turn, game].any() or present.equal(steps.acted[turn, game]) or turn == len(planes) - 1
-    planes = torch.cat([planes[turn, game, each].flatten() * present[each] for each in order]) / 255
-    features = torch.cat([torch.cat([features[turn, game, each], torch.ones(1)]) * present[each] for each in order])
-    return batch.network.state_encoder(planes[None], features[None])[0]
+    parts = batch.network.state_encoder(planes[turn, game] / 255, features[turn, game])
+    return torch.cat([parts[each] * present[each] for each in order])
 
 
 def plain_mixer(mixer, q, state):

@@ -53,7 +53,7 @@ class Batch:
 
     def state(self, rows: Tensor) -> Tensor:
         """The embedding of the global state, as these rows' seats are given it."""
-        return self.network.encode_state(*self._reader.at(self.trajectory.observations, self.trajectory.outputs, rows))
+        return self._reader.at(self.trajectory.observations, self.trajectory.outputs, rows)
 
     def values(self, rows: Tensor, output: Output) -> Tensor:
         """(rows, signals)"""
@@ -74,8 +74,7 @@ class Batch:
 
     @functools.cached_property
     def _reader(self) -> StateReader:
-        inputs: Any = self.network.blueprint.state
-        return StateReader(inputs, self.teams, self.network.device)
+        return StateReader(self.network, self.teams)
 
     @functools.cached_property
     def _first_rows(self) -> Any:

@@ -18,7 +18,7 @@ class PPO(Algorithm):
     def blueprint(self, task: "Task") -> dict[str, Any]:
         self.refuse_if(self.config.epsilon, "algo.epsilon", "it explores by its policy; see algo.entropy")
         return {
-            "state": task.state_inputs() if self.config.critic == "central" else None,
+            **(task.state_fields() if self.config.critic == "central" else {}),
             "central_critic": self.config.critic == "teammates",
             "cost_critic": task.config.safety.method == "lagrangian",
         }

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 class QMIX(VDN):
     def blueprint(self, task: "Task") -> dict[str, Any]:
         members = max(list(source.teams).count(team) for source in task.sources() for team in source.teams)
-        return super().blueprint(task) | {"state": task.state_inputs(), "mixed_members": members}
+        return super().blueprint(task) | task.state_fields() | {"mixed_members": members}
 
     def mix(self, batch: Batch, q: Tensor, rows: Tensor) -> Tensor:
-        mixed: Tensor = batch.network.mixer(q, batch.state(rows[:, 0].contiguous()))
+        mixed: Tensor = batch.network.mixer(q, batch.state(rows[:, 0]))
         return mixed

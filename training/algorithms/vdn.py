@@ -64,7 +64,7 @@ def team_steps(batch: Batch) -> tuple[Any, Tensor, Tensor]:
     own, plays = batch.trajectory.steps, batch.seats.tolist()
     teams = [[seat for seat, its in enumerate(batch.teams) if its == team and plays[seat]] for team in set(batch.teams)]
     size = max(map(len, teams))
-    seats = torch.tensor([team + [-1] * (size - len(team)) for team in teams if team], device=batch.seats.device)
+    seats: Any = torch.tensor([team + [-1] * (size - len(team)) for team in teams if team], device=batch.seats.device)
     turns, games, count = own.acted.shape
     steps = Steps(*(part.new_zeros((turns, games, len(seats), *part.shape[3:])) for part in own))
     members = own.acted.new_zeros((turns, games, *seats.shape))
