@@ -86,7 +86,7 @@ class EpsilonGreedy(Categorical):
     def chances(self, parameters: Tensor) -> Tensor:
         """The best action stays the likeliest even when ε is 1."""
         allowed, epsilon = (parameters > MASKED_LOGIT / 2).float(), self.epsilon.clamp(max=1 - 1e-4)
-        is_best = torch.arange(self.width, device=parameters.device) == parameters.argmax(dim=1, keepdim=True)
+        is_best = torch.arange(self.width, device=parameters.device) == parameters.max(dim=1, keepdim=True).indices
         return epsilon * allowed / allowed.sum(dim=1, keepdim=True).clamp(min=1) + (1 - epsilon) * is_best
 
 

@@ -22,7 +22,7 @@ from gridarena.models.sparse import compressed
 from gridarena.options import Options
 
 MOST_ONE_HOT_INPUTS, MOST_MEMORY = 2**16, 4096
-STATE_WIDTH, SEAT_WIDTH, CRITIC_WIDTH = 128, 32, 64  # the first two embed an env's state, and one observation
+STATE_WIDTH, SEAT_WIDTH, CRITIC_WIDTH = 128, 16, 64  # the first two embed an env's state, and one observation
 # For bfloat16, torch compiles a kernel for each number of rows that it meets, so rows come in blocks.
 ROW_BLOCK = 32
 MOST_LIGHT_WEIGHTS = 2**15  # in layers this small, changing precision costs as much as it saves

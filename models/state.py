@@ -73,10 +73,11 @@ class StateReader:
             return network.encode_state(flat(outputs[STATE])[games], (seats[:, None] == numbers).float())
         places = (games[:, None] * len(order) + order[seats]).flatten()
         planes, features, present = flat(observation.planes), flat(observation.features), flat(outputs[PRESENT])
-        if len(places) >= len(planes):  # then it is quicker to embed each once
+        if planes.is_cuda and len(places) >= len(planes):  # a CUDA graph needs shapes that never change
             parts = (network.encode_state(planes, features) * present[:, None]).index_select(0, places)
-        else:
-            chosen = (array.index_select(0, places) for array in (planes, features))
-            parts = network.encode_state(*chosen) * present[places, None]
+        else:  # each that is present, once
+            needed, which = places.where(present[places], places[0]).unique(return_inverse=True)
+            embedded = network.encode_state(planes.index_select(0, needed), features.index_select(0, needed))
+            parts = embedded.index_select(0, which) * present[places, None]
         joined = parts.view(len(rows), -1)  # a stage of a curriculum may have fewer seats than another
         return torch.nn.functional.pad(joined, (0, network.state_width - joined.shape[1]))
