@@ -1,11 +1,11 @@
 # @package _global_
 # The comparison of methods in docs/results.md. Add algo=pqn, vdn or qmix, or algo.critic=central.
 algo:
-  anneal_steps: 3_000_000
+  anneal_steps: 2_000_000
 cluster:
   learners: 1
 stop:
-  steps: 3_000_000
+  steps: 2_000_000
 evaluation:
   every_seconds: null
   games: 500

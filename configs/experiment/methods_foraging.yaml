@@ -11,9 +11,9 @@ algo:
   gamma: 0.95
   gae_lambda: 0.8
   reward_scale: 4.0
-  anneal_steps: 600_000
+  anneal_steps: 400_000
 stop:
-  steps: 600_000
+  steps: 400_000
 evaluation:
   games: 200
   sample: true # as in the benchmark
