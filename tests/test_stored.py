@@ -5,18 +5,21 @@ import shutil
 
 import numpy as np
 import pytest
+import yaml
 
 import gridarena
 from gridarena import archive
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.files import write_files
+from gridarena.training import command
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
+from gridarena.training.keys import changed
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
@@ -52,8 +55,8 @@ def test_a_run_resumes(commands):
     assert "Resuming" in printed
     assert metrics_of(run)[: len(before)] == before
     assert metrics_of(run)[len(before)]["replay/pool_size"] > 0
-    changed = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
-    commands.run("train", "--config-dir", "run", "--config-name", "config", *changed)
+    other = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
+    commands.run("train", "--config-dir", "run", "--config-name", "config", *other)
     assert metrics_of(run)[-1]["replay/step_share"] > metrics_of(run)[len(before)]["replay/step_share"]
 
 
@@ -122,3 +125,14 @@ def test_a_users_env_is_read_as_its_run_read_it(commands):
     commands.run("train", "--config-dir", ".", "--config-name", "first", "stop.steps=1600")
     assert len(metrics_of(run)) > len(before)
     assert gridarena.load_policy(run).description.network.inputs.shape == (6 * 9 * 3 + 9,)
+
+
+def test_a_run_keeps_the_central_critic_that_it_began_with(tmp_path):
+    run = shutil.copytree(STORED / "run_central", tmp_path / "run")
+    (before,), settings = gridarena.load_policy(run).weights, yaml.safe_load((run / "config.yaml").read_text())
+    assert settings["algo"]["critic"] == "central"
+    del settings["defaults"]
+    command.run(changed(settings, {"run_dir": str(run), "stop.steps": 1000}))
+    (after,) = gridarena.load_policy(run).weights
+    assert after.keys() == before.keys()
+    assert 0 < np.abs(after["critic.0.weight"] - before["critic.0.weight"]).max() < 0.05
