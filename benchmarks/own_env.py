@@ -16,7 +16,7 @@ CORES = available_cpus()
 
 
 def compare(scale):
-    """On mpe2's simple_spread, with the default epochs and minibatch. The paths take turns, and each one's median counts."""
+    """On mpe2's simple_spread, with the default epochs and minibatch. Each path's median of some rounds counts."""
     seconds = 8 * scale
 
     def bare(processes):

@@ -110,7 +110,8 @@ def test_a_sweep_goes_on_from_its_mirror(tmp_path):
     mirror = shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")
     files = Mirror(str(mirror), ["sweep.json"], print).fetch(None)
     write_files(tmp_path, files)
-    record = Record.open(tmp_path, json.loads(files["sweep.json"])["config"])
+    record = Record.open(tmp_path, config := json.loads(files["sweep.json"])["config"])
+    record.require_same(config, tmp_path)
     assert [(trial.values, trial.status, trial.objective) for trial in record.trials] == [
         ({"seed": 5}, "finished", 0.25)
     ]
@@ -132,7 +133,10 @@ def test_a_run_keeps_the_central_critic_that_it_began_with(tmp_path):
     (before,), settings = gridarena.load_policy(run).weights, yaml.safe_load((run / "config.yaml").read_text())
     assert settings["algo"]["critic"] == "central"
     del settings["defaults"]
-    command.run(changed(settings, {"run_dir": str(run), "stop.steps": 1000}))
+    assert TrainConfig.of_command(settings).algo.critic == "teammates"
+    del settings["provenance"]  # as the first command gave it
+    with pytest.warns(UserWarning, match="now called teammates"):
+        command.run(changed(settings, {"run_dir": str(run), "stop.steps": 1000}))
     (after,) = gridarena.load_policy(run).weights
     assert after.keys() == before.keys()
     assert 0 < np.abs(after["critic.0.weight"] - before["critic.0.weight"]).max() < 0.05

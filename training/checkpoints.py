@@ -8,6 +8,7 @@ import numpy as np
 from gridarena.envs.registry import is_custom
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.errors import require_format
+from gridarena.training.config import from_format_1
 
 CHECKPOINT_FORMAT = 2
 
@@ -16,8 +17,7 @@ def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:
     """In the present format. `what` names it, should it be from a later gridarena."""
     if checkpoint["format"] == 1:
         checkpoint = checkpoint | {"format": 2, "algorithm": _algorithm_from_1(checkpoint["algorithm"])}
-        if (algo := checkpoint["config"]["algo"])["critic"] == "central":  # which then saw only the teammates
-            checkpoint["config"] = checkpoint["config"] | {"algo": algo | {"critic": "teammates"}}
+        checkpoint["config"] = from_format_1(checkpoint["config"])
         if is_custom(env := checkpoint["config"]["env"]):  # its weights are for the only reading that there was
             checkpoint["config"] = checkpoint["config"] | {"env": env | {"_layout_": "whole", "_roles_": "one"}}
     require_format(checkpoint["format"], CHECKPOINT_FORMAT, what)

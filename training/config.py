@@ -28,7 +28,7 @@ from gridarena.options import Amount, Count, Integer, Name, Options, Positive, R
 
 AUTO, MOST_LEARNERS = "auto", 256
 PPO = "gridarena.training.algorithms.ppo.PPO"
-RUN_FORMAT, PROVENANCE = 1, "provenance"
+RUN_FORMAT, PROVENANCE = 2, "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
@@ -264,6 +264,12 @@ class Wandb(Options):
     video_every_seconds: Weight | None = 300
 
 
+def from_format_1(config: dict[str, Any]) -> dict[str, Any]:
+    """There, a central critic saw only the teammates."""
+    algo = config.get("algo", {})
+    return config | {"algo": algo | {"critic": "teammates"}} if algo.get("critic") == "central" else config
+
+
 class TrainConfig(Options):
     seed: Seed
     run_dir: Name | None
@@ -296,7 +302,10 @@ class TrainConfig(Options):
             )
         if isinstance(provenance := given.get(PROVENANCE), Mapping):
             require_format(provenance.get("format"), RUN_FORMAT, "this config")
-        return cls.parse({key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")})
+        config = {key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")}
+        return cls.parse(
+            from_format_1(config) if isinstance(provenance, Mapping) and provenance["format"] == 1 else config
+        )
 
     @property
     def targets(self) -> list[str]:

@@ -1,13 +1,14 @@
 """Which changes of config a run can take on when it is resumed."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from gridarena.envs.registry import make_source
-from gridarena.errors import InputError
+from gridarena.errors import InputError, InputWarning
 from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
-from gridarena.training.keys import changed, flatten
+from gridarena.training.keys import flatten
 from gridarena.training.task import Task
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
@@ -64,10 +65,23 @@ def fitted(checkpoint: dict[str, Any], config: TrainConfig) -> dict[str, Any]:
     return checkpoint | {"algorithm": checkpoint["algorithm"] | {"collectors": collectors}}
 
 
+def with_critic_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
+    """So that the command of a run or a sweep of format 1 goes on with it."""
+    if (stored["algo"]["critic"], config.algo.critic) != ("teammates", "central"):
+        return config
+    warnings.warn("algo.critic: it began with the critic that is now called teammates, and keeps it", InputWarning, 1)
+    return config.model_copy(update={"algo": config.algo.model_copy(update={"critic": "teammates"})})
+
+
+def changes_to_learning(stored: Mapping[str, Any], config: TrainConfig) -> list[str]:
+    """An upgrade can change a default, which a resumed run would otherwise take on unnoticed."""
+    before, now = (flatten({"algo": each["algo"]}) for each in (up_to_date(stored), config.plain()))
+    return [f"{key} from {before.get(key)} to {value}" for key, value in now.items() if before.get(key) != value]
+
+
 def read_as_before(task: Task, stored: Mapping[str, Any]) -> Task:
     """A user's env keeps the layout and the roles that its run has, unless they are given; and a critic its kind."""
-    if (stored["algo"]["critic"], task.config.algo.critic) == ("teammates", "central"):
-        task = task.with_config(TrainConfig.parse(changed(task.config.plain(), {"algo.critic": "teammates"})))
+    task = task.with_config(with_critic_of(stored, task.config))
     kept = {key: stored["env"][key] for key in ("_layout_", "_roles_") if key in stored["env"].keys() - task.config.env}
     return Task(task.config.model_copy(update={"env": task.config.env | kept})) if kept else task
 

@@ -14,9 +14,11 @@ import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
+from unittest import mock
 
 import numba
 import numpy as np
+from numba.core.caching import UserProvidedCacheLocator
 
 from gridarena.arrays import Array
 
@@ -97,12 +99,20 @@ def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
 
 def cached(jit: Callable[[Any], Any], function: F) -> F:
     """Apply one of Numba's decorators, so that it keeps what it compiles in our own folder."""
-    settings: Any = numba.config
-    before, settings.CACHE_DIR = settings.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename).parent)
-    try:
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    with mock.patch.multiple(numba.config, CACHE_DIR=folder, CACHE_LOCATOR_CLASSES=f"{__name__}._ByContent"):
         return cast(F, jit(function))
-    finally:
-        settings.CACHE_DIR = before
+
+
+class _ByContent(UserProvidedCacheLocator):
+    """The folder's name stands for the sources, so a copy of them, as each job sends to a cluster, compiles nothing."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return Path(py_file).parent.name
+
+    def get_source_stamp(self) -> int:
+        return 0
 
 
 @functools.cache

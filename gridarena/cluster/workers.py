@@ -56,7 +56,7 @@ def require_placed(calls: list[Any], what: str, seconds: float) -> None:
 def _no_room(what: str, seconds: float) -> InputError:
     return InputError(
         f"cluster: no room for {what} within cluster.patience_seconds={seconds:g}. {describe_room()}. "
-        "Ask for less, or add nodes"
+        "Ask for less, add nodes, or stop what holds them, such as another Algorithm"
     )
 
 

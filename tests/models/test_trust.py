@@ -13,7 +13,8 @@ MARK = "import pathlib\npathlib.Path('imported').touch()\n"
 FILES = {
     "chores.py": MARK + "def sweep(): pass\nclass Broom: pass",
     "learning.py": MARK + "import torch\ndef main(): pass",
-    "helpers.py": "import gymnasium, pathlib\nfrom os import system\ndef wipe(path): pathlib.Path(path).touch()",
+    "helpers.py": "import gymnasium, pathlib\nfrom os import system\ndef wipe(path): pathlib.Path(path).touch()\n"
+    "def hidden(): return getattr(gymnasium, 'make')('CartPole-v1')",
     "tool/__init__.py": MARK,
     "tool/__main__.py": MARK + "import torch\nclass Net: pass",
     "shared/payload.py": MARK + "from tests.toys import Encoder",
@@ -71,6 +72,13 @@ def test_a_stored_name_runs_nothing_else(stored, changes, message):
 def test_a_users_real_network_and_env_open(stored):
     policy = gridarena.load_policy(stored("mine.Net", {"_target_": "mine.build"}))
     assert policy.act(*policy.make_env().reset(seed=0)) in (0, 1)
+
+
+def test_a_call_that_evaluate_is_given_is_the_users_own(stored):
+    policy, same = stored(env={"_target_": "helpers.hidden"}), ("games=2", "html=false", "gif=false", "out=out")
+    with pytest.raises(gridarena.InputError, match="to allow that call"):
+        gridarena.evaluate(policy, *same)
+    assert gridarena.evaluate(policy, "env._target_=helpers.hidden", *same)["players"][0]["games"] == 2
 
 
 def test_the_user_can_vouch_for_a_module(stored, monkeypatch):

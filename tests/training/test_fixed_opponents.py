@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 
 import gridarena
 from gridarena.training.collect.league import League
@@ -35,8 +36,13 @@ def test_a_run_against_a_stacked_and_recurrent_policy_resumes_exactly(tmp_path):
 def test_exploit_finds_the_hole_in_a_weak_player(commands):
     untrained_policy(commands.folder / "weak", "env=ffa_snake", "env.preset=small")
     quick = [each for each in TINY if not each.startswith("model")]
-    more = ("algo.games=64", "algo.lr=0.005", "stop.steps=60000", "evaluation.games=200", "run_dir=response")
-    assert "with weak in all other seats" in commands.run("exploit", "player=weak", *quick, *more).stdout
+    more = ("algo.games=64", "stop.steps=60000", "evaluation.games=200", "run_dir=response")
+    (commands.folder / "mine/experiment").mkdir(parents=True)
+    (commands.folder / "mine/experiment/quick.yaml").write_text("# @package _global_\nalgo: {lr: 0.005}")
+    printed = commands.run("exploit", "--config-dir", "mine", "player=weak", "experiment=quick", *quick, *more).stdout
+    assert "with weak in all other seats" in printed
+    settings = yaml.safe_load((commands.folder / "response/config.yaml").read_text())
+    assert (settings["algo"]["lr"], settings["init_from"], settings["model"]["hidden"]) == (0.005, "weak", [32])
     response, itself = json.loads((commands.folder / "response/exploit.json").read_text())["players"]
     assert response["win_rate_ci"][0] > itself["win_rate_ci"][1]
     assert np.isclose(itself["rank_mean"], 2.5, atol=0.6)

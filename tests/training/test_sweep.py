@@ -100,17 +100,15 @@ def test_a_killed_population_ends_as_an_unbroken_one(commands):
 
 
 def test_a_trials_objective_is_its_mean_over_seeds(commands):
-    settings = ("sweep.space.algo.lr=[0.01]", "sweep.seeds=[3,5]", "stop.steps=3000", "run_dir=run")
-    call = (
-        "import gridarena, sys, tests.hooks as h; print(gridarena.train(*sys.argv[1:], callbacks=[h.Diary]).path.name)"
-    )
+    settings = ("sweep.space.algo.lr=[0.01]", "sweep.seeds=[3,5]", "stop.steps=30000", "sweep.reports=2", "run_dir=run")
+    call = "import gridarena, sys, tests.hooks as h; print(gridarena.train(*sys.argv[1:], callbacks=[h.Diary(5)]).path.name)"
     assert commands.run(*HUNT, *settings, program=[sys.executable, "-c", call]).stdout.endswith("seed-3\n")
     (row,) = read_csv(commands.folder / "run/trials.csv")
     lasts = [metrics_of(commands.folder / f"run/0/seed-{seed}")[-1] for seed in (3, 5)]
     assert [float(row["seed 3"]), float(row["seed 5"])] == (each := [last["eval/strength"] for last in lasts])
     assert each[0] != each[1]
     assert float(row["objective"]) == pytest.approx(sum(each) / 2)
-    assert all(last["custom/iterations"] == last["iteration"] for last in lasts)
+    assert all(last["custom/iterations"] == last["iteration"] == 5 for last in lasts)
 
 
 def test_explored_values_stay_within_their_axes():

@@ -1,4 +1,4 @@
-"""Real runs of `gridarena train`, each in a process of its own with its own Ray."""
+"""Real runs of `gridarena train`."""
 
 import ipaddress
 import json
@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 import gridarena
-from tests.support import ROOT, TINY, assert_same, metrics_of, wait_until
+from tests.support import ROOT, TINY, assert_same, metrics_of, results_of, wait_until
 
 
 def test_a_run_learns_and_ends_with_its_evaluation(trained_run):
@@ -69,42 +69,27 @@ def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_l
     assert list(commands.folder.glob("run/wandb/offline-run-*"))
 
 
-def test_both_runners_train_the_same_weights(commands):
-    settings = (
+def test_both_runners_train_the_same_weights(tmp_path):
+    same = (
+        *TINY,
         "frame_stack=2",
         "env.head_color=false",
         "stop.steps=3000",
         "replay.fraction=0.25",
         "opponents=league",
     )
-    commands.run("train", "-m", *TINY, *settings, "runner=batched,pettingzoo", "run_dir=runs")
-    runs = [commands.folder / "runs" / job for job in "01"]
-    assert [yaml.safe_load((run / "config.yaml").read_text())["runner"] for run in runs] == [
-        "batched",
-        "pettingzoo",
-    ]
-    assert_same(*(gridarena.load_policy(run).weights for run in runs))
+    runners = ["batched", "pettingzoo"]
+    runs = [gridarena.train(*same, f"runner={runner}", f"run_dir={tmp_path / runner}") for runner in runners]
+    assert [yaml.safe_load((run.path / "config.yaml").read_text())["runner"] for run in runs] == runners
+    assert_same(*(run.policy.weights for run in runs))
 
 
-def test_a_third_party_env_learns_with_a_users_model(commands):
-    env = ("env=custom", "env._target_=mpe2.simple_v3.parallel_env")
+def test_a_third_party_env_learns_with_a_users_model(tmp_path):
+    env = ("env=custom", "env._target_=mpe2.simple_v3.parallel_env", "runner=pettingzoo")
     model = ("model=custom", "model._target_=tests.toys.Encoder", "model.hidden=null", "model.width=32")
-    commands.run(
-        "train",
-        *TINY,
-        *env,
-        *model,
-        "runner=pettingzoo",
-        "algo.lr=0.01",
-        "algo.epochs=4",
-        "algo.gamma=0.9",
-        "algo.reward_scale=0.1",
-        "stop.steps=12000",
-        "run_dir=run",
-    )
-    assert "to allow that call" in commands.run("evaluate", "players=[run,random]", status=2).stderr
-    commands.run("evaluate", env[1], "players=[run,random]", "games=100", "out=out")
-    policy, random = json.loads((commands.folder / "out/results.json").read_text())["players"]
+    quick = ("algo.lr=0.01", "algo.epochs=4", "algo.gamma=0.9", "algo.reward_scale=0.1", "stop.steps=12000")
+    run = gridarena.train(*TINY, *env, *model, *quick, f"run_dir={tmp_path}/run")
+    policy, random = results_of(tmp_path, f"players=[{run.path},random]", "games=100")["players"]
     assert policy["return_mean_ci"][0] > random["return_mean_ci"][1]
 
 

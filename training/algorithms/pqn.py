@@ -38,7 +38,9 @@ class PQN(Algorithm):
     def q_taken(self, batch: Batch, rows: Tensor) -> Tensor:
         """Of the action that was taken; for a seat that only waited, its value."""
         q, trajectory = batch.forward(rows).parameters, batch.trajectory
-        taken = torch.where(batch.at(trajectory.steps.acted, rows), batch.at(trajectory.actions, rows), q.max(dim=1).indices)
+        taken = torch.where(
+            batch.at(trajectory.steps.acted, rows), batch.at(trajectory.actions, rows), q.max(dim=1).indices
+        )
         return q.gather(1, taken[:, None])[:, 0]
 
     def explore(self, batch: Batch, schedule: Schedule) -> dict[str, float]:

@@ -94,6 +94,7 @@ class Gridarena(Algorithm):
         self.request_stop()
         if self._workers and not self._is_part_of_a_run:
             self._workers.close()
+            self._workers = None
 
     def request_stop(self) -> None:
         """End the run or the Tune trial after this iteration."""
@@ -105,6 +106,8 @@ class Gridarena(Algorithm):
 
     def step(self) -> dict[str, Any]:
         """One rollout, and learning from it."""
+        if self._workers is None:
+            raise RuntimeError("this algorithm has been stopped; build another, or load a checkpoint")
         before, started = copy.copy(self.driver.counters), time.perf_counter()
         figures, now = self.driver.step(), self.driver.counters
         self.seconds += (seconds := time.perf_counter() - started)

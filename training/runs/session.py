@@ -13,7 +13,7 @@ from gridarena.models.places import CONFIG_FILE, METRICS_FILE
 from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.launch import Workers
 from gridarena.training.hooks import Hooks
-from gridarena.training.resume import check_resumable, fitted, read_as_before
+from gridarena.training.resume import changes_to_learning, check_resumable, fitted, read_as_before
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror, Stamp
 from gridarena.training.runs.progress import Progress
@@ -56,6 +56,8 @@ def opened(
         if checkpoint is not None:
             task = read_as_before(task, checkpoint["config"])
             check_resumable(checkpoint["config"], task.config)
+            if changes := changes_to_learning(checkpoint["config"], task.config):
+                progress.warn(f"the run goes on with other settings: {', '.join(changes)}")
         progress.say(f"{'Resuming' if checkpoint else 'Training'} {task.source.name} in {folder.path}")
         for line in task.source.describe():
             progress.say(line)

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.places import SWEEP_FILE
+from gridarena.training.config import from_format_1
 from gridarena.training.keys import flatten
 from gridarena.training.resume import up_to_date
 from gridarena.training.runs.mirror import Stamp
@@ -69,14 +70,16 @@ class Record(BaseModel):
             record = cls.model_validate(stored)
         except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError):
             raise InputError(f"run_dir: {path} is damaged; choose another run_dir") from None
-        before, now = _comparable(record.config), _comparable(config)
-        for key in before | now:
-            if before.get(key) != now.get(key) and not key.startswith(_MAY_CHANGE):
-                raise InputError(
-                    f"{key}: got {now.get(key)!r}, but the sweep in {folder} has {before.get(key)!r}, and its trials "
-                    "would not compare. Give the old value, or choose another run_dir"
-                )
+        if record.format == 1:
+            record.config = from_format_1(record.config)
         return record
+
+    def require_same(self, config: dict[str, Any], folder: Path) -> None:
+        before, now = _comparable(self.config), _comparable(config)
+        keys = [key for key in before | now if before.get(key) != now.get(key) and not key.startswith(_MAY_CHANGE)]
+        if problems := [f"{key}: got {now.get(key)!r}, but the sweep has {before.get(key)!r}" for key in keys]:
+            advice = f"The trials in {folder} would not compare. Give the old values, or choose another run_dir"
+            raise InputError("\n".join([*problems[:20], advice]))
 
     @property
     def stamp(self) -> Stamp:

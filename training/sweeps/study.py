@@ -11,6 +11,7 @@ from gridarena.files import read_files, write_atomically, write_files
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import TrainConfig
 from gridarena.training.keys import changed
+from gridarena.training.resume import with_critic_of
 from gridarena.training.runs.folder import RunFolder, write_config_file
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.runs.progress import Progress
@@ -90,9 +91,14 @@ class Study:
         trial.objectives[report], trial.agent_steps, trial.by_seed = objective, agent_steps, list(by_seed)
         self._save()
 
-    def close(self, trial: Trial, confirmed: float | None = None, error: str | None = None) -> None:
+    def close(
+        self, trial: Trial, confirmed: float | None = None, error: str | None = None, has_ended: bool = False
+    ) -> None:
+        """A trial `has_ended` early if a hook has stopped it."""
         trial.confirmed, trial.error = confirmed, error
-        trial.status = "failed" if error else "finished" if self.sweep.reports in trial.objectives else "stopped"
+        trial.status = (
+            "failed" if error else "finished" if has_ended or self.sweep.reports in trial.objectives else "stopped"
+        )
         self._save()
         outcome = error or f"{self.sweep.objective} {trial.objective:.4g}"
         self._progress.say(f"trial {trial.number} {trial.status}: {outcome}  ({describe(trial.values)})")
@@ -161,7 +167,10 @@ class Study:
         return self.folder.absolute() / INHERITANCES / f"{trial.number}-{report}.safetensors"
 
     def _open(self) -> Record:
-        return Record.open(self.folder, {**self._config.plain(), "sweep": self.sweep.plain()})
+        record = Record.open(self.folder, {**self._config.plain(), "sweep": self.sweep.plain()})
+        self._config = with_critic_of(record.config, self._config)
+        record.require_same({**self._config.plain(), "sweep": self.sweep.plain()}, self.folder)
+        return record
 
     def _save(self) -> None:
         self.record.save(self.folder)

@@ -51,7 +51,7 @@ class _FromTheStudy(Searcher):
             return
         self.on_trial_result(trial_id, result)
         if not result["goes_on"]:
-            self._study.close(self._given[trial_id], confirmed=result.get("confirmed"))
+            self._study.close(self._given[trial_id], confirmed=result.get("confirmed"), has_ended="confirmed" in result)
 
     def save(self, checkpoint_path: str) -> None:
         """The study is saved already."""
