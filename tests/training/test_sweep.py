@@ -101,7 +101,9 @@ def test_a_killed_population_ends_as_an_unbroken_one(commands):
 
 def test_a_trials_objective_is_its_mean_over_seeds(commands):
     settings = ("sweep.space.algo.lr=[0.01]", "sweep.seeds=[3,5]", "stop.steps=30000", "sweep.reports=2", "run_dir=run")
-    call = "import gridarena, sys, tests.hooks as h; print(gridarena.train(*sys.argv[1:], callbacks=[h.Diary(5)]).path.name)"
+    call = (
+        "import gridarena as g, sys, tests.hooks as h; print(g.train(*sys.argv[1:], callbacks=[h.Diary(5)]).path.name)"
+    )
     assert commands.run(*HUNT, *settings, program=[sys.executable, "-c", call]).stdout.endswith("seed-3\n")
     (row,) = read_csv(commands.folder / "run/trials.csv")
     lasts = [metrics_of(commands.folder / f"run/0/seed-{seed}")[-1] for seed in (3, 5)]
