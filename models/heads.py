@@ -46,14 +46,18 @@ class Mixer(nn.Module):
 
     def __init__(self, state_width: int, members: int) -> None:
         super().__init__()
+        self.norm = nn.LayerNorm(state_width)  # with no target network, as in the members' own layers
         self.first_weights, self.first_biases = (
-            nn.Linear(state_width, members * self.WIDTH),
-            nn.Linear(state_width, self.WIDTH),
+            linear(state_width, members * self.WIDTH, 0.01),
+            linear(state_width, self.WIDTH, 0.01),
         )
-        self.last_weights, self.last_bias = nn.Linear(state_width, self.WIDTH), nn.Linear(state_width, 1)
+        self.last_weights, self.last_bias = linear(state_width, self.WIDTH, 0.01), linear(state_width, 1, 0.01)
+        for weights in (self.first_weights, self.last_weights):  # so that it begins as a plain sum, whatever the state
+            nn.init.constant_(weights.bias, self.WIDTH**-0.5)
 
     def forward(self, values: Tensor, state: Tensor) -> Tensor:
         """(batch, members) and (batch, state_width) give (batch,)."""
+        state = self.norm(state)
         weights = self.first_weights(state).abs().view(len(state), -1, self.WIDTH)[:, : values.shape[1]]
         hidden = nn.functional.elu((values[:, :, None] * weights).sum(dim=1) + self.first_biases(state))
         mixed: Tensor = (hidden * self.last_weights(state).abs()).sum(dim=1) + self.last_bias(state)[:, 0]

@@ -50,6 +50,7 @@ def plain_state(batch, turn, game, seat):
 
 def plain_mixer(mixer, q, state):
     """Figure 2 of the paper."""
+    state = mixer.norm(state)
     first = mixer.first_weights(state).abs().view(len(q), -1)
     hidden = torch.nn.functional.elu(q @ first + mixer.first_biases(state))
     return hidden @ mixer.last_weights(state).abs() + mixer.last_bias(state)[0]
