@@ -10,7 +10,7 @@ from gridarena.machine import available_cpus
 from gridarena.training.config import AUTO, TrainConfig
 from gridarena.training.task import Task
 
-MOST_AUTO_LEARNERS = 8  # see "Learners" in docs/results.md
+MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
 LEARNER_BYTES = 2**29  # its libraries and its network
 MOST_DEFAULT_THREADS = 4
 # An MLP this narrow gains little from a second thread, and is ten times slower whenever that thread waits for a core.
