@@ -1,5 +1,6 @@
 """The games, and what is needed to write another. Importing this imports neither torch nor Ray."""
 
+import gridarena.envs.official.game
 import gridarena.envs.pacman.game  # noqa: F401 (registers the four variants)
 from gridarena.envs.adapters.gym_env import gymnasium_env
 from gridarena.envs.battlesnake.env import BattleSnake

@@ -15,6 +15,7 @@ from gridarena.envs.narrator import Narrator
 from gridarena.envs.results import Results
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.device import Device
+from gridarena.envs.sim.thinker import Budget, Thinker
 from gridarena.envs.source import Source
 from gridarena.envs.state import State
 from gridarena.envs.view import Inputs, View
@@ -41,6 +42,8 @@ class Game(Source, Generic[OptionsT, StateT]):
     """The moves that a person makes with "up", "down", "left" and "right"."""
     env_methods: ClassVar[Sequence[str]] = ()
     """Methods of this class that its PettingZoo and Gymnasium envs offer too."""
+    thinker_names: ClassVar[Sequence[str]] = ()
+    """Scripted players that search within a budget. They are slow, and so play only where they are asked for."""
 
     def __init__(self, options: OptionsT) -> None:
         self.options = options
@@ -82,6 +85,10 @@ class Game(Source, Generic[OptionsT, StateT]):
         """Scripted players, weakest first. Every game has `random` besides."""
         return {}
 
+    def thinker(self, name: str, budget: Budget | None, state: StateT) -> Thinker:
+        """One of `thinker_names`, for the games of that state."""
+        raise NotImplementedError
+
     def info(self, state: StateT, game: int) -> dict[str, Any]:
         """Entries to add to every agent's info."""
         return {}
@@ -120,6 +127,10 @@ class Game(Source, Generic[OptionsT, StateT]):
     def position(self, state: StateT, game: int) -> dict[str, Any]:
         """The board in a form that people write, if `start` takes a "position"."""
         raise InputError(f"{self.name} has no positions; use snapshot()")
+
+    def request(self, state: StateT, game: int, seat: int, game_id: str = "gridarena") -> dict[str, Any]:
+        """What a seat is sent, if the game is played over HTTP."""
+        raise InputError(f"{self.name} is not played over HTTP; official_battlesnake is")
 
     # Snapshots
 

@@ -13,8 +13,7 @@ from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
-from gridarena.evaluation.players.own import Own
-from gridarena.evaluation.players.player import Player
+from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.roster import player_in
 from gridarena.safety.shielded import shielded
 from gridarena.training.config import TrainConfig
@@ -103,8 +102,9 @@ class Task:
             return "runners play them"
         if self.config.runner == "pettingzoo":
             return "they are PettingZoo envs" if isinstance(self.source, Game) else "they are your own env's"
-        if any(isinstance(self.players[name], Own) for name in self.config.opponents.players):
-            return "a python: player is among the opponents"
+        for name in self.config.opponents.players:
+            if type(self.players[name]) not in (Scripted, Trained):
+                return f"the opponent {name} plays there"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
 
     @property

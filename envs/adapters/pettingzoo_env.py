@@ -68,6 +68,10 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
     def action_masks(self, agent: str) -> list[bool]:
         return self._single.mask(self._seat(agent))
 
+    def request(self, agent: str) -> dict[str, Any]:
+        """The body that an agent would be sent over HTTP now, in a game that is played that way."""
+        return self._single.game.request(self._single.state, 0, self._seat(agent))
+
     def _seat(self, agent: str) -> int:
         if agent not in self._seats:
             raise InputError(f"there is no agent {agent!r}; the agents are {', '.join(self._seats)}")

@@ -65,7 +65,7 @@ class SingleGame:
         """Unknown `options` are passed over, as PettingZoo's API test requires."""
         options = options or {}
         given = [key for key in ("snapshot", *self.game.start_options) if key in options]
-        for key in ("position", "length"):  # these two mean something in other games
+        for key in ("position", "length", "request"):  # these mean something in other games
             if key in options and key not in given:
                 raise InputError(f"reset options: {self.game.name} cannot start from a {key}")
         if len(given) > 1:

@@ -1,6 +1,6 @@
 """The simulator that steps a game's rules directly, over arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,9 @@ class ArraySimulator(Simulator):
         self._progress = _Progress(state.status, self.over, self.turns, state.alive, self.acting, stale, moved)
         self._may_replay = device.zeros(size, np.bool_)
         self._watched: list[tuple[View[Any], Frame, Observation]] = []
+        self.listeners: list[Callable[[Outcome], None]] = []
+        """They hear of each step while its games still stand as it left them."""
+        self.closers: list[Callable[[], None]] = []
         self._shared: dict[tuple[int, str], Observer] = {}
 
     def observer(self, frames: int = 1, view: Mapping[str, Any] | None = None) -> Observer:
@@ -67,7 +70,14 @@ class ArraySimulator(Simulator):
         outcome.rewards[:] = outcome.costs[:] = 0
         self.game.step(self.state, moves, outcome.rewards, outcome.costs)
         _take_stock(self.over, self._progress, self._dead, outcome)
+        for listener in self.listeners:
+            listener(outcome)
         return outcome
+
+    def overwrite(self, game: int, dumped: Mapping[str, Any]) -> None:
+        """Let a turn end in a state that has come from elsewhere. Frame stacks and memory go on."""
+        self.game.load(self.state, game, dumped)
+        _replaced(np.arange(len(self.over)) == game, self._progress, self._dead, not self.over[game])
 
     def truncate(self, which: Array) -> None:
         _truncate(which, self._progress)
@@ -105,6 +115,10 @@ class ArraySimulator(Simulator):
 
     def picture(self, game: int) -> Image:
         return self.game.picture(self.state, game)
+
+    def close(self) -> None:
+        for close in self.closers:
+            close()
 
     def _state_arrays(self) -> dict[str, Array]:
         return {f"state.{name}": array for name, array in self.state._asdict().items()}

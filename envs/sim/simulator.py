@@ -89,6 +89,11 @@ class Simulator(ABC):
     def blank_snapshots(self, count: int) -> Snapshots:
         return self._rows().blank(count)
 
+    def rows_like(self, other: "Simulator", memories: Mapping[str, Any]) -> Snapshots:
+        """The games themselves, as another simulator can load them. `memories` stand for that one's, by name."""
+        arrays = {**self._rows().arrays, **memories}
+        return Snapshots({name: arrays[name] for name in other._rows().arrays}, self.device)
+
     # The turn loop. What these change is observed only by `observe`, so that a turn needs to do that once.
 
     def begin(self, which: Array, seeds: Array, options: Mapping[str, Any] | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import colorsys
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from gridarena.envs.snakes.board import DX, DY, NOWHERE, UP, Grid
 
 _APPLE: Color = (244, 81, 92)
 _LEAF: Color = (110, 200, 110)
+_HAZARD: Color = (84, 48, 104)
 _HUES = (0.53, 0.09, 0.36, 0.77, 0.15, 0.90, 0.62, 0.45)
 _MOST_LISTED = 16
 
@@ -29,6 +31,7 @@ class Scene(NamedTuple):
     snakes: list[Portrait]
     food: list[tuple[int, int]]
     turn: str
+    hazards: Sequence[tuple[int, int]] = ()
 
 
 def seat_colors(teams: Sequence[int]) -> list[Color]:
@@ -47,6 +50,8 @@ def sketch(scene: Scene) -> Canvas:
     canvas = Canvas(*scene.grid, lines=len(listed) + 1)
     for x, y in itertools.product(range(scene.grid.width), range(scene.grid.height)):
         canvas.block((x, y), (x, y), 0.5, TILES[(x + y) % 2])
+    for point in scene.hazards:
+        canvas.block(point, point, 0.46, _HAZARD, rounding=0.1)
     for x, y in scene.food:
         canvas.disc((x, y + 0.04), 0.27, _APPLE)
         canvas.disc((x + 0.1, y - 0.26), 0.09, _LEAF)
@@ -63,6 +68,7 @@ def _draw_snake(canvas: Canvas, snake: Portrait) -> None:
     for index, (near, far) in reversed(list(enumerate(itertools.pairwise(snake.body)))):
         along = (index + 1) / len(snake.body)
         radius = 0.36 - 0.1 * along
+        near = near if math.dist(near, far) == 1 else far  # a body may cross a wrapped edge
         canvas.block(near, far, radius, blend(snake.color, BACKGROUND, 0.4 * along), rounding=radius * 0.9)
     x, y = snake.body[0]
     canvas.disc((x, y), 0.43, snake.color)
@@ -77,6 +83,8 @@ def _draw_snake(canvas: Canvas, snake: Portrait) -> None:
 def text(scene: Scene) -> str:
     """Two characters a cell, so that cells come out square. It reads without its colours too."""
     rows = [[ansi("· ", DIM)] * scene.grid.width for _ in range(scene.grid.height)]
+    for x, y in scene.hazards:
+        rows[y][x] = ansi("░░", _HAZARD)
     for x, y in scene.food:
         rows[y][x] = ansi("● ", _APPLE)
     for snake in scene.snakes:

@@ -1,5 +1,6 @@
 """The part of `Game` that is the same for every snake game."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -8,7 +9,7 @@ from PIL.Image import Image
 from gridarena.arrays import Array
 from gridarena.envs.canvas import Canvas
 from gridarena.envs.compiled import CompiledGame
-from gridarena.envs.game import OptionsT
+from gridarena.envs.game import OptionsT, StateT
 from gridarena.envs.snakes import board, drawing, players, positions
 from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.search import Movement, search_scratch
@@ -24,8 +25,33 @@ _EPITAPHS = {
 }
 
 
-class SnakeGame(CompiledGame[OptionsT, Snakes]):
+class DrawnSnakes(CompiledGame[OptionsT, StateT]):
+    """Any game of snakes, whatever its state, as long as that has their `fate`."""
+
     keys: ClassVar[Mapping[str, int]] = {name: move for move, name in enumerate(board.DIRECTION_NAMES)}
+
+    @abstractmethod
+    def scene(self, s: StateT, g: int) -> drawing.Scene: ...
+
+    @property
+    def player_names(self) -> Sequence[str]:
+        return ["random", "greedy", "flood_fill"]
+
+    def text(self, state: StateT, game: int) -> str:
+        return drawing.text(self.scene(state, game))
+
+    def picture(self, state: StateT, game: int) -> Image:
+        return self.sketch(state, game).finish()
+
+    def sketch(self, state: StateT, game: int) -> Canvas:
+        return drawing.sketch(self.scene(state, game))
+
+    def fates(self, state: StateT, games: Array) -> Array:
+        fates: Array = state._asdict()["fate"][games]
+        return fates
+
+
+class SnakeGame(DrawnSnakes[OptionsT, Snakes]):
     start_options: ClassVar[Sequence[str]] = ("position",)
     has_health: ClassVar[bool] = False
     """Whether positions and pictures give a snake's health; otherwise they give its score."""
@@ -37,10 +63,6 @@ class SnakeGame(CompiledGame[OptionsT, Snakes]):
 
     def new_state(self, size: int) -> Snakes:
         return Snakes.blank(size, len(self.agents), self.grid)
-
-    @property
-    def player_names(self) -> Sequence[str]:
-        return ["random", "greedy", "flood_fill"]
 
     def play_where(self, player: str, state: Snakes, seats: Array, noise: Array, moves: Array) -> None:
         players.play(search_scratch(state), seats, state, self.movement, player == "flood_fill", noise, moves)
@@ -64,19 +86,7 @@ class SnakeGame(CompiledGame[OptionsT, Snakes]):
     def load(self, state: Snakes, game: int, dumped: Mapping[str, Any]) -> None:
         positions.load(state, game, self.grid, dumped, self.has_health)
 
-    def text(self, state: Snakes, game: int) -> str:
-        return drawing.text(self._scene(state, game))
-
-    def picture(self, state: Snakes, game: int) -> Image:
-        return self.sketch(state, game).finish()
-
-    def sketch(self, state: Snakes, game: int) -> Canvas:
-        return drawing.sketch(self._scene(state, game))
-
-    def fates(self, state: Snakes, games: Array) -> Array:
-        return state.fate[games]
-
-    def _scene(self, s: Snakes, g: int) -> drawing.Scene:
+    def scene(self, s: Snakes, g: int) -> drawing.Scene:
         snakes = []
         for seat, color in enumerate(drawing.seat_colors(self.teams)):
             alive, health = bool(s.alive[g, seat]), board.FULL_HEALTH - int(s.hunger[g, seat])

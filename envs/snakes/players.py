@@ -21,10 +21,15 @@ def _merit(s: Snakes, g: int, seat: int, movement: Movement, cell: int, search: 
     territory, own_food = explore(s, g, seat, movement, cell, search, search.rivals)
     food = min(50, own_food if own_food < FAR else any_food + 4)  # what a rival reaches first is likely gone
     is_fed = movement.starves_at - s.hunger[g, seat] > min(food, 20) + SPARE_HEALTH
+    return weigh(territory, room, need, risk(s, g, seat, movement, cell), food, is_fed)
+
+
+@rule
+def weigh(territory: int, room: int, need: int, collision: float, food: int, is_fed: bool) -> float:
     return float(
         territory
         - TRAPPED * max(0.0, 1 - room / need)
-        - COLLISION * risk(s, g, seat, movement, cell)
+        - COLLISION * collision
         - CRAMPED * max(0.0, 1 - territory / need)
         - (FED_APPETITE if is_fed else HUNGRY_APPETITE) * food
     )

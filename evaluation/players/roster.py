@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gridarena.envs.game import Game
 from gridarena.envs.registry import game_names, is_custom, make_source
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
@@ -13,6 +14,8 @@ from gridarena.evaluation.players.language.settings import LanguageSettings
 from gridarena.evaluation.players.optimal import Optimal, is_optimal
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.remote import SCHEMES, Remote
+from gridarena.evaluation.players.thinking import SEARCH, Searching, Thinking, searched_policy, split_budget
 from gridarena.models.places import (
     CHAMPION,
     CHECKPOINTS,
@@ -41,22 +44,27 @@ def seat_players(
     names = [each for name in names for each in expanded(name)]
     if len(names) > MOST_PLAYERS:
         raise InputError(f"players: got {len(names)}, and at most {MOST_PLAYERS} are allowed")
-    policies = [_find_policy(name) for name in names]
+    policies = [_find_policy(searched_policy(name)) for name in names]
     source = _source(next(filter(None, policies), None), env)
     return source, [_player(source, *each, sample, shield, language) for each in zip(names, policies, strict=True)]
 
 
 def player_in(source: Source, name: str) -> Player:
     """One that is to play this game as it usually does."""
-    return _player(source, name, _find_policy(name), None, True, None)
+    return _player(source, name, _find_policy(searched_policy(name)), None, True, None)
 
 
 def _player(
     source: Source, name: str, policy: "Policy | None", sample: bool | None, shield: bool, llm: LanguageSettings | None
 ) -> Player:
-    if name == CHAMPION and policy is None:
-        policy = _champion(source)
-    return _trained(name, policy, source, sample, shield) if policy else _other(name, source, llm)
+    if (path := searched_policy(name)) == CHAMPION and policy is None:
+        policy = _find_policy(path := _champion(source))
+    if policy is None and name.startswith(SEARCH):
+        raise InputError(f"players: {name}: what follows {SEARCH} should be a run, a policy folder or {CHAMPION}")
+    if policy is None:
+        return _other(name, source, llm)
+    player = _trained(name, policy, source, sample, shield)
+    return Searching.around(player, path, source) if name.startswith(SEARCH) else player
 
 
 def targets_of(players: list[Player]) -> list[str]:
@@ -86,7 +94,8 @@ def _is_stored(path: Path) -> bool:
 
 def _find_policy(name: str) -> "Policy | None":
     """The policy that `name` stands for; None if it is not the path of one."""
-    is_a_word = name.isidentifier() or is_optimal(name) or name.partition(":")[0] in (OWN, ENDPOINT, CALLABLE)
+    has_kind = name.partition(":")[0] in (OWN, ENDPOINT, CALLABLE, *SCHEMES)
+    is_a_word = split_budget(name)[0].isidentifier() or is_optimal(name) or has_kind
     if is_a_word and not _is_stored(Path(name).expanduser()):
         return None
     from gridarena.models.storage import load_policy  # scripted players need no torch
@@ -107,10 +116,10 @@ def _source(first: "Policy | None", env: dict[str, object]) -> Source:
     )
 
 
-def _champion(source: Source) -> "Policy | None":
+def _champion(source: Source) -> str:
     if (name := champion_of(source)) is None:
         raise InputError(f"players: no {CHAMPION} comes with {source.name}; there are {', '.join(champion_names())}")
-    return _find_policy(name)
+    return name
 
 
 def _trained(name: str, policy: "Policy", source: Source, sample: bool | None, shield: bool) -> Trained:
@@ -133,9 +142,14 @@ def _other(name: str, source: Source, language: LanguageSettings | None) -> Play
         return make(name, rest, source, language)
     if is_optimal(name):
         return Optimal.named(name, source)
+    if colon and kind in SCHEMES:
+        return Remote.at(name, source)
+    thinkers = source.thinker_names if isinstance(source, Game) else ()
+    if split_budget(name)[0] in thinkers:
+        return Thinking(name)
     if name not in source.player_names:
         raise InputError(
             f"players: {name!r} is not a run or policy folder, nor a scripted player of {source.name}: "
-            + ", ".join(source.player_names)
+            + ", ".join([*source.player_names, *thinkers])
         )
     return Scripted(name)

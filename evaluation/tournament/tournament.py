@@ -127,7 +127,7 @@ class Tournament:
     def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
         """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
         is_ours = "_target_" not in self.source.config() and all(
-            isinstance(each, Trained | Scripted) for each in self.players
+            type(each) in (Trained, Scripted) for each in self.players
         )
         for path, part in parts.items():
             yield path, (_play_in_threads if is_ours else play)(self.source, self.players, part)

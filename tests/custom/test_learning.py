@@ -78,8 +78,8 @@ def test_it_learns_nim_in_rollouts_shorter_than_a_game(tmp_path):
     env.reset()
     for env.heap in (1, 2, 4, 5, 7, 8):
         assert policy.act(env.last()[0]) == env.heap % 3
-    found = results_of(tmp_path, f"players=[{tmp_path},random]", "games=100")
-    assert found["players"][0]["win_rate"] > 0.8
+    found = results_of(tmp_path, f"players=[{tmp_path},random]", "games=400")
+    assert found["players"][0]["win_rate"] > 0.75  # perfect play wins 80% or more, by what it does when it is lost
 
     export(config("export", f"policy={tmp_path}", f"out={tmp_path}/nim.onnx"))
     given = {"planes": np.eye(9, dtype=np.float32)[[8]], "mask": np.ones((1, 2), np.bool_)}
@@ -149,7 +149,7 @@ def test_a_stored_policy_cannot_choose_just_any_function_to_call(tmp_path, env):
 def test_the_distributions_are_torchs():
     torch.manual_seed(0)
     logits, mask, choices = torch.randn(5, 7), torch.ones(7, 5), torch.tensor([[1.0, 2.0]] * 7)
-    several = distribution_for(Inputs((1,), 5, choices=(2, 3)))
+    several = distribution_for(Inputs((1,), 5, choices=(2, 3)), q_values=False)
     theirs = [torch.distributions.Categorical(logits=part.T) for part in logits.split([2, 3])]
     parameters = several.parameters_of(several.chances(several(logits, mask)))
     expected = sum(each.log_prob(choice) for each, choice in zip(theirs, choices.T, strict=True))

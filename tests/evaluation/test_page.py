@@ -50,7 +50,7 @@ def board(page):
 
 
 def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
-    page, found = report(f"players=[{trained_run[0]},flood_fill,random]", "replays=4")
+    page, found = report(f"players=[{trained_run[0]},flood_fill,random]", "replays=4", "env.max_steps=300")
     ranked = sorted(found["players"], key=lambda player: -player["rating"])
     expect(page.locator("#leaderboard tbody th")).to_have_text([player["name"] for player in ranked])
     expect(page.locator("#leaderboard tbody tr").first).to_contain_text(f"{ranked[0]['win_rate']:.1%}")

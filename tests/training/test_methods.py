@@ -157,8 +157,9 @@ def train(folder, *overrides):
 @pytest.mark.parametrize(("name", "best"), [("vdn", 7), ("qmix", 8)])
 def test_on_the_two_step_game_only_qmix_finds_the_best_return(tmp_path, name, best):
     """With the paper's ε of 1 and one-step targets."""
-    game = ("env=custom", "env._target_=tests.toys.TwoStep", "algo.gamma=0.99", "algo.gae_lambda=0", "algo.lr=0.005")
-    run = train(tmp_path, f"algo={name}", *game, "algo.epsilon.final=1", "algo.epochs=4", "stop.steps=25000")
+    game = ("env=custom", "env._target_=tests.toys.TwoStep", "algo.gamma=0.99", "algo.gae_lambda=0", "algo.lr=0.002")
+    steps = "algo.epochs=4", "algo.minibatch=64", "stop.steps=25000"
+    run = train(tmp_path, f"algo={name}", *game, "algo.epsilon.final=1", *steps)
     env, policy, total = run.policy.make_env(), run.policy, 0
     observations, infos = env.reset()
     while env.agents:

@@ -1,0 +1,1 @@
+"""Battlesnake by the rules of play.battlesnake.com."""

@@ -1,0 +1,148 @@
+"""The bodies of the official HTTP API's requests, to and from a game's options and positions."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from gridarena.envs.official.grid import MOST_SIDE
+from gridarena.envs.official.positions import MOST_POINTS, Position
+from gridarena.options import Count, Integer, Options
+
+RULESETS = ("standard", "solo", "wrapped", "royale", "constrictor", "wrapped_constrictor")
+Text = Annotated[str, Field(max_length=256)]
+
+
+class Lenient(Options):
+    """Of what others have written, in which unknown keys mean nothing."""
+
+    model_config = ConfigDict(extra="ignore", validate_by_name=True)
+
+
+class _Cell(Lenient):
+    x: Integer
+    y: Integer
+
+
+_Cells = Annotated[list[_Cell], Field(max_length=MOST_POINTS)]
+
+
+class _Royale(Lenient):
+    shrink_every: Count = Field(25, alias="shrinkEveryNTurns")
+
+
+class _Settings(Lenient):
+    food_spawn_chance: Count = Field(15, alias="foodSpawnChance")
+    minimum_food: Count = Field(1, alias="minimumFood")
+    hazard_damage: Integer = Field(14, alias="hazardDamagePerTurn")
+    royale: _Royale = _Royale()
+
+
+class _Ruleset(Lenient):
+    name: Text = "standard"
+    settings: _Settings = _Settings()
+
+
+class GameInfo(Lenient):
+    id: Text
+    ruleset: _Ruleset = _Ruleset()
+    map: Text = ""
+    timeout: Annotated[Integer, Field(ge=1, le=600_000)] = 500
+
+
+class SnakeInfo(Lenient):
+    id: Text
+    name: Text = ""
+    health: Integer
+    body: _Cells
+    latency: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+
+
+class _BoardInfo(Lenient):
+    width: Annotated[Integer, Field(ge=3, le=MOST_SIDE)]
+    height: Annotated[Integer, Field(ge=3, le=MOST_SIDE)]
+    snakes: Annotated[list[SnakeInfo], Field(max_length=64)]
+    food: _Cells = Field(default=[])
+    hazards: _Cells = Field(default=[])
+
+
+class Request(Lenient):
+    game: GameInfo
+    turn: Count
+    board: _BoardInfo
+    you: SnakeInfo
+
+    def options(self) -> dict[str, Any]:
+        """Those that set its rules, but for the number of snakes. What is unknown is taken as standard."""
+        name, settings = self.game.ruleset.name, self.game.ruleset.settings
+        return {
+            "ruleset": name if name in RULESETS else "standard",
+            "map": self.game.map if self.game.map in ("empty", "royale") else "standard",
+            "width": self.board.width,
+            "height": self.board.height,
+            "minimum_food": settings.minimum_food,
+            "food_spawn_chance": min(101, settings.food_spawn_chance),
+            "hazard_damage": max(-100, min(100, settings.hazard_damage)),
+            "shrink_every": settings.royale.shrink_every or 25,
+            "timeout": self.game.timeout,
+        }
+
+    def living(self) -> list[SnakeInfo]:
+        """Some servers keep the dead in `board.snakes`, as they died. Those show by their health or by their head."""
+        snakes = [each for each in self.board.snakes if each.health > 0 and each.body and self._holds(each.body[0])]
+        heads = {each.id: (each.body[0], len(each.body)) for each in snakes}
+
+        def has_crashed(snake: SnakeInfo) -> bool:
+            head, length = heads[snake.id]
+            bitten = any(head in each.body[1:] and each.body[1:] != [head] * (len(each.body) - 1) for each in snakes)
+            return bitten or any(key != snake.id and at == head and n >= length for key, (at, n) in heads.items())
+
+        alive, taken = list[SnakeInfo](), set[_Cell]()
+        for snake in sorted(snakes, key=lambda each: each.id != self.you.id):  # the receiver is asked, and so lives
+            if (snake.id == self.you.id or not has_crashed(snake)) and taken.isdisjoint(snake.body):
+                alive.append(snake)
+                taken.update(snake.body)
+        return [each for each in snakes if each in alive]
+
+    def position(self, ids: list[str]) -> Position:
+        """With a seat for each id. Those that do not live are absent."""
+        living = {each.id: {"body": _points(each.body), "health": each.health} for each in self.living()}
+        snakes = [living.get(key, {"body": [], "health": 0}) for key in ids]
+        board = {"snakes": snakes, "food": _points(self.board.food), "hazards": _points(self.board.hazards)}
+        return Position.parse({**board, "turn": self.turn}, "request")
+
+    def _holds(self, cell: _Cell) -> bool:
+        return 0 <= cell.x < self.board.width and 0 <= cell.y < self.board.height
+
+
+def _points(cells: list[_Cell]) -> list[tuple[int, int]]:
+    return [(cell.x, cell.y) for cell in cells]
+
+
+def request_body(game_id: str, options: dict[str, Any], position: dict[str, Any], names: list[str], seat: int) -> Any:
+    """What a seat is sent. Its name is its id too."""
+
+    def cells(points: list[list[int]]) -> list[dict[str, int]]:
+        return [{"x": x, "y": y} for x, y in points]
+
+    def snake(seat: int) -> dict[str, Any]:
+        body, health = cells(position["snakes"][seat]["body"]), position["snakes"][seat]["health"]
+        described = {"id": names[seat], "name": names[seat], "latency": "0", "health": health, "body": body}
+        looks = {"shout": "", "squad": "", "customizations": {"color": "#888888", "head": "default", "tail": "default"}}
+        return described | {"head": body[0] if body else None, "length": len(body)} | looks
+
+    squad = dict.fromkeys(("allowBodyCollisions", "sharedElimination", "sharedHealth", "sharedLength"), False)
+    settings = _Settings.parse({**options, "royale": options}).model_dump(by_alias=True)
+    settings |= {"hazardMap": "", "hazardMapAuthor": "", "squad": squad}
+    ruleset = {"name": options["ruleset"], "version": "gridarena", "settings": settings}
+    return {
+        "game": {"id": game_id, "ruleset": ruleset, "map": options["map"], "timeout": options["timeout"], "source": ""},
+        "turn": position["turn"],
+        "board": {
+            "height": options["height"],
+            "width": options["width"],
+            "snakes": [snake(each) for each, given in enumerate(position["snakes"]) if "fate" not in given],
+            "food": cells(position["food"]),
+            "hazards": cells(position["hazards"]),
+        },
+        "you": snake(seat),
+    }

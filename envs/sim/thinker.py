@@ -1,0 +1,46 @@
+"""Actors that look ahead for as long as they are allowed."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gridarena.arrays import Array
+
+
+class Budget(NamedTuple):
+    """For one move, whichever ends first. A node is a position that is reached by playing a turn."""
+
+    nodes: int = 2**31
+    seconds: float | None = None
+
+    def start(self) -> Callable[[int], int]:
+        """Returns a function from the nodes that have been searched to those that there is still room for."""
+        began = time.perf_counter()
+
+        def left(spent: int) -> int:
+            if self.seconds is None or not spent:
+                return self.nodes - spent
+            return min(self.nodes - spent, int(spent * (self.seconds / (time.perf_counter() - began) - 1)))
+
+        return left
+
+
+class Thinker(ABC):
+    """It takes one game at a time, so that its moves do not depend on how games are batched."""
+
+    usual_budget: Budget
+
+    def __init__(self, budget: Budget | None) -> None:
+        self.budget = budget
+
+    def act(self, seats: Array, moves: Array) -> None:
+        for game in np.flatnonzero(seats.any(axis=1)).tolist():
+            for _ in self.think(game, seats[game], moves[game], self.budget or self.usual_budget):
+                pass
+
+    @abstractmethod
+    def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
+        """Write ever better `moves` for the `seats` of one game. It yields every few milliseconds, and may be dropped."""

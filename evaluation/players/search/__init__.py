@@ -1,0 +1,1 @@
+"""Search at play time, with a policy's values at the leaves."""

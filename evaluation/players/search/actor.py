@@ -1,0 +1,101 @@
+"""Growing a search tree on a simulator of its own: a batch of new nodes is one step of it, and one forward pass."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.game import Game
+from gridarena.envs.sim import rng
+from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
+from gridarena.envs.sim.snapshots import NOWHERE
+from gridarena.envs.sim.thinker import Budget, Thinker
+from gridarena.evaluation.players.search.tree import MOST_CHILDREN, Sightings, Style, Tree, back_up, grow, open_node
+from gridarena.models.actor import NetworkActor
+from gridarena.models.policy import Policy
+
+MOST_NODES, MOST_BYTES = 50_000, 2**26
+LEAST_BATCH, MOST_BATCH = 48, 256
+
+
+class Units(NamedTuple):
+    """How a critic's values follow from a game's rewards."""
+
+    discount: float
+    reward_scale: float
+
+
+class SearchActor(Thinker):
+    usual_budget = Budget(nodes=500)
+
+    def __init__(
+        self,
+        simulator: ArraySimulator,
+        game: Game[Any, Any],
+        policy: Policy,
+        units: Units,
+        sample: bool,
+        budget: Budget | None,
+        style: Style = Style(),  # noqa: B008
+    ) -> None:
+        """`game` has the simulator's rules, with the rewards that the policy learnt from."""
+        super().__init__(budget)
+        self._real, self._game, self._units, self._sample, self._style = simulator, game, units, sample, style
+        copies = self._copies = ArraySimulator(game, MOST_BATCH, dead=ONCE if game.late_rewards else NEVER)
+        actors, sightings = [], []
+        for each, source in ((simulator, None), (copies, game)):
+            observer = each.observer(policy.frame_stack, policy.description.view)
+            actors.append(NetworkActor(each, observer, policy.networks, game.teams, learns_in=source))
+            chances = actors[-1].outputs["probabilities"]
+            sightings.append(Sightings(each.acting, observer.observation.mask, observer.moves, chances))
+        (self._at_root, self._at_leaves), (self._root, self._leaves) = actors, sightings
+        stack = simulator.observer(policy.frame_stack, policy.description.view).observation.planes
+        self._games = simulator.rows_like(copies, {"stack.0": stack, "gru.0": self._at_root.memory})
+        size = sum(array[0].nbytes for array in self._games.arrays.values())
+        nodes = max(1 + MOST_CHILDREN, min(MOST_NODES, MOST_BYTES // size))
+        self._positions, self.tree = copies.blank_snapshots(nodes), Tree.blank(nodes, *self._root.mask.shape[1:])
+        self._parents, self._moves = np.zeros(MOST_BATCH, np.int64), copies.blank_moves()
+        self.size = 0
+        """Of the last tree."""
+
+    def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
+        tree, real, left = self.tree, self._real, budget.start()
+        self._at_root.act(real.acting & (np.arange(len(real.over)) == game)[:, None], real.blank_moves())
+        self._positions.copy_from(self._games, np.array([game]), np.zeros(1, np.int64))
+        open_node(tree, 0, self._root, game, seats)
+        noise, self.size = real.noise()[game].copy(), 1
+        while True:
+            if self._sample:
+                strategies, picks = tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None]), moves * 0
+                rng.choose_where(seats[None], strategies[None], noise[None], picks[None])
+            for seat in np.flatnonzero(seats).tolist():
+                pick = picks[seat] if self._sample else tree.strategy[0, seat, : tree.options[0, seat]].argmax()
+                moves[seat] = tree.move[0, seat, pick]
+            yield
+            room = min(left(self.size - 1), len(tree.depth) - self.size, MOST_BATCH, max(LEAST_BATCH, self.size // 2))
+            if room <= 0 or (tree.options[0, seats] == 1).all() or not self._grow(room, seats, noise[0]):
+                return
+
+    def _grow(self, room: int, seats: Array, noise: float) -> int:
+        tree, copies, rows = self.tree, self._copies, np.arange(MOST_BATCH)
+        self._parents[:] = NOWHERE
+        if not (count := grow(tree, self.size, room, self._style, self._parents, self._moves)):
+            return 0
+        # The copies forget the game's own generator. Those at one depth share a seed, so that luck favours no move.
+        seeds = np.uint64(noise * 2**53) + (tree.depth[self._parents].astype(np.uint64) << np.uint64(53))
+        copies.load(self._positions, self._parents, seeds)
+        copies.truncate(rows >= count)
+        outcome = copies.advance(self._moves)
+        copies.observe()
+        has_future = copies.acting | outcome.truncated
+        if self._game.late_rewards:
+            has_future |= outcome.failed & ~copies.over[:, None]
+        self._at_leaves.act(has_future, self._moves)
+        new = slice(self.size, self.size + count)
+        tree.reward[new] = outcome.rewards[:count] * self._units.reward_scale
+        tree.value[new] = self._at_leaves.outputs["values"][:count, :, 0] * has_future[:count]
+        copies.save(self._positions, np.where(rows < count, self.size + rows, NOWHERE))
+        back_up(tree, self.size, count, self._leaves, seats, self._units.discount, self._style)
+        self.size += count
+        return count

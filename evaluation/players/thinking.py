@@ -1,0 +1,89 @@
+"""Players that look ahead: `search:<policy>`, and a game's own such as `minimax`. `@500` or `@20ms` sets a budget."""
+
+import dataclasses
+import re
+from typing import Any, cast
+
+import yaml
+
+from gridarena.envs.compiled import CompiledGame
+from gridarena.envs.game import Game
+from gridarena.envs.registry import make_source
+from gridarena.envs.sim.actor import Actor
+from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.sim.thinker import Budget
+from gridarena.envs.source import Source
+from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Trained
+from gridarena.models.places import CONFIG_FILE, policy_folder
+
+SEARCH = "search:"
+MOST_NODES, MOST_MILLISECONDS = 10**9, 600_000
+
+
+def split_budget(name: str) -> tuple[str, Budget | None]:
+    if not (found := re.fullmatch(r"(.+)@(\d{1,12})(?:(\.\d+)?(ms))?", name)):
+        return name, None
+    amount = float(found[2] + (found[3] or ""))
+    if not 0 < amount <= (MOST_MILLISECONDS if found[4] else MOST_NODES):
+        raise InputError(f"players: {name}: a budget is 1 to {MOST_NODES:,} nodes, or up to {MOST_MILLISECONDS:,}ms")
+    return found[1], Budget(seconds=amount / 1000) if found[4] else Budget(nodes=int(amount))
+
+
+def searched_policy(name: str) -> str:
+    """The name of the policy within that of a search. Any other name stays as it is."""
+    return split_budget(name.removeprefix(SEARCH))[0] if name.startswith(SEARCH) else name
+
+
+def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
+    if not isinstance(simulator, ArraySimulator):
+        raise InputError(f"{name} needs runner=batched")
+    return simulator
+
+
+@dataclasses.dataclass(frozen=True)
+class Thinking:
+    name: str
+    frames = 1
+
+    def equip(self, source: Source) -> Source:
+        return source
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        arrays = _arrays(simulator, self.name)
+        return arrays.game.thinker(*split_budget(self.name), arrays.state)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Searching(Trained):
+    rewards: dict[str, Any]
+    """These three are those of the policy's training, which give its values their meaning."""
+    discount: float
+    reward_scale: float
+
+    @classmethod
+    def around(cls, player: Trained, path: str, source: Source) -> "Searching":
+        if not isinstance(source, CompiledGame):
+            raise InputError(f"players: {player.name} needs one of the compiled games, and {source.name} is not")
+        split_budget(player.name)
+        folder = policy_folder(path)
+        file = next((each for each in (folder / CONFIG_FILE, folder.parent / CONFIG_FILE) if each.exists()), None)
+        try:
+            config = yaml.safe_load((file or folder.parent / CONFIG_FILE).read_bytes())
+            ours, algo = source.config(), config["algo"]
+            rewards = {key: value for key, value in config["env"].items() if key.endswith("_reward") and key in ours}
+            units = float(algo["gamma"]), float(algo["reward_scale"])
+        except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"players: {player.name} needs its run's {CONFIG_FILE}, in or beside {folder}, to know what the "
+                f"policy's values mean: {error}"
+            ) from None
+        return cls(**vars(player), rewards=rewards, discount=units[0], reward_scale=units[1])
+
+    def join(self, source: Source, simulator: Simulator) -> Actor:
+        from gridarena.evaluation.players.search.actor import SearchActor, Units  # the others need no torch
+
+        game = cast(Game[Any, Any], self.equip(make_source(source.config(), self.rewards)))
+        units, budget = Units(self.discount, self.reward_scale), split_budget(self.name)[1]
+        return SearchActor(_arrays(simulator, self.name), game, self.policy, units, self.sample, budget)
