@@ -11,7 +11,8 @@ from gridarena.envs.sim import rng
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.snakes.players import SPARE_HEALTH, SPARE_ROOM, weigh
 
-SAFE_LEAD = 2  # it looks for food until it is this much longer than any rival
+# What length adds to `flood_fill`'s weights, chosen in duels between variants. It seeks food until it has a safe lead.
+SAFE_LEAD, AMBITION, SQUEEZED = 2, 10.0, 300.0
 
 
 @rule
@@ -21,9 +22,13 @@ def _merit(s: Board, g: int, seat: int, rules: Rules, cell: int, careful: bool, 
         return -float(alone.food_distance)
     own, _ = areas.divide(s, g, seat, rules, cell, areas.FAR, scratch)
     food = min(50, own.food_distance if own.food else alone.food_distance + 4)
-    is_fed = health > min(food, 20) + SPARE_HEALTH and s.length[g, seat] >= longest_rival(s, g, seat) + SAFE_LEAD
-    risk, damage = areas.head_on(s, g, seat, rules, cell)[0], max(0, s.health[g, seat] - 1 - health)
-    return float(weigh(own.cells, alone.cells, s.length[g, seat] + SPARE_ROOM, risk, food, is_fed) - damage)
+    need, is_fed = s.length[g, seat] + SPARE_ROOM, health > min(food, 20) + SPARE_HEALTH
+    return float(
+        weigh(own.cells, alone.cells, need, areas.head_on(s, g, seat, rules, cell)[0], food, is_fed)
+        - AMBITION * food * (s.length[g, seat] < longest_rival(s, g, seat) + SAFE_LEAD)
+        - SQUEEZED * max(0.0, 1 - own.cells / need)
+        - max(0, s.health[g, seat] - 1 - health)
+    )
 
 
 @kernel
