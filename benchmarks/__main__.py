@@ -22,6 +22,8 @@ SUITES = {
     "env_checks": "own_env:checks",
     "gpu": "training:gpu",
     "tournament": "tournament:measure",
+    "duels": "ladder:duels",
+    "serving": "ladder:serving",
     "start_up": "training:start_up",
 }
 

@@ -17,7 +17,7 @@ from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.report import findings as report
 from gridarena.evaluation.report.files import write_results
-from gridarena.evaluation.report.page.build import write_page
+from gridarena.evaluation.report.page.build import write_tournament_page
 from gridarena.evaluation.report.tables import print_table
 from gridarena.evaluation.tournament.matches import Records
 from gridarena.evaluation.tournament.tournament import Tournament
@@ -101,7 +101,7 @@ def _write_games(
     for number, replay in replays.items():
         replay.save(out / "replays" / f"{number}.json")
     if tournament.config.html:
-        write_page(out / "report.html", tournament, findings, records, replays)
+        write_tournament_page(out / "report.html", tournament, findings, records, replays)
     recorded = np.flatnonzero(tournament.plan.is_recorded & records.finished)
     if tournament.config.gif and len(recorded) and tournament.source.has_pictures:
         number = int(recorded[0])

@@ -26,7 +26,7 @@ from gridarena.files import write_atomically
 from gridarena.options import Count, Options, Real, Share
 from gridarena.safety.shielded import Shielded, shielded
 
-REPLAY_FORMAT = 2  # it has only added users' envs to format 1
+REPLAY_FORMAT = 2  # it has only added users' envs, and `positions`, to format 1
 MOST_REPLAY_BYTES = 2**26
 
 
@@ -38,6 +38,7 @@ class _Stored(Options):
     seed: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
     players: list[str]
     moves: list[list[Count]] | list[list[list[Real]]]  # a list for each seat; a move may have parts
+    positions: list[dict[str, Any]] = Field(default=[])  # of each turn, if no seed gives the game's random draws
     ending: str = ""  # a digest of the last snapshot
     transcript: list[Exchange] = Field(default=[])
 
@@ -50,7 +51,15 @@ class Replay:
         self.moves = np.array(stored.moves).swapaxes(0, 1).copy()
 
     @classmethod
-    def of(cls, game: Source, seed: int, moves: Array, players: list[str], transcript: Sequence[Exchange] = ()) -> Self:
+    def of(
+        cls,
+        game: Source,
+        seed: int,
+        moves: Array,
+        players: list[str],
+        transcript: Sequence[Exchange] = (),
+        positions: Sequence[dict[str, Any]] = (),
+    ) -> Self:
         shield = (
             {"shield": game.shield.bound, "is_shield_enforced": game.enforced} if isinstance(game, Shielded) else {}
         )
@@ -60,7 +69,7 @@ class Replay:
             "players": players,
             "moves": moves.swapaxes(0, 1).tolist(),
         }
-        return cls(_Stored.parse({**given, **shield, "transcript": transcript}), game)
+        return cls(_Stored.parse({**given, **shield, "transcript": transcript, "positions": positions}), game)
 
     @property
     def env(self) -> dict[str, Any]:
@@ -80,6 +89,11 @@ class Replay:
     def transcript(self) -> list[Exchange]:
         return list(self._stored.transcript)
 
+    @property
+    def positions(self) -> list[dict[str, Any]]:
+        """Those of an imported game. Others have none."""
+        return self._stored.positions
+
     def make_env(self, render_mode: str | None = None) -> Any:
         return env_of(self.game, render_mode)
 
@@ -98,10 +112,20 @@ class Replay:
 
     def play_back(self, simulator: Simulator) -> Iterator[Outcome | None]:
         """Play it in a simulator of one. Yields at the start, and after each turn what that turn gave."""
-        simulator.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64))
+        start = {"position": self.positions[0]} if self.positions else None
+        simulator.reset(ONLY, np.array([int(self._stored.seed, 16)], np.uint64), start)
         yield None
-        for moves in self.moves:
-            yield simulator.step(moves[None])
+        for turn, moves in enumerate(self.moves, start=1):
+            yield self._step_as_recorded(simulator, turn) if self.positions else simulator.step(moves[None])
+
+    def _step_as_recorded(self, simulator: Simulator, turn: int) -> Outcome:
+        if not isinstance(simulator, ArraySimulator):
+            raise InputError("an imported game needs runner=batched")
+        outcome = Outcome(*map(np.copy, simulator.advance(self.moves[turn - 1][None])))
+        simulator.overwrite(0, self.positions[turn])
+        simulator.observe()
+        simulator.truncate(~simulator.over & (turn == self.turns))  # the record may stop before the game did
+        return outcome
 
     def turn(self, turn: int) -> int:
         if not -self.turns <= turn <= self.turns:
@@ -153,6 +177,8 @@ def _game_of(stored: _Stored) -> Source:
     game = shielded(make_source(stored.env), stored.shield, stored.is_shield_enforced)
     if not len(stored.moves) == len(stored.players) == len(game.agents) or len(set(map(len, stored.moves))) > 1:
         raise InputError(f"it should have a player, and as many moves, for each of {len(game.agents)} seats")
+    if stored.positions and (len(stored.positions) != len(stored.moves[0]) + 1 or not isinstance(game, Game)):
+        raise InputError("it should have a position for each turn, or none")
     if isinstance(game, Game):
         narrator, moves = game.narrator(), np.array(stored.moves)
         if moves.ndim != 2 or not {*moves.ravel().tolist()} <= {*range(game.move_count), narrator and narrator.forfeit}:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pkgutil
+import re
 import signal
 import sys
 import warnings
@@ -25,10 +26,14 @@ COMMANDS = {
         "gridarena.evaluation.film:replay_command",
         "turn a replay into a GIF, or one of its turns into a start",
     ),
+    "serve": ("gridarena.serving.command:serve", "be a Battlesnake server, with any player"),
+    "import": ("gridarena.evaluation.records.command:import_command", "turn Battlesnake's game records into replays"),
     "export": ("gridarena.models.export:export", "write a policy as ONNX"),
     "dashboard": ("gridarena.training.runs.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
+TAKES_FILES = {"import": "files"}
+"""The key that a command's plain arguments are added to."""
 
 
 def main() -> None:
@@ -53,12 +58,17 @@ def run(command: str, arguments: Sequence[str]) -> None:
     from gridarena.compose import CONFIGS, allow_any_key, resolved
     from gridarena.multirun import SideBySide
 
+    key, plain = TAKES_FILES.get(command, ""), list[str]()
+    if key:
+        plain = [each for each in arguments if not re.match(r"-|[\w.]+=", each) or Path(each).exists()]
+        arguments = [each for each in arguments if each not in plain]
+
     def task(config: DictConfig) -> Any:
         with _reporting_errors():  # or a multirun would go on to its other jobs first
             given = resolved(config)
             with heavy_imports():
                 function = pkgutil.resolve_name(COMMANDS[command][0])
-            return function(given)
+            return function(given | {key: [*given[key], *plain]} if plain else given)
 
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     sys.argv[1:] = allow_any_key(arguments)

@@ -20,8 +20,8 @@ from omegaconf.errors import OmegaConfBaseException
 from gridarena.errors import InputError
 
 CONFIGS = Path(__file__).parent / "configs"
-_PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "player", "file")
-_LISTS_OF_PATHS = ("players", "opponents.players", "evaluation.opponents", "replay.files", "cluster.code")
+_PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "player", "file", "replay.from", "looks.color", "looks.author")
+_LISTS_OF_PATHS = ("files", "players", "opponents.players", "evaluation.opponents", "replay.files", "cluster.code")
 
 
 def composed(command: str, overrides: Sequence[str], **values: Any) -> dict[str, Any]:

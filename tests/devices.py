@@ -23,6 +23,11 @@ SETUPS = {
     ),
     "battlesnake colors": ("env.size=[5,5]", "env.view=colors", "algo.critic=central", "algo.policies=per_team"),
     "battlesnake qmix": ("env.size=[5,5]", "algo=qmix", "model=gru", "model._gru_=4", *_LEAGUE, *_RETRIES),
+    "official_battlesnake": (
+        *("env=official_battlesnake", "env.width=7", "env.height=7", "env.num_snakes=3", "env.max_steps=12"),
+        *("env.ruleset=wrapped", "env.map=royale", "env.shrink_every=2", "env.hazard_damage=40", *_LEAGUE),
+        *("opponents.scripted=[flood_fill]", *_RETRIES),
+    ),
     "ffa_snake": ("env=ffa_snake", "env.preset=small", "env.view=planes", *_LEAGUE, *_RETRIES),
     "solo_snake": (
         "env=solo_snake",

@@ -48,6 +48,9 @@ def json_server(answer):
                 self.end_headers()
                 self.wfile.write(content)
 
+        def do_GET(self):
+            self.do_POST()
+
         def log_message(self, *arguments):
             pass
 

@@ -113,6 +113,8 @@ class Opponents(Options):
 
 
 class FailureReplaySettings(Options):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     fraction: Annotated[Real, Field(ge=0, lt=1)]
     snapshot_every: Positive
     min_distance: Positive
@@ -122,9 +124,12 @@ class FailureReplaySettings(Options):
     retire_survived: Positive
     retire_lost: Positive
     files: list[Name] = Field(default=[])
+    player: Name | None = Field(None, alias="from")
 
     @model_validator(mode="after")
     def _distances_fit(self) -> Self:
+        if self.player and not self.files:
+            raise ValueError("from is the name of a player in replay.files; give those too, as replay.files=[folder]")
         if self.files and not self.fraction:
             raise ValueError("files would never be played with fraction=0; set replay.fraction, to 0.25 say")
         if self.max_distance - self.min_distance + 1 < self.snapshot_every:

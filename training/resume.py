@@ -29,7 +29,7 @@ _FIXED = {
     "curriculum": "its games in progress belong to one of the old stages",
     "replay.snapshot_every": "its recent snapshots are spaced the old way",
     "replay.max_distance": "its recent snapshots are spaced the old way",
-    "replay.files": "its pool was filled from the old ones when it began",
+    **dict.fromkeys(("replay.files", "replay.from"), "its pool was filled from the old ones when it began"),
     "replay.pool_size": "its pool has the old size",
 }
 

@@ -7,3 +7,4 @@ pool_size: 2000
 retire_survived: 2 # a failure leaves the pool after this many survivals in a row,
 retire_lost: 4 # or after this many losses without any survival
 files: [] # replays, or folders of them, whose failures the pool starts with; path:turn starts from that turn
+from: null # the name of a player in those files, to practise only its failures

@@ -1,10 +1,12 @@
 """The bodies of the official HTTP API's requests, to and from a game's options and positions."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, StrictInt, WrapValidator
+from typing_extensions import TypedDict
 
-from gridarena.envs.official.grid import MOST_SIDE
+from gridarena.envs.official.grid import MOST_SIDE, Point
 from gridarena.envs.official.positions import MOST_POINTS, Position
 from gridarena.options import Count, Integer, Options
 
@@ -18,12 +20,19 @@ class Lenient(Options):
     model_config = ConfigDict(extra="ignore", validate_by_name=True)
 
 
-class _Cell(Lenient):
-    x: Integer
-    y: Integer
+class _Cell(TypedDict):
+    x: StrictInt
+    y: StrictInt
 
 
-_Cells = Annotated[list[_Cell], Field(max_length=MOST_POINTS)]
+def _points(cells: Any, validate: Callable[[Any], list[_Cell]]) -> list[Point]:
+    return [(cell["x"], cell["y"]) for cell in validate(cells or [])]
+
+
+if TYPE_CHECKING:
+    _Cells = list[Point]
+else:
+    _Cells = Annotated[list[_Cell], Field(max_length=MOST_POINTS), WrapValidator(_points)]
 
 
 class _Royale(Lenient):
@@ -54,7 +63,7 @@ class SnakeInfo(Lenient):
     name: Text = ""
     health: Integer
     body: _Cells
-    latency: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    latency: Annotated[str, Field(coerce_numbers_to_str=True, max_length=32)] | None = None
 
 
 class _BoardInfo(Lenient):
@@ -86,36 +95,42 @@ class Request(Lenient):
             "timeout": self.game.timeout,
         }
 
-    def living(self) -> list[SnakeInfo]:
-        """Some servers keep the dead in `board.snakes`, as they died. Those show by their health or by their head."""
+    def living(self, is_asked: bool = True) -> list[SnakeInfo]:
+        """Some servers keep the dead in `board.snakes`, as they died. Those show by their health or by their head.
+
+        One that `is_asked` for a move lives in any case.
+        """
         snakes = [each for each in self.board.snakes if each.health > 0 and each.body and self._holds(each.body[0])]
-        heads = {each.id: (each.body[0], len(each.body)) for each in snakes}
+        bodies = {point for each in snakes if len(set(each.body)) > 1 for point in each.body[1:]}
 
         def has_crashed(snake: SnakeInfo) -> bool:
-            head, length = heads[snake.id]
-            bitten = any(head in each.body[1:] and each.body[1:] != [head] * (len(each.body) - 1) for each in snakes)
-            return bitten or any(key != snake.id and at == head and n >= length for key, (at, n) in heads.items())
+            met = (each for each in snakes if each is not snake and each.body[0] == snake.body[0])
+            return snake.body[0] in bodies or any(len(each.body) >= len(snake.body) for each in met)
 
-        alive, taken = list[SnakeInfo](), set[_Cell]()
-        for snake in sorted(snakes, key=lambda each: each.id != self.you.id):  # the receiver is asked, and so lives
-            if (snake.id == self.you.id or not has_crashed(snake)) and taken.isdisjoint(snake.body):
-                alive.append(snake)
+        alive, taken = dict[str, SnakeInfo](), set[Point]()
+        for snake in sorted(snakes, key=lambda each: (each.id != self.you.id, has_crashed(each))):
+            if ((is_asked and snake.id == self.you.id) or not has_crashed(snake)) and taken.isdisjoint(snake.body):
+                alive[snake.id] = snake
                 taken.update(snake.body)
-        return [each for each in snakes if each in alive]
+        return [each for each in snakes if alive.get(each.id) is each]
 
-    def position(self, ids: list[str]) -> Position:
+    def position(self, ids: list[str], living: list[SnakeInfo] | None = None) -> Position:
         """With a seat for each id. Those that do not live are absent."""
-        living = {each.id: {"body": _points(each.body), "health": each.health} for each in self.living()}
-        snakes = [living.get(key, {"body": [], "health": 0}) for key in ids]
-        board = {"snakes": snakes, "food": _points(self.board.food), "hazards": _points(self.board.hazards)}
+        given = {
+            each.id: {"body": each.body * (1 + (len(each.body) == 1)), "health": each.health}
+            for each in living or self.living()
+        }
+        snakes = [given.get(key, {"body": [], "health": 0}) for key in ids]
+        board = {"snakes": snakes, "food": self.board.food, "hazards": self.board.hazards}
         return Position.parse({**board, "turn": self.turn}, "request")
 
-    def _holds(self, cell: _Cell) -> bool:
-        return 0 <= cell.x < self.board.width and 0 <= cell.y < self.board.height
+    def latency(self) -> int:
+        """The milliseconds of the receiver's last answer, or 0. The CLI gives them only in `board.snakes`."""
+        told = (each.latency or "" for each in (self.you, *self.board.snakes) if each.id == self.you.id)
+        return max(int(each) if each.isdecimal() else 0 for each in told)
 
-
-def _points(cells: list[_Cell]) -> list[tuple[int, int]]:
-    return [(cell.x, cell.y) for cell in cells]
+    def _holds(self, point: Point) -> bool:
+        return 0 <= point[0] < self.board.width and 0 <= point[1] < self.board.height
 
 
 def request_body(game_id: str, options: dict[str, Any], position: dict[str, Any], names: list[str], seat: int) -> Any:

@@ -19,6 +19,8 @@ VARIANTS = [
     *((name, {}) for name in game_names()),
     ("battlesnake", {"view": "planes", "size": (7, 5), "teams_count": 3, "max_steps": 9}),
     ("battlesnake", {"view": "egocentric", "size": (6, 6), "head_color": False, "hints": True}),
+    ("official_battlesnake", {"view": "egocentric", "territory": True, "ruleset": "wrapped", "num_snakes": 4}),
+    ("official_battlesnake", {"ruleset": "constrictor", "map": "royale", "shrink_every": 2, "num_snakes": 1}),
     ("ffa_snake", {"view": "egocentric", "num_players": 15, "preset": "small"}),
     ("solo_snake", {"width": 4, "height": 5, "start_length": 12, "tail_is_solid": False, "hints": True}),
     ("solo_snake", {"view": "egocentric", "view_radius": 2, "features": True, "hints": True, "tail_channel": True}),

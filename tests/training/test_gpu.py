@@ -19,6 +19,7 @@ GPU = TensorDevice(torch.device("cuda"))
 ON_GPU = (*TINY, "model.hidden=[32,32]", "cluster.gpus=1", "evaluation.every_seconds=null", "run_dir=run")
 FULL_SIZE = {
     "battlesnake": ("env.territory=true", "env.max_steps=200"),
+    "official_battlesnake": ("env.ruleset=royale", "env.num_snakes=4", "env.max_steps=200"),
     "ffa_snake": (),
     "solo_snake": ("env.width=6", "env.height=6", "env.start_length=9", "env.bearings=true"),
     "mini_pacman": ("env.view=state",),

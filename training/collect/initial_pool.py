@@ -15,6 +15,7 @@ from gridarena.envs.sim.simulator import Simulator
 from gridarena.errors import InputError
 from gridarena.evaluation.replays import Replay, load_replay
 from gridarena.training.collect.failure_pool import FailurePool
+from gridarena.training.config import FailureReplaySettings
 from gridarena.training.task import Task
 
 Moments = dict[int, list[int] | None]
@@ -28,18 +29,24 @@ def initial_pool(task: Task) -> dict[str, Any]:
         return {}
     if task.config.curriculum:
         raise InputError("replay.files: a curriculum begins with another game than theirs; use one or the other")
+    names: dict[str, None] = {}
     with contextlib.closing(task.simulator(task.source, 1)) as simulator:
         simulator.observer(task.config.frame_stack)
         pool, snapshot = FailurePool(config, simulator), simulator.blank_snapshots(1)
         for path, turn in (each for name in config.files for each in _files(name)):
-            replay, distance = load_replay(path), (config.min_distance + config.max_distance) // 2
+            replay = load_replay(path)
+            names |= dict.fromkeys(replay.players)
+            if config.player and config.player not in replay.players:
+                continue
             try:
-                moments: Moments = _failures(replay, distance) if turn is None else {replay.turn(turn): None}
+                moments: Moments = _failures(replay, config) if turn is None else {replay.turn(turn): _seats_of(replay, config.player)}
                 for seat in _play_to(moments, replay, task, simulator):
                     simulator.save(snapshot, ONLY)
                     pool.add(snapshot, ONLY, np.array([seat]))
             except InputError as error:
                 raise InputError(f"replay.files: {path}: {error}") from None
+    if config.player and config.player not in names:
+        raise InputError(f"replay.from: {config.player!r} is in none of replay.files; they have {list(names)}")
     if not len(pool):
         raise InputError("replay.files: they hold no failure to practise; name a turn before the end, as in path:12")
     return {"pool": pool.state()}
@@ -52,11 +59,20 @@ def _files(name: str) -> list[tuple[Path, int | None]]:
     return [(each, None) for each in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
 
 
-def _failures(replay: Replay, distance: int) -> Moments:
-    moments: dict[int, list[int]] = {}
+def _seats_of(replay: Replay, player: str | None) -> list[int] | None:
+    return [seat for seat, name in enumerate(replay.players) if name == player] if player else None
+
+
+def _failures(replay: Replay, config: FailureReplaySettings) -> Moments:
+    """A named player's losses are few and dear, so each is practised from every distance, and not only from one."""
+    moments, own = dict[int, list[int]](), _seats_of(replay, config.player)
+    nearest, farthest = config.min_distance, config.max_distance
+    distances = range(nearest, farthest + 1, config.snapshot_every) if own else [(nearest + farthest) // 2]
     for turn, outcome in enumerate(replay.play_back(replay.game.simulator(1))):
-        if outcome is not None and outcome.failed.any():
-            moments.setdefault(max(0, turn - distance), []).extend(np.flatnonzero(outcome.failed[0]).tolist())
+        failed = [] if outcome is None else np.flatnonzero(outcome.failed[0]).tolist()
+        if seats := [seat for seat in failed if own is None or seat in own]:
+            for start in {max(0, turn - distance) for distance in distances}:
+                moments.setdefault(start, []).extend(seats)
     return dict(moments)
 
 
@@ -70,9 +86,10 @@ def _play_to(moments: Moments, replay: Replay, task: Task, simulator: Simulator)
     theirs, ours = ArraySimulator(replay.game, 1), ArraySimulator(game, 1)
     meanings, seats = ours.observer().moves[0], np.arange(len(game.agents))
     steps = zip(range(max(moments, default=-1) + 1), replay.play_back(theirs), replay.play_back(ours), strict=False)
+    followed = replay.play_back(simulator)
     for turn, *_ in steps:
-        if turn == 0:
-            simulator.reset(ONLY, ours.seeds)
+        if turn == 0 or isinstance(simulator, ArraySimulator) or replay.positions:
+            next(followed)
         if turn in moments:
             if snapshot_of(ours) != snapshot_of(theirs) or (simulator.acting != ours.acting).any():
                 raise InputError(
@@ -80,7 +97,5 @@ def _play_to(moments: Moments, replay: Replay, task: Task, simulator: Simulator)
                 )
             if simulator.may_replay_where(np.ones(1, np.bool_))[0]:
                 yield from moments[turn] or seats[ours.acting[0]].tolist()
-        if turn < replay.turns:  # a PettingZoo env takes its view's actions, and not the game's moves
-            moves = replay.moves[turn]
-            actions = (meanings == moves[:, None]).argmax(axis=1)
-            simulator.step((moves if isinstance(simulator, ArraySimulator) else actions)[None])
+        if turn < replay.turns and not isinstance(simulator, ArraySimulator):  # it takes its view's actions
+            simulator.step((meanings == replay.moves[turn][:, None]).argmax(axis=1)[None])

@@ -6,45 +6,44 @@ import json
 import string
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report.findings import Findings, tables_of
 from gridarena.evaluation.report.page.reels import reel
 from gridarena.evaluation.statistics.runs import learning_curves
 from gridarena.evaluation.tournament.matches import Records
-from gridarena.evaluation.tournament.tournament import Tournament, has_lost
+from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import write_atomically
 
 _HERE = Path(__file__).parent
 _SCRIPTS = ("dom.js", "curves.js", "board.js", "viewer.js", "main.js")
 
 
-def write_page(
+def write_tournament_page(
     path: Path, tournament: Tournament, findings: Findings, records: Records, replays: Mapping[int, Replay]
 ) -> None:
     source, players, reels = tournament.source, tournament.players, []
     for number, replay in replays.items() if source.has_pictures else ():
-        game, lineup = records.part(slice(number, number + 1)), records.lineups[number].tolist()
-        reels.append(
-            reel(replay, [players[index] for index in lineup])
-            | {
-                "number": number,
-                "lineup": lineup,
-                "losers": [index for index in set(lineup) if has_lost(source, game, index)[0]],
-                "won": game.won[0].tolist(),
-                "fates": [source.fate_names[fate] for fate in game.fates[0]],
-            }
-        )
-    data = {
-        "game": source.name,
-        "games": int(records.finished.sum()),
-        "unfinished": len(findings["unfinished"]),
-        "settings": {key: findings[key] for key in ("env", "seed", "sample")},
-        "players": [player.name for player in players],
-        "tables": {name: table._asdict() for name, table in tables_of(findings).items()},
-        "curves": learning_curves(players),
-        "reels": reels,
-    }
+        lineup = records.lineups[number].tolist()
+        reels.append(reel(replay, str(number), [players[index] for index in lineup], lineup))
+    summary = f"{records.finished.sum():,} games, with seats rotated and seeds shared."
+    if unfinished := len(findings["unfinished"]):
+        summary += f" {unfinished} more are unfinished, and count for nobody."
+    write_page(
+        path,
+        game=source.name,
+        summary=summary,
+        players=[player.name for player in players],
+        reels=reels,
+        settings={key: findings[key] for key in ("env", "seed", "sample")},
+        tables={name: table._asdict() for name, table in tables_of(findings).items()},
+        curves=learning_curves(players),
+    )
+
+
+def write_page(path: Path, **data: Any) -> None:
+    """`main.js` says what it shows."""
     content = json.dumps(data, separators=(",", ":"), default=int)  # a picture may hold NumPy's integers
     page = string.Template(_read("report.html")).substitute(
         style=_read("report.css"),

@@ -19,11 +19,11 @@ function tableSection([id, { title, headings, rows }]) {
   return element("section", { id }, element("h2", {}, title), table);
 }
 
-const data = await unpack(byId("data").textContent);
-const unfinished = data.unfinished ? ` ${data.unfinished} more are unfinished, and count for nobody.` : "";
-document.title = byId("title").textContent = `${data.game} report`;
-byId("summary").textContent = `${data.games.toLocaleString("en")} games, with seats rotated and seeds shared.${unfinished}`;
-byId("settings").textContent = JSON.stringify(data.settings, null, 2);
-byId("tables").replaceChildren(...Object.entries(data.tables).map(tableSection));
-showViewer(data.reels, data.players);
-showCurves(data.curves);
+const { game, summary, players, reels, settings, tables = {}, curves = {} } = await unpack(byId("data").textContent);
+document.title = byId("title").textContent = `${game} report`;
+byId("summary").textContent = summary;
+byId("settings").textContent = JSON.stringify(settings, null, 2);
+byId("settings").parentElement.hidden = !settings;
+byId("tables").replaceChildren(...Object.entries(tables).map(tableSection));
+showViewer(reels, players);
+showCurves(curves);

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Observer, Simulator
@@ -18,10 +19,22 @@ MOST_TURNS = 300
 MOST_MOVES_LISTED = 32
 
 
-def reel(replay: Replay, seated: Sequence[Player]) -> dict[str, Any]:
+def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]) -> dict[str, Any]:
     """Of a long game it holds the end, or the turns up to its first cost."""
     with contextlib.closing(replay.game.drawn_simulator()) as simulator:
-        return _reel(replay, seated, simulator)
+        return _reel(replay, seated, simulator) | _ending(replay, lineup) | {"label": label, "lineup": lineup}
+
+
+def _ending(replay: Replay, lineup: list[int]) -> dict[str, Any]:
+    with contextlib.closing(replay.game.simulator(1)) as simulator:
+        costs = sum(outcome.costs[0] for outcome in replay.play_back(simulator) if outcome)
+        won, fates = simulator.results(ONLY).won[0], simulator.fates(ONLY)[0]
+    has_done_well = won if replay.game.has_winner else costs == 0
+    return {
+        "losers": list(set(lineup) - set(np.array(lineup)[has_done_well].tolist())),
+        "won": won.tolist(),
+        "fates": [replay.game.fate_names[fate] for fate in fates],
+    }
 
 
 def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dict[str, Any]:

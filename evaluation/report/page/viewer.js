@@ -6,7 +6,7 @@ const REPLY_KINDS = { move: "reply", invalid: "reply with no move", cut_off: "re
 function describeGame(reel) {
   const winners = new Set(reel.players.filter((_, seat) => reel.won[seat]));
   const outcome = winners.size ? `won by ${[...winners].join(", ")}` : reel.losers.length ? (reel.agents.length > 1 ? "a draw" : "lost") : "no failure";
-  return `${reel.number}: ${[...new Set(reel.players)].join(" v ")}, ${reel.turns} turns, ${outcome}`;
+  return `${reel.label}: ${[...new Set(reel.players)].join(" v ")}, ${reel.turns} turns, ${outcome}`;
 }
 
 function moveRow(name, move, choice) {

@@ -1,0 +1,1 @@
+"""A Battlesnake server for any player. It imports no Ray."""
