@@ -20,7 +20,18 @@ from omegaconf.errors import OmegaConfBaseException
 from gridarena.errors import InputError
 
 CONFIGS = Path(__file__).parent / "configs"
-_PATHS = ("run_dir", "out", "init_from", "mirror", "policy", "player", "file", "replay.from", "looks.color", "looks.author")
+_PATHS = (
+    "run_dir",
+    "out",
+    "init_from",
+    "mirror",
+    "policy",
+    "player",
+    "file",
+    "replay.from",
+    "looks.color",
+    "looks.author",
+)
 _LISTS_OF_PATHS = ("files", "players", "opponents.players", "evaluation.opponents", "replay.files", "cluster.code")
 
 

@@ -2,18 +2,25 @@
 # The champion of 11x11 duels: self-play, with features that say how the board is divided.
 defaults:
   - override /env: official_battlesnake
-  - override /tuning: official_battlesnake
 
 env:
+  view_radius: 3
   max_steps: 1000
 model:
-  hidden: [256, 128]
+  hidden: [256, 256]
 opponents:
   freeze_every_steps: 8_000_000
 algo:
-  anneal_steps: 150_000_000
+  games: 512
+  minibatch: 2048
+  entropy: 0.02
+  entropy_final: {at_most: 0.004}
+  anneal_steps: 130_000_000
+cluster:
+  learners: 1
+  cpus: 1
 stop:
-  steps: 150_000_000
+  steps: 130_000_000
 evaluation:
   env: {max_steps: 5000}
-  every_seconds: 180
+  every_seconds: 300

@@ -111,7 +111,13 @@ def _go_on(search: _Search, seat: int, rules: Rules, weights: Weights, nodes: in
             continue
         depth = frame["depth"] - (frame["count"] > 1)  # a forced move costs no depth
         if top % 2:
-            _play(s, turn, rules, frames[top - 1]["choices"][frames[top - 1]["tried"]] | frame["choices"][frame["tried"]], search.moves)
+            _play(
+                s,
+                turn,
+                rules,
+                frames[top - 1]["choices"][frames[top - 1]["tried"]] | frame["choices"][frame["tried"]],
+                search.moves,
+            )
             nodes -= 1
             if depth <= 0 or turn + 1 == MOST_TURNS or s.status[turn + 1] != RUNNING or not s.alive[turn + 1, seat]:
                 _take(search, top, seat, -_judge(search, turn + 1, seat, rules, weights))
@@ -136,7 +142,9 @@ def _deepen(search: _Search, seat: int, rules: Rules) -> None:
 
 
 @rule
-def _open(search: _Search, top: int, seat: int, rules: Rules, depth: int, alpha: float, beta: float, key: np.uint64) -> None:
+def _open(
+    search: _Search, top: int, seat: int, rules: Rules, depth: int, alpha: float, beta: float, key: np.uint64
+) -> None:
     """Begin a frame, with the choice first that has done best here, or else at this level."""
     s, turn, frame, entry = search.boards, top // 2, search.frames[top], search.table[key % np.uint64(TABLE_SIZE)]
     frame["alpha"], frame["beta"], frame["best"], frame["depth"] = alpha, beta, -np.inf, depth
@@ -144,7 +152,9 @@ def _open(search: _Search, top: int, seat: int, rules: Rules, depth: int, alpha:
     choices[0], count = 0, 1
     for other in range(s.alive.shape[1]):
         if s.alive[turn, other] and (other != seat) == (top % 2 == 1):
-            count = _add_moves(s, turn, other, rules, other == seat or _answers(s, turn, seat, other, rules, depth), choices, count)
+            count = _add_moves(
+                s, turn, other, rules, other == seat or _answers(s, turn, seat, other, rules, depth), choices, count
+            )
     frame["count"], first = count, entry["choice"] if entry["key"] == key else frame["killer"]
     for index in range(count):
         if choices[index] == first:

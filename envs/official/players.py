@@ -43,6 +43,8 @@ def play(
         for direction in range(4):
             cell = safe_step(s, g, seat, rules, direction)
             if cell != OFF:
-                merit = _merit(s, g, seat, rules, cell, careful, scratch) + rng.derived(noise[g, seat], direction) / 1000
+                merit = (
+                    _merit(s, g, seat, rules, cell, careful, scratch) + rng.derived(noise[g, seat], direction) / 1000
+                )
                 if merit > best:
                     best, moves[g, seat] = merit, direction

@@ -68,7 +68,9 @@ def load(s: Board, g: int, grid: Grid, position: Position, what: str) -> None:
         raise InputError(f"{what}: {error}") from None
     s.turn[g], s.food[g] = position.turn, grid.bitboard(position.food)
     s.bodies[g] = grid.bitboard(point for snake in position.snakes if _lives(snake) for point in snake.body)
-    s.hazards[g] = np.bincount(np.array([*map(grid.cell, position.hazards)], int), minlength=len(grid.cells)).clip(0, 255)
+    s.hazards[g] = np.bincount(np.array([*map(grid.cell, position.hazards)], int), minlength=len(grid.cells)).clip(
+        0, 255
+    )
     for seat, snake in enumerate(position.snakes):
         body, fate = _unstacked(snake.body), FATES.index(snake.fate) if snake.body else state.ABSENT
         moved_on = position.turn if _lives(snake) else min(snake.died_on or 0, position.turn)

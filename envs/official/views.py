@@ -133,7 +133,9 @@ def _describe(s: Board, g: int, seat: int, rules: Rules, facing: int, out: Array
     grid, here, rival, rivals = rules.grid, head(s, g, seat), seat, 0
     for other in range(s.alive.shape[1]):
         if other != seat and s.alive[g, other]:
-            if not rivals or bits.distance(grid, here, head(s, g, other)) < bits.distance(grid, here, head(s, g, rival)):
+            if not rivals or bits.distance(grid, here, head(s, g, other)) < bits.distance(
+                grid, here, head(s, g, rival)
+            ):
                 rival = other
             rivals += 1
     _describe_snake(s, g, seat, grid, here, facing, out)

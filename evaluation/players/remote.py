@@ -75,7 +75,9 @@ class _RemoteActor:
         move = answer.get("move") if isinstance(answer, dict) else None
         if isinstance(move, str) and move in self._game.keys:
             return self._game.keys[move]
-        self._game.warnings[self._url] = f"{self._url} was late or gave no move at times, and its snake then went straight"
+        self._game.warnings[self._url] = (
+            f"{self._url} was late or gave no move at times, and its snake then went straight"
+        )
         return int(self._simulator.state.heading[place])
 
     def _tell_endings(self, outcome: Outcome) -> None:
@@ -87,6 +89,8 @@ class _RemoteActor:
     def _post(self, path: str, place: tuple[int, int]) -> Any:
         """None for an answer that is late or bad."""
         body = self._game.request(self._simulator.state, *place, self._ids[place][0])
+        for snake in (body["you"], *body["board"]["snakes"]):
+            snake["name"] = self._url[:256] if snake["id"] == body["you"]["id"] else snake["name"]
         with contextlib.suppress(httpx.HTTPError, ValueError, RecursionError):
             return _ask(self._client, "POST", path, body, self._game.options.timeout / 1000)
         return None

@@ -32,7 +32,9 @@ def replay_of(frames: list[Frame]) -> Replay:
             moves.append(found)
             positions.append(game.dump(simulator.state, 0))
         elif not frame.is_end:
-            raise InputError(f"turn {frame.request.turn} does not follow from the one before by the rules that it names")
+            raise InputError(
+                f"turn {frame.request.turn} does not follow from the one before by the rules that it names"
+            )
     if not moves:
         raise InputError("it holds no move")
     names = [snake.name or snake.id for snake in snakes]

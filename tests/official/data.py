@@ -21,4 +21,8 @@ def imported(folder, *files):
 
 
 def survivors(replay):
-    return [name for name, snake in zip(replay.players, replay.position(replay.turns)["snakes"], strict=True) if "fate" not in snake]
+    return [
+        name
+        for name, snake in zip(replay.players, replay.position(replay.turns)["snakes"], strict=True)
+        if "fate" not in snake
+    ]

@@ -115,7 +115,10 @@ def test_up_to_eight_start_on_the_corners_or_the_sides(side, snakes):
         assert any(set(heads[:4]) <= one and set(heads[4:]) <= other for one, other in itertools.permutations(groups))
         assert len(food) == 1 + snakes * (snakes <= 4 or side >= 11)
         for x, y in food - {(m, m)}:
-            assert any(abs(x - a) == abs(y - b) == 1 and (abs(x - m) > abs(a - m) > 0 or abs(y - m) > abs(b - m) > 0) for a, b in heads)
+            assert any(
+                abs(x - a) == abs(y - b) == 1 and (abs(x - m) > abs(a - m) > 0 or abs(y - m) > abs(b - m) > 0)
+                for a, b in heads
+            )
             assert not {x, y} <= {0, side - 1}
         firsts[heads[0]] += 1
     assert firsts.keys() == groups[0] | groups[1]
@@ -207,9 +210,14 @@ def plainly_divided(game, position):
     opens = dict.fromkeys(opens, np.inf) if game.rules.constricts else opens
     shares, taken, lead = [set(), set()], set(), len(bodies[0]) - len(bodies[1])
     for move in range(1, areas.FAR + 1):
-        starts = [body[:1] if move == 1 else share * (len(share) >= move - 1) for body, share in zip(bodies, map(list, shares), strict=True)]
+        starts = [
+            body[:1] if move == 1 else share * (len(share) >= move - 1)
+            for body, share in zip(bodies, map(list, shares), strict=True)
+        ]
         near = [{game.grid.step(cell, way) for cell in each for way in range(4)} - taken for each in starts]
-        ours, theirs = ({cell for cell in each if game.grid.holds(cell) and opens.get(cell, 0) <= move} for each in near)
+        ours, theirs = (
+            {cell for cell in each if game.grid.holds(cell) and opens.get(cell, 0) <= move} for each in near
+        )
         shares[0] |= ours if lead > 0 else ours - theirs
         shares[1] |= theirs if lead < 0 else theirs - ours
         taken |= ours | theirs

@@ -30,7 +30,10 @@ def test_the_clis_records(tmp_path, name):
     assert replay.turns == len(turns) - 1
     heads = [{each["name"]: tuple(each["head"].values()) for each in turn["board"]["snakes"]} for turn in turns]
     for moves, before, after in zip(replay.moves, heads, heads[1:], strict=False):
-        assert all(leads(moves[replay.players.index(key)], before[key], after[key], turns[0]["board"]["width"]) for key in after)
+        assert all(
+            leads(moves[replay.players.index(key)], before[key], after[key], turns[0]["board"]["width"])
+            for key in after
+        )
     for key in ("food", "hazards"):
         assert sorted(replay.position(-1)[key]) == sorted([*each.values()] for each in turns[-2]["board"][key])
 
@@ -66,10 +69,21 @@ def as_ladder(positions, ruleset):
 
     def snake(seat, each):
         death = {"Cause": each["fate"], "Turn": each["died_on"], "EliminatedBy": ""} if "fate" in each else None
-        return {"ID": f"id{seat}", "Name": f"snake {seat}", "Body": cells(each["body"]), "Health": each["health"], "Death": death}
+        return {
+            "ID": f"id{seat}",
+            "Name": f"snake {seat}",
+            "Body": cells(each["body"]),
+            "Health": each["health"],
+            "Death": death,
+        }
 
     frames = [
-        {"Turn": each["turn"], "Snakes": list(map(snake, range(9), each["snakes"])), "Food": cells(each["food"]), "Hazards": cells(each["hazards"])}
+        {
+            "Turn": each["turn"],
+            "Snakes": list(map(snake, range(9), each["snakes"])),
+            "Food": cells(each["food"]),
+            "Hazards": cells(each["hazards"]),
+        }
         for each in positions
     ]
     return {"ID": "a", "Width": 11, "Height": 11, "Ruleset": {"name": ruleset, "damagePerTurn": "30"}}, frames
@@ -125,7 +139,9 @@ def test_bad_files_are_named_and_the_good_ones_kept(tmp_path, capsys):
 
 def test_failure_replay_starts_before_the_named_snakes_losses(tmp_path):
     games = [played(seed)[1] for seed in range(4)]
-    imported(tmp_path, *(write_lines(tmp_path / f"{n}.json", [as_ladder(each, "standard")]) for n, each in enumerate(games)))
+    imported(
+        tmp_path, *(write_lines(tmp_path / f"{n}.json", [as_ladder(each, "standard")]) for n, each in enumerate(games))
+    )
     settings = f"env={NAME}", "env.hazard_damage=30", "replay.fraction=0.5", f"replay.files=[{tmp_path}/out/replays]"
     pool = initial_pool(make_task(*settings, "replay.from=snake 1"))["pool"]
     deaths = [each[-1]["turn"] for each in games if "fate" in each[-1]["snakes"][1]]

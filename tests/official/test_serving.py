@@ -50,7 +50,9 @@ def started(commands, *arguments):
 def server(tmp_path_factory):
     with Commands(tmp_path_factory.mktemp("server")) as commands:
         (commands.folder / "ray.py").write_text("raise ImportError('serving should import no Ray')")
-        with httpx.Client(base_url=started(commands, "player=search:champion@200")[1], trust_env=False, timeout=60) as client:
+        with httpx.Client(
+            base_url=started(commands, "player=search:champion@200")[1], trust_env=False, timeout=60
+        ) as client:
             yield client
 
 
@@ -68,7 +70,10 @@ def test_one_server_greets_and_plays_at_once_and_outlasts_bad_requests(server):
     bad = ["", "[]", "{", "null", "[" * 100_000, b"\xff\xfe\x00", " " * 300_000 + "{}", json.dumps({"game": {}})]
     bad += [changed("board", "width", to=10**6), changed("turn", to=-1), changed("you", "id", to="\ud800")]
     bad += [changed("board", "food", to=[{"x": 11, "y": 0}]), changed("board", "food", to=[{"x": 1.5, "y": 0}])]
-    bad += [changed("board", "snakes", 1, "body", to=[{"x": 3, "y": 3}, {"x": 9, "y": 9}]), changed("board", "snakes", to=[])]
+    bad += [
+        changed("board", "snakes", 1, "body", to=[{"x": 3, "y": 3}, {"x": 9, "y": 9}]),
+        changed("board", "snakes", to=[]),
+    ]
     assert {server.post("/move", content=each).status_code for each in bad} == {400, 413, 422}
     assert (server.get("/move").status_code, server.post("/other").status_code) == (405, 404)
 
@@ -78,7 +83,9 @@ def test_one_server_greets_and_plays_at_once_and_outlasts_bad_requests(server):
     bodies[0]["board"]["snakes"].append(dead)  # as the newer official server leaves them
     bodies[1]["game"] |= {"map": "", "ruleset": {"name": "unheard of"}}
     with concurrent.futures.ThreadPoolExecutor(len(bodies)) as pool:
-        assert [each.json() for each in pool.map(lambda body: server.post("/move", json=body), bodies)] == [{"move": "right"}] * 12
+        assert [each.json() for each in pool.map(lambda body: server.post("/move", json=body), bodies)] == [
+            {"move": "right"}
+        ] * 12
 
     if RECORDINGS.is_dir():
         for line in map(json.loads, (RECORDINGS / "requests.jsonl").read_text().splitlines()):
@@ -96,7 +103,11 @@ def test_what_the_cli_sent_is_recorded_as_the_game_that_it_was(tmp_path):
             asyncio.run(getattr(snake, line["path"][1:])(call(json.loads(line["body"]))))
     snake.close()
     first, second = imported(tmp_path, tmp_path / "games")
-    assert survivors(first) == survivors(second) == [each["name"] for each in json.loads(lines[-1]["body"])["board"]["snakes"]]
+    assert (
+        survivors(first)
+        == survivors(second)
+        == [each["name"] for each in json.loads(lines[-1]["body"])["board"]["snakes"]]
+    )
     assert first.moves[:-1].tolist() == second.moves[:-1].tolist()
 
 
@@ -123,7 +134,9 @@ def test_a_player_that_never_answers_is_not_waited_for():
 
 def test_a_board_that_the_policy_cannot_read_gets_a_safe_move_and_one_warning(tmp_path, capsys):
     async def answers(**size):
-        return [await snake.move(call(request_for(key, turn, timeout=60_000, **size))) for key in "ab" for turn in range(3)]
+        return [
+            await snake.move(call(request_for(key, turn, timeout=60_000, **size))) for key in "ab" for turn in range(3)
+        ]
 
     _, (player,) = seat_players([untrained_policy(tmp_path, f"env={NAME}", "env.view=board")], {})
     snake = Snake(player, Recorder(None), 0.1, 60)
@@ -164,10 +177,18 @@ def test_a_server_is_told_of_each_game_and_a_late_or_bad_answer_goes_straight(tm
     def answer(asked):
         if asked.command == "GET":
             return 200, {"apiversion": "1"}
-        heard.append((asked.path, (body := json.loads(asked.content))["game"]["id"], body["turn"], body["board"]["snakes"]))
+        heard.append(
+            (asked.path, (body := json.loads(asked.content))["game"]["id"], body["turn"], body["board"]["snakes"])
+        )
         if asked.path == "/snake/move" and body["turn"] == 2:
             time.sleep(1.2)
-        bad = [(200, {"move": "left"}), (200, {"move": "UP"}), (200, {"move": "up"}), (500, {"move": "up"}), (200, b"up")]
+        bad = [
+            (200, {"move": "left"}),
+            (200, {"move": "UP"}),
+            (200, {"move": "up"}),
+            (500, {"move": "up"}),
+            (200, b"up"),
+        ]
         return bad[body["turn"]] if body["turn"] < len(bad) else (200, {"move": ["up"]})
 
     heard, game = [], (f"env={NAME}", "env.ruleset=wrapped", "env.num_snakes=1", "env.max_steps=7", "env.timeout=1000")
@@ -204,6 +225,6 @@ def test_the_manuals_way_from_training_to_a_served_snake_to_its_losses(commands)
 
     assert moves("reports/imported/replays/*") == moves("reports/trial/replays/*")
     against = ("opponents=fixed", "opponents.players=[minimax@20]")
-    commands.run(*retrain, *small, *against)
+    commands.run(*(each.replace("http://127.0.0.1:8000", url) for each in retrain), *small, *against)
     first = metrics_of(commands.folder / "runs/snake2")[0]
     assert first["replay/step_share"] > 0

@@ -42,7 +42,15 @@ def seated(name, game, games=1, **start):
 
 def test_minimax_beats_flood_fill_and_gains_from_more_nodes(tmp_path):
     def wins(*players):
-        found = results_of(tmp_path, f"env={NAME}", "env.width=7", "env.height=7", f"players=[{','.join(players)}]", "games=40", "replays=0")
+        found = results_of(
+            tmp_path,
+            f"env={NAME}",
+            "env.width=7",
+            "env.height=7",
+            f"players=[{','.join(players)}]",
+            "games=40",
+            "replays=0",
+        )
         return found["matrix"]["score"][0][1]
 
     assert wins("minimax@200", "flood_fill") > 0.8
@@ -69,7 +77,7 @@ def is_forced_win(simulator, turns):
 def test_minimax_keeps_every_forced_win_that_trying_everything_finds():
     game, wins = make_game(NAME, {"width": 5, "height": 5, "map": "empty"}), 0
     simulator, actor = seated("minimax@3000", game)
-    for seed in range(12):
+    for seed in range(40):
         simulator.reset(ONLY, ONLY, {"position": {"snakes": [{"body": [[0, 0]] * 7}, {"body": [[3, 3]] * 5}]}})
         simulator.seeds[0] = seed
         while not simulator.over[0]:
@@ -83,7 +91,9 @@ def test_minimax_keeps_every_forced_win_that_trying_everything_finds():
 
 def test_minimax_does_not_depend_on_where_it_pauses(monkeypatch):
     def moves():
-        simulator, actor = seated("minimax@700", make_game(NAME, {"num_snakes": 4, "ruleset": "royale", "shrink_every": 3}), 3)
+        simulator, actor = seated(
+            "minimax@700", make_game(NAME, {"num_snakes": 4, "ruleset": "royale", "shrink_every": 3}), 3
+        )
         return [simulator.step(each := moves_of(actor, simulator.acting)) and each for _ in range(25)]
 
     expected = moves()
@@ -109,7 +119,9 @@ def test_a_node_is_solved_for_its_logit_equilibrium():
     t.reward[1:] = payoffs[tuple(moves.T)][:, None] * [1, -1]
     tree.back_up(t, 1, 4, seen, np.ones(2, bool), 1.0, style)
     ours, theirs = t.strategy[0]
-    np.testing.assert_allclose([ours, theirs], special.softmax([10 * payoffs @ theirs, -10 * ours @ payoffs], 1), atol=2e-3)
+    np.testing.assert_allclose(
+        [ours, theirs], special.softmax([10 * payoffs @ theirs, -10 * ours @ payoffs], 1), atol=2e-3
+    )
     np.testing.assert_allclose(t.value[0], ours @ payoffs @ theirs * np.array([1, -1]))
 
 
@@ -118,7 +130,9 @@ def test_search_finds_a_win_that_its_untrained_policy_knows_nothing_of(tmp_path)
     simulator, actor = seated(f"search:{run}@3000", game, position={"snakes": [{"body": each} for each in SQUEEZE]})
     rival = player_in(game, "minimax").join(game, simulator)
     for _ in range(4):
-        simulator.step(moves_of(actor, simulator.acting & [True, False]) + moves_of(rival, simulator.acting & [False, True]))
+        simulator.step(
+            moves_of(actor, simulator.acting & [True, False]) + moves_of(rival, simulator.acting & [False, True])
+        )
     assert simulator.over[0]
     assert simulator.results(ONLY).won[0, 0]
 

@@ -33,7 +33,10 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["env.size=[3,3]"], r"env: size=\[3, 3\] is too small"),
         (["cluster.cpus=9999"], r"cluster.cpus: got 9999, but this machine allows 1 to \d"),
         (["algo.games=60000", "algo.rollout=10000"], "algo.games x algo.rollout"),
-        (["evaluation.opponents=[smart]"], "evaluation.opponents: .*scripted player of battlesnake: random, greedy, flood_fill"),
+        (
+            ["evaluation.opponents=[smart]"],
+            "evaluation.opponents: .*scripted player of battlesnake: random, greedy, flood_fill",
+        ),
         (["evaluation.env.view=planes"], "evaluation.env: .*changes what the network sees"),
         (["cluster.address=ray://head:10001"], "cluster.address: .*the head's host:port"),
         (["cluster.overlap=true"], "overlap needs another process"),

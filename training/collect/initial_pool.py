@@ -39,7 +39,9 @@ def initial_pool(task: Task) -> dict[str, Any]:
             if config.player and config.player not in replay.players:
                 continue
             try:
-                moments: Moments = _failures(replay, config) if turn is None else {replay.turn(turn): _seats_of(replay, config.player)}
+                moments: Moments = (
+                    _failures(replay, config) if turn is None else {replay.turn(turn): _seats_of(replay, config.player)}
+                )
                 for seat in _play_to(moments, replay, task, simulator):
                     simulator.save(snapshot, ONLY)
                     pool.add(snapshot, ONLY, np.array([seat]))

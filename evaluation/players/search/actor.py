@@ -67,7 +67,10 @@ class SearchActor(Thinker):
         noise, self.size = real.noise()[game].copy(), 1
         while True:
             if self._sample:
-                strategies, picks = tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None]), moves * 0
+                strategies, picks = (
+                    tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None]),
+                    moves * 0,
+                )
                 rng.choose_where(seats[None], strategies[None], noise[None], picks[None])
             for seat in np.flatnonzero(seats).tolist():
                 pick = picks[seat] if self._sample else tree.strategy[0, seat, : tree.options[0, seat]].argmax()
