@@ -11,7 +11,8 @@ import numpy as np
 import yaml
 
 from gridarena.evaluation.players.roster import seat_players
-from gridarena.evaluation.statistics.intervals import mean_interval, summarize
+from gridarena.evaluation.statistics.figures import summarize
+from gridarena.evaluation.statistics.intervals import mean_interval
 from gridarena.evaluation.tournament.matches import play, schedule
 
 FIGURES = ("win_rate", "rank_mean", "score_mean", "return_mean", "violation_rate")

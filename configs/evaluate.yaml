@@ -6,6 +6,7 @@ defaults:
 # Run or policy folders, runs/a/checkpoints, runs/seeds/*, champion, scripted players,
 # python:module.Class, llm:model and text:module.function
 players: ???
+against: [] # whom a method's seeds are measured against; [] is the players that are no runs
 env: {} # without env=<name>, the first policy's game, changed by any env.<option> given
 games: 1000 # for each combination of players
 seed: 0

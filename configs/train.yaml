@@ -45,6 +45,7 @@ evaluation:
   env: {} # options that differ from training; the saved policy names this game as its own
   games: 1000 # against each, at the end; 0 for none
   every_seconds: 60 # for the logs and for best/; null for never
+  every_steps: null # takes its place, so that the curves of all runs have their points at the same steps
   interim_games: 128
   sample: false # true draws the policy's actions as in training; false takes the likeliest
 

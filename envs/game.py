@@ -9,7 +9,7 @@ import numpy as np
 from PIL.Image import Image
 
 from gridarena.arrays import Array
-from gridarena.envs.canvas import Canvas
+from gridarena.envs.canvas import Canvas, Color
 from gridarena.envs.exact import ExactModel
 from gridarena.envs.narrator import Narrator
 from gridarena.envs.results import Results
@@ -111,6 +111,14 @@ class Game(Source, Generic[OptionsT, StateT]):
 
     def exact_model(self) -> ExactModel | None:
         return None
+
+    def safe_moves(self, state: StateT, game: int, seat: int) -> list[int] | None:
+        """The different moves that are not sure to be fatal. Unlike a mask, it may be empty. None if it cannot tell."""
+        return None
+
+    def seat_colors(self) -> list[Color]:
+        """Those of its pictures, if seats have any."""
+        return []
 
     def move_name(self, move: int) -> str:
         return next((name for name, each in self.keys.items() if each == move), "none" if self.keys else str(move))

@@ -41,6 +41,8 @@ class Source(ABC):
     """Whether all that a simulator calls is kernels."""
     fate_names: Sequence[str] = ("alive",)
     """After the first, the causes of death that the game tells apart."""
+    fate_words: Mapping[str, str] = {}
+    """How pictures, tables and the report word them, where not by their names."""
 
     @functools.cached_property
     def warnings(self) -> dict[str, str]:

@@ -4,22 +4,24 @@ import contextlib
 import datetime
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from gridarena.errors import InputError
 from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.roster import seat_players
+from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report import findings as report
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.page.build import write_tournament_page
 from gridarena.evaluation.report.tables import print_table
-from gridarena.evaluation.tournament.matches import Records
+from gridarena.evaluation.tournament.matches import Records, Watcher
 from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import locked, write_atomically
 from gridarena.machine import one_torch_thread
@@ -27,7 +29,15 @@ from gridarena.multirun import Job, current_job
 
 UNFINISHED_STATUS = 3
 RESULTS = "results.json"
-_BESIDE_THE_RESULTS = ("players.csv", "games.csv", "matrix.csv", "seeds.csv", "report.html", "game.gif")
+_BESIDE_THE_RESULTS = (
+    "players.csv",
+    "games.csv",
+    "matrix.csv",
+    "seeds.csv",
+    "improvements.csv",
+    "report.html",
+    "game.gif",
+)
 
 
 def evaluate(given: Mapping[str, Any]) -> float | None:
@@ -50,7 +60,8 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     console = Console(highlight=False, markup=False, soft_wrap=True, force_jupyter=False)
     with locked(out, "out", "evaluating"):
         try:
-            records = tournament.play(out)
+            with _progress(len(tournament.plan.numbers)) as watch:
+                records = tournament.play(out, watch)
         except KeyboardInterrupt:
             console.print(f"Stopped. To go on, give the same command with out={out}")
             raise
@@ -59,11 +70,15 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
             stale.unlink()
         write_results(out / RESULTS, **findings)
         report.write_tables(out, tournament, findings, records)
-        for table in report.tables_of(findings).values():
-            print_table(Console(force_jupyter=False), table)
         with one_torch_thread():
-            _write_games(out, tournament, findings, records, console)
+            filmed = _write_games(out, tournament, findings, records)
         tournament.forget_parts(out)
+    # Nothing is printed before every file is written: the reader may have gone.
+    for table in report.tables_of(findings, tournament.source).values():
+        print_table(Console(force_jupyter=False), table)
+    if filmed:
+        cast = (f"{agent} is {name}" for agent, name in zip(filmed.game.agents, filmed.players, strict=True))
+        console.print(f"In game.gif, {', '.join(cast)}.")
     for warning in tournament.source.warnings.values():
         print(f"warning: {warning}", file=sys.stderr)
     console.print(
@@ -80,6 +95,23 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     return dict(json.loads((out / RESULTS).read_bytes()))
 
 
+@contextlib.contextmanager
+def _progress(games: int) -> Iterator[Watcher]:
+    """A bar, on a terminal."""
+    console = Console(stderr=True, force_jupyter=False)
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("games", total=games)
+
+        def watch(ended: int) -> bool:
+            bar.advance(task, ended)
+            return False
+
+        yield watch
+
+
 def _earlier_report(out: Path) -> list[Path]:
     """Less its RESULTS, which show whose the rest is, and so stay until they are replaced."""
     replays = [path for path in out.glob("replays/*.json") if path.stem.isdecimal()]
@@ -94,9 +126,8 @@ def _require_room(out: Path) -> None:
         raise InputError(f"out: {taken[0]} is not from an earlier evaluation, and would be replaced; choose another")
 
 
-def _write_games(
-    out: Path, tournament: Tournament, findings: report.Findings, records: Records, console: Console
-) -> None:
+def _write_games(out: Path, tournament: Tournament, findings: report.Findings, records: Records) -> Replay | None:
+    """Returns the game of the GIF."""
     replays = {number: tournament.replay(records, number) for number in tournament.games_to_keep(records)}
     for number, replay in replays.items():
         replay.save(out / "replays" / f"{number}.json")
@@ -107,5 +138,5 @@ def _write_games(
         number = int(recorded[0])
         first = replays.get(number) or tournament.replay(records, number)
         write_atomically(out / "game.gif", gif(first))
-        cast = (f"{agent} is {name}" for agent, name in zip(first.game.agents, first.players, strict=True))
-        console.print(f"In game.gif, {', '.join(cast)}.")
+        return first
+    return None

@@ -18,6 +18,7 @@ class Spread(Connection):
 
 class EvaluateConfig(Options):
     players: Annotated[list[Name], Field(min_length=1)]
+    against: list[Name] = Field(default=[])
     env: dict[str, Any]
     games: Games
     seed: Seed

@@ -19,6 +19,7 @@ from gridarena.signals import StoppedBySignalError
 COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
+    "compare": ("gridarena.evaluation.compare.command:compare", "draw learning curves and a table from several runs"),
     "exploit": ("gridarena.training.exploit:exploit", "train a best response to a player, and see how far it wins"),
     "check": ("gridarena.evaluation.check:check", "check your own env, and show how it is read"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
@@ -32,7 +33,7 @@ COMMANDS = {
     "dashboard": ("gridarena.training.runs.dashboard:dashboard", "create a W&B workspace for the metrics of training"),
     "solve": ("gridarena.evaluation.solve:solve_command", "exact risks and returns in a game with an exact model"),
 }
-TAKES_FILES = {"import": "files"}
+TAKES_FILES = {"import": "files", "compare": "runs"}
 """The key that a command's plain arguments are added to."""
 
 

@@ -32,7 +32,18 @@ _PATHS = (
     "looks.color",
     "looks.author",
 )
-_LISTS_OF_PATHS = ("files", "players", "opponents.players", "evaluation.opponents", "replay.files", "cluster.code")
+_LISTS_OF_PATHS = (
+    "files",
+    "runs",
+    "against",
+    "names",
+    "metrics",
+    "players",
+    "opponents.players",
+    "evaluation.opponents",
+    "replay.files",
+    "cluster.code",
+)
 
 
 def composed(command: str, overrides: Sequence[str], **values: Any) -> dict[str, Any]:

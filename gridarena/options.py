@@ -29,6 +29,8 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Seed = Annotated[Integer, Field(ge=0)]
 # A path or a label. On a command line, `run_dir=2` arrives as a number.
 Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Names = Annotated[list[Name], BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])]
+"""One needs no brackets."""
 Side = Annotated[Integer, Field(ge=3, le=MAX_SIDE)]
 Radius = Annotated[Integer, Field(ge=1, le=MAX_SIDE - 1)]
 

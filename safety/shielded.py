@@ -75,6 +75,7 @@ class Shielded(CompiledGame[Any, Guarded]):
         self.inner, self.shield, self.enforced = game, shield, enforced
         self.name, self.agents, self.teams, self.move_count = game.name, game.agents, game.teams, game.move_count
         self.has_score, self.fate_names, self.runs_on_gpu = game.has_score, game.fate_names, game.runs_on_gpu
+        self.fate_words = game.fate_words
         vars(self).update({name: getattr(game, name) for name in game.env_methods}, env_methods=game.env_methods)
 
     def new_state(self, size: int) -> Guarded:

@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import csv
+import itertools
 import json
 import os
 import shutil
@@ -87,6 +88,17 @@ def untrained_policy(folder, *overrides):
     task = make_task(*overrides)
     save_policy(Policy(task.description, initial_weights(task)), folder)
     return str(folder)
+
+
+def two_methods(folder, *overrides):
+    """Three untrained runs of each, a0 to b2, with curves."""
+    for method, seed in itertools.product("ab", range(3)):
+        run = folder / f"runs/{method}{seed}"
+        untrained_policy(run / "policy", f"seed={seed + 3 * (method == 'b')}", *overrides)
+        (run / "config.yaml").write_text(json.dumps({"seed": seed, "method": method}))
+        lines = ({"agent_steps": n * 10**5, "eval/strength": n / (n + 2 + seed)} for n in range(9))
+        (run / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return folder / "runs"
 
 
 def results_of(folder, *overrides):

@@ -12,6 +12,7 @@ from gridarena import archive
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.files import write_files
+from gridarena.keys import changed
 from gridarena.training import command
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.collect.league import League
@@ -19,7 +20,6 @@ from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
-from gridarena.training.keys import changed
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record

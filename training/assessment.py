@@ -1,14 +1,14 @@
 """Measuring the learner against scripted players, since its return in self-play says nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from gridarena.errors import InputError
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.replays import Replay
-from gridarena.evaluation.statistics.intervals import summarize
-from gridarena.evaluation.tournament.matches import play, schedule
+from gridarena.evaluation.statistics.figures import summarize
+from gridarena.evaluation.tournament.matches import Watcher, play, schedule, unwatched
 from gridarena.models.policy import Policy
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
@@ -18,7 +18,7 @@ LEARNER, ALONE = "policy", ", with no policy"
 
 
 def assess(
-    task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool, stop: Callable[[], bool] = bool
+    task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool, watch: Watcher = unwatched
 ) -> list[Row]:
     """With several teams, a row for each opponent, holding the policy's figures against it.
 
@@ -28,7 +28,7 @@ def assess(
     scripted = [task.players[name] for name in task.yardsticks]
 
     def row(name: str, *players: Player) -> Row:
-        records = play(source, players, schedule(source, len(players), games, seed), stop)
+        records = play(source, players, schedule(source, len(players), games, seed), watch)
         return {"name": name, **summarize(source, records, player=0)}
 
     if source.team_count > 1:
@@ -36,6 +36,12 @@ def assess(
         return [row(each.name, learner, each) for each in scripted] + [row(each.name + ALONE, each) for each in alone]
     players: list[Player] = [learner, *scripted] if baselines else [learner]
     return [row(player.name, player) for player in players]
+
+
+def games_to_assess(task: Task, games: int, baselines: bool) -> int:
+    if task.judged_on.team_count > 1:
+        return games * len(task.yardsticks) * (1 + (baselines and not task.judged_on.has_winner))
+    return games * (1 + baselines * len(task.yardsticks))
 
 
 def film(task: Task, policy: Policy, iteration: int) -> bytes | None:

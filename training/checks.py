@@ -68,7 +68,7 @@ def _check_against_game(task: Task) -> None:
         raise InputError(
             f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
         )
-    if config.evaluation.games or config.evaluation.every_seconds is not None:
+    if config.evaluation.games or config.evaluation.has_interims:
         task.judged_on.require_an_end()
 
 

@@ -247,8 +247,13 @@ class Evaluation(Options):
     env: dict[str, Any]
     games: Annotated[Integer, Field(ge=0, le=MOST_GAMES)]
     every_seconds: Weight | None
+    every_steps: Annotated[Integer, Field(ge=1)] | None = None
     interim_games: Games
     sample: bool = False
+
+    @property
+    def has_interims(self) -> bool:
+        return self.every_seconds is not None or self.every_steps is not None
 
 
 def _project_name(name: str) -> str:

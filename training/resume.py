@@ -6,9 +6,9 @@ from typing import Any
 
 from gridarena.envs.registry import make_source
 from gridarena.errors import InputError, InputWarning
+from gridarena.keys import flatten
 from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
-from gridarena.training.keys import flatten
 from gridarena.training.task import Task
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.

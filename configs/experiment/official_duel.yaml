@@ -1,5 +1,5 @@
 # @package _global_
-# The champion of 11x11 duels: self-play, with features that say how the board is divided.
+# The champion of 11x11 duels: mostly self-play, with features that say how the board is divided.
 defaults:
   - override /env: official_battlesnake
 
@@ -8,7 +8,10 @@ env:
   max_steps: 1000
 model:
   hidden: [256, 256]
-opponents:
+opponents: # copies of one policy learn to give way to each other, and then draw with anyone who does not
+  self_play: 0.75
+  scripted: [greedy]
+  past_policies: 1
   freeze_every_steps: 8_000_000
 algo:
   games: 512

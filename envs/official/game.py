@@ -17,13 +17,13 @@ from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
 from gridarena.envs.sim.thinker import Budget, Thinker
 from gridarena.envs.snakes import board, drawing
-from gridarena.envs.snakes.game import DrawnSnakes
+from gridarena.envs.snakes.game import EPITAPHS, DrawnSnakes
 from gridarena.envs.view import View
 from gridarena.errors import InputError
 from gridarena.options import Count, Integer, Options, Positive, Real
 
 Side = Annotated[Integer, Field(ge=3, le=MOST_SIDE)]
-_EPITAPHS = ("", "hit the wall", "bit itself", "hit a snake", "head-on", "starved", "hazard", "dead")
+_EPITAPHS = *map(EPITAPHS.__getitem__, ("wall", "self", "body", "head", "hunger")), "hit a hazard", "absent"
 
 
 class OfficialOptions(Options):
@@ -56,7 +56,7 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     start_options: ClassVar[Sequence[str]] = ("position", "request")
     thinker_names: ClassVar[Sequence[str]] = ("minimax",)
     move_count = 4
-    fate_names = FATES
+    fate_names, fate_words = FATES, dict(zip(FATES[1:], _EPITAPHS, strict=True))
 
     def __init__(self, options: OfficialOptions) -> None:
         super().__init__(options)
@@ -108,6 +108,9 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     def play_where(self, player: str, state: Board, seats: Array, noise: Array, moves: Array) -> None:
         players.play(areas.area_scratch(self.grid), seats, state, self.rules, player == "flood_fill", noise, moves)
 
+    def safe_moves(self, state: Board, game: int, seat: int) -> list[int]:
+        return rules.safe_directions(state, game, seat, self.rules)
+
     def thinker(self, name: str, budget: Budget | None, state: Board) -> Thinker:
         return Minimax(state, self.rules, budget)
 
@@ -151,9 +154,9 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
             return [(x, self.grid.height - 1 - y) for x, y in dict.fromkeys(points)]
 
         snakes = []
-        for seat, color in enumerate(drawing.seat_colors(self.teams)):
+        for seat, color in enumerate(self.seat_colors()):
             alive, health = bool(s.alive[g, seat]), s.health.item(g, seat)
-            caption = f"{s.length[g, seat]} long, {health}" if alive else _EPITAPHS[s.fate[g, seat]]
+            caption = f"{s.length[g, seat]} long, {health}" if alive else self.fate_words[FATES[s.fate[g, seat]]]
             body, bar = flipped(positions.body_of(s, g, self.grid, seat)) * alive, alive * health / board.FULL_HEALTH
             snakes.append(drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar))
         food, hazards = flipped(self.grid.points_in(s.food[g])), flipped(positions.hazards_of(s, g, self.grid))

@@ -25,17 +25,17 @@ LEAST_SLICE, MOST_SLICE = 200, 4000  # nodes between two looks at the clock
 
 
 class Weights(NamedTuple):
-    """In cells of territory. They were chosen in duels between variants."""
+    """In cells of territory. All but the last two were tuned by SPSA, in duels between variants."""
 
-    length: float = 8.0
-    longer: float = 10.0
-    food: float = 3.0
-    food_nearness: float = 10.0
-    edge: float = 1.0
-    trapped: float = 100.0
-    starving: float = 200.0
+    length: float = 200.0
+    longer: float = 15.0
+    food: float = 1.5
+    food_nearness: float = 55.0
+    edge: float = 0.2
+    trapped: float = 320.0
+    starving: float = 150.0
     hazard: float = 0.7
-    rival: float = 60.0
+    rival: float = 300.0
 
 
 # One side's choice on one turn: even frames are the snake's, and odd ones its rivals'. A choice has two bits a seat.

@@ -100,9 +100,9 @@ def _check(position: Position, seats: int, grid: Grid) -> None:
         placed[name] = body if _lives(snake) or len(body) < 2 else body[1:]
         if len(snake.body) == 1 or len(body) > grid.width * grid.height + 1:
             raise ValueError(f"{name} has a length of {len(snake.body)}, which no snake on this board has")
-        if gaps := [pair for pair in itertools.pairwise(body) if grid.direction(*pair[::-1]) is None]:
-            if all(map(grid.holds, gaps[0])) or not _lives(snake):
-                raise ValueError(f"{name} has a gap between {list(gaps[0][0])} and {list(gaps[0][1])}")
+        for near, far in itertools.pairwise(body):
+            if grid.direction(far, near) is None:
+                raise ValueError(f"{name} has a gap between {list(near)} and {list(far)}")
         if _lives(snake) and not snake.health:
             raise ValueError(f"{name} lives, and has no health")
         for point in body if _lives(snake) else ():

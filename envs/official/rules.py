@@ -10,7 +10,7 @@ from gridarena.envs.official import maps, state
 from gridarena.envs.official.grid import OFF, Grid
 from gridarena.envs.official.state import ALIVE, Board, head, segment, tail
 from gridarena.envs.results import Results, rank
-from gridarena.envs.sim.kernels import fill, kernel, rule
+from gridarena.envs.sim.kernels import fill, kernel, on_cpu, rule
 from gridarena.envs.snakes.board import FULL_HEALTH
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
@@ -163,6 +163,11 @@ def safe_step(s: Board, g: int, seat: int, rules: Rules, direction: int) -> int:
     for other in range(0 if is_free else s.alive.shape[1]):
         is_free |= s.alive[g, other] and s.span[g, other] == s.length[g, other] and tail(s, g, other) == cell
     return cell if is_free else OFF
+
+
+@on_cpu
+def safe_directions(s: Board, g: int, seat: int, rules: Rules) -> list[int]:
+    return [direction for direction in range(4) if safe_step(s, g, seat, rules, direction) != OFF]
 
 
 @kernel

@@ -43,4 +43,4 @@ class Thinker(ABC):
 
     @abstractmethod
     def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
-        """Write ever better `moves` for the `seats` of one game. It yields every few milliseconds, and may be dropped."""
+        """Write ever better `moves` for the `seats` of one game. It yields often, and may be dropped."""

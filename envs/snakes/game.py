@@ -7,21 +7,21 @@ from typing import Any, ClassVar
 from PIL.Image import Image
 
 from gridarena.arrays import Array
-from gridarena.envs.canvas import Canvas
+from gridarena.envs.canvas import Canvas, Color
 from gridarena.envs.compiled import CompiledGame
 from gridarena.envs.game import OptionsT, StateT
 from gridarena.envs.snakes import board, drawing, players, positions
 from gridarena.envs.snakes.board import Grid, Snakes
-from gridarena.envs.snakes.search import Movement, search_scratch
+from gridarena.envs.snakes.search import Movement, safe_directions, search_scratch
 
-_EPITAPHS = {
+EPITAPHS = {
     "wall": "hit the wall",
     "self": "bit itself",
     "body": "hit a snake",
     "head": "head-on",
     "hunger": "starved",
     "forfeit": "forfeited",
-    "absent": "dead",
+    "absent": "absent",
 }
 
 
@@ -46,6 +46,9 @@ class DrawnSnakes(CompiledGame[OptionsT, StateT]):
     def sketch(self, state: StateT, game: int) -> Canvas:
         return drawing.sketch(self.scene(state, game))
 
+    def seat_colors(self) -> list[Color]:
+        return drawing.seat_colors(self.teams)
+
     def fates(self, state: StateT, games: Array) -> Array:
         fates: Array = state._asdict()["fate"][games]
         return fates
@@ -56,7 +59,7 @@ class SnakeGame(DrawnSnakes[OptionsT, Snakes]):
     has_health: ClassVar[bool] = False
     """Whether positions and pictures give a snake's health; otherwise they give its score."""
 
-    fate_names = board.FATES
+    fate_names, fate_words = board.FATES, EPITAPHS
 
     grid: Grid
     movement: Movement
@@ -66,6 +69,9 @@ class SnakeGame(DrawnSnakes[OptionsT, Snakes]):
 
     def play_where(self, player: str, state: Snakes, seats: Array, noise: Array, moves: Array) -> None:
         players.play(search_scratch(state), seats, state, self.movement, player == "flood_fill", noise, moves)
+
+    def safe_moves(self, state: Snakes, game: int, seat: int) -> list[int]:
+        return safe_directions(state, game, seat, self.movement)
 
     def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
         if "position" not in options:
@@ -88,11 +94,11 @@ class SnakeGame(DrawnSnakes[OptionsT, Snakes]):
 
     def scene(self, s: Snakes, g: int) -> drawing.Scene:
         snakes = []
-        for seat, color in enumerate(drawing.seat_colors(self.teams)):
+        for seat, color in enumerate(self.seat_colors()):
             alive, health = bool(s.alive[g, seat]), board.FULL_HEALTH - int(s.hunger[g, seat])
             caption = f"health {health}" if self.has_health else f"score {s.score[g, seat]}"
             if not alive:
-                epitaph = _EPITAPHS[board.FATES[s.fate[g, seat]]]
+                epitaph = EPITAPHS[board.FATES[s.fate[g, seat]]]
                 caption = epitaph if self.has_health else f"{epitaph}, {s.score[g, seat]}"
             bar = alive * health / board.FULL_HEALTH if self.has_health else None
             body = positions.body_of(s, g, self.grid, seat)

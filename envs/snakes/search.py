@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridarena.arrays import Array
-from gridarena.envs.sim.kernels import fill, rule
+from gridarena.envs.sim.kernels import fill, on_cpu, rule
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import Grid, Snakes
 
@@ -57,6 +57,11 @@ def first_step(s: Snakes, g: int, seat: int, movement: Movement, direction: int)
         return -1
     cell = int(s.head[g, seat]) + board.offset(movement.grid, direction)
     return cell if opens_at(s, g, movement, cell) <= 1 else -1
+
+
+@on_cpu
+def safe_directions(s: Snakes, g: int, seat: int, movement: Movement) -> list[int]:
+    return [direction for direction in range(4) if first_step(s, g, seat, movement, direction) >= 0]
 
 
 @rule

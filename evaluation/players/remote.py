@@ -54,7 +54,7 @@ class _RemoteActor:
         self._url, self._simulator, self._game = url, simulator, cast(OfficialBattlesnake, simulator.game)
         self._client = httpx.Client(base_url=url, trust_env=False)
         self._ids: dict[tuple[int, int], tuple[str, int, int]] = {}
-        """For each game and seat that has had its /start: the game's id, and its seed and turn when it was last asked."""
+        """For each game and seat that has had its /start: the game's id, and the seed and turn of its last /move."""
         simulator.listeners.append(self._tell_endings)
         simulator.closers.append(self._client.close)
 

@@ -1,21 +1,35 @@
 """A tournament's results: as a dict, as tables to show, and as CSV files."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gridarena.envs.source import Source
 from gridarena.evaluation.players.language.player import LanguagePlayer
 from gridarena.evaluation.players.player import Trained
 from gridarena.evaluation.report.files import write_csv, write_csv_lines
-from gridarena.evaluation.report.tables import Table, figures_table
-from gridarena.evaluation.statistics.intervals import causes_of_death, summarize
+from gridarena.evaluation.report.tables import Table, cell, figures_table
+from gridarena.evaluation.statistics.figures import (
+    FEW_GAMES,
+    FEW_GAMES_NOTE,
+    causes_of_death,
+    has_lost,
+    headline,
+    summarize,
+)
+from gridarena.evaluation.statistics.methods import SEEDS_NOTE, across_seeds
 from gridarena.evaluation.statistics.ratings import standings
-from gridarena.evaluation.statistics.runs import across_seeds
 from gridarena.evaluation.tournament.matches import Records
 from gridarena.evaluation.tournament.tournament import Tournament
 
 Findings = dict[str, Any]
+ON_SCORE = "behind on score"
+RATING_NOTE = (
+    "A rating is a strength on the Elo scale, fitted to these games alone, with a mean of 0. A lead of 200 means "
+    "finishing ahead three times in four, and one of 400 ten times in eleven."
+)
 
 
 def findings_of(tournament: Tournament, records: Records) -> Findings:
@@ -26,6 +40,7 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
         "game": source.name,
         "env": source.config(),
         "seed": config.seed,
+        "games": config.games,
         "sample": any(isinstance(player, Trained) and player.sample for player in players) or bool(config.sample),
         "players": rows,
     }
@@ -36,6 +51,12 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
             row |= {"rating": rating, "rating_ci": interval} if row["games"] else {}
     for index, (row, player) in enumerate(zip(rows, players, strict=True)):
         row["deaths"] = causes_of_death(source, records, index)
+        if source.has_winner and source.team_count > 1:
+            own = (records.lineups == index) & records.finished[:, None]
+            has_lost_alive = has_lost(source, records.place, records.won, records.costs, own) & (
+                own & (records.fates == 0)
+            ).any(axis=1)
+            row["losses_on_score"] = int(has_lost_alive.sum()) * (len(source.fate_names) > 1)
         if isinstance(player, Trained):
             row["sample"] = player.sample
         if source.has_costs:
@@ -45,32 +66,82 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
     if tournament.speakers:
         findings["llm"] = config.llm.model_dump(include={"temperature", "max_tokens", "extra", "move_retries"})
     unfinished = records.numbers[~records.finished].tolist()
-    return findings | {"across_seeds": across_seeds(source, players, records), "unfinished": unfinished}
+    findings |= {"across_seeds": [], "improvements": [], "unfinished": unfinished}
+    for opponent in tournament.yardsticks:
+        games_of = functools.partial(tournament.duels, records, opponent=opponent)
+        methods, pairs = across_seeds(source, players, opponent.name if opponent else None, games_of)
+        findings["across_seeds"] += methods
+        findings["improvements"] += pairs
+    return findings
 
 
-def tables_of(findings: Findings) -> dict[str, Table]:
-    """What the terminal and the page both show, best player first."""
+def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
+    """What the terminal and the page both show, best first."""
     rows = findings["players"]
-    order = sorted(range(len(rows)), key=lambda index: -rows[index].get("rating", -np.inf))
-    ranked = [rows[index] for index in order]
-    tables = {"leaderboard": figures_table(ranked, f"{findings['game']}, with 95% intervals")}
+    order = sorted(range(len(rows)), key=lambda index: _merit(rows[index]), reverse=True)
+    ranked, notes = [rows[index] for index in order], _how_they_played(rows)
+    notes += [RATING_NOTE] * ("matrix" in findings) + [FEW_GAMES_NOTE] * (findings["games"] < FEW_GAMES)
+    tables = {"leaderboard": figures_table(ranked, f"{findings['game']}, with 95% intervals")._replace(notes=notes)}
     if matrix := findings.get("matrix"):
-        scores = [[matrix["score"][ours][theirs] for theirs in order] for ours in order]
+        pairs = [[{"_rate": matrix["score"][i][j], "_rate_ci": matrix["score_ci"][i][j]} for j in order] for i in order]
         tables["matrix"] = Table(
             "How often the row finished ahead of the column, ties half",
             ["player", *(str(place + 1) for place in range(len(rows)))],
             [
-                [f"{place}. {row['name']}", *("" if score is None else f"{score:.1%}" for score in line)]
-                for place, (row, line) in enumerate(zip(ranked, scores, strict=True), start=1)
+                [f"{place}. {row['name']}", *(cell(pair, "_rate") for pair in line)]
+                for place, (row, line) in enumerate(zip(ranked, pairs, strict=True), start=1)
             ],
         )
-    for key, title in (("deaths", "Deaths by cause"), ("replies", "Replies of language models")):
-        if counted := [row for row in ranked if row.get(key)]:
-            headings = [name.replace("_", " ") for name in counted[0][key]]
-            cells = [[row["name"], *(f"{count:,}" for count in row[key].values())] for row in counted]
-            tables[key] = Table(title, ["player", *headings], cells)
-    if sets := findings["across_seeds"]:
-        tables["seeds"] = figures_table(sets, "Interquartile means across training seeds", "runs", count="seeds")
+    on_score = any(row.get("losses_on_score") for row in rows)
+    counts = {
+        ("deaths", "Deaths by cause" + ", and games lost alive" * on_score): lambda row: (
+            {source.fate_words.get(fate, fate): count for fate, count in row["deaths"].items()}
+            | ({ON_SCORE: row["losses_on_score"]} if on_score else {})
+        ),
+        ("replies", "Replies of language models"): lambda row: (
+            {name.replace("_", " "): count for name, count in row.get("replies", {}).items()}
+        ),
+    }
+    for (key, title), counts_of in counts.items():
+        if counted := [(row["name"], counts_of(row)) for row in ranked if counts_of(row)]:
+            cells = [[name, *(f"{count:,}" for count in each.values())] for name, each in counted]
+            tables[key] = Table(title, ["player", *counted[0][1]], cells)
+    return tables | _method_tables(findings["across_seeds"], findings["improvements"])
+
+
+def _merit(row: dict[str, Any]) -> list[float]:
+    return [row.get(key, -np.inf) for key in ("rating", headline(row), "score_mean")]
+
+
+def _how_they_played(rows: list[dict[str, Any]]) -> list[str]:
+    notes = [
+        f"{row['name']} played inside a shield, which keeps its risk at or below {row['shield']:g}."
+        for row in rows
+        if row.get("shield") is not None
+    ]
+    for sample, way in ((True, "sampled from the policy"), (False, "the policy's likeliest")):
+        if names := [row["name"] for row in rows if row.get("sample") is sample]:
+            is_all = len(names) == sum("sample" in row for row in rows)
+            notes.append(f"Actions{'' if is_all else ' of ' + ', '.join(names)} were {way}.")
+    return notes
+
+
+def _method_tables(methods: list[dict[str, Any]], pairs: list[dict[str, Any]]) -> dict[str, Table]:
+    def named(row: dict[str, Any]) -> str:
+        return str(row["name"]) + (f", against {row['against']}" if "against" in row else "")
+
+    tables = {}
+    if methods:
+        best_first = sorted(sorted(methods, key=_merit, reverse=True), key=lambda row: row.get("against", ""))
+        rows = [row | {"name": named(row)} for row in best_first]
+        title = "Interquartile means across training seeds"
+        tables["seeds"] = figures_table(rows, title, "runs", count="seeds")._replace(notes=[SEEDS_NOTE])
+    if pairs:
+        cells = [[named(pair), pair["over"], cell(pair, "improvement_rate")] for pair in pairs]
+        note = (
+            f"It is the chance that a run of the first method has the higher {pairs[0]['figure']}, with ties as half."
+        )
+        tables["improvements"] = Table("Probability of improvement", ["runs", "over", "probability"], cells, [note])
     return tables
 
 
@@ -92,6 +163,8 @@ def write_tables(out: Path, tournament: Tournament, findings: Findings, records:
         write_csv(out / "matrix.csv", pairs)
     if sets := findings["across_seeds"]:
         write_csv(out / "seeds.csv", [{key: value for key, value in row.items() if key != "players"} for row in sets])
+    if improvements := findings["improvements"]:
+        write_csv(out / "improvements.csv", improvements)
     done = records.part(records.finished)
     columns = {"game": done.numbers, "turns": done.turns, "truncated": done.truncated}
     for seat, agent in enumerate(agents):

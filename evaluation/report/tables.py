@@ -26,6 +26,7 @@ class Table(NamedTuple):
     title: str
     headings: list[str]
     rows: list[list[str]]
+    notes: Sequence[str] = ()
 
 
 def figures_table(
@@ -35,12 +36,12 @@ def figures_table(
     by_role = {key: f"return as {key.split('/')[0]}" for row in rows for key in row if key.endswith("/return_mean")}
     headings = {key: name for key, name in _HEADINGS.items() if key != "return_mean" or not by_role} | by_role
     shown = [key for key in headings if any(row.get(key) if key == "truncation_rate" else key in row for row in rows)]
-    cells = [[row["name"], f"{row[count]:,}", *(_cell(row, key) for key in shown)] for row in rows]
+    cells = [[row["name"], f"{row[count]:,}", *(cell(row, key) for key in shown)] for row in rows]
     return Table(title, [heading, count, *(headings[key] for key in shown)], cells)
 
 
-def _cell(row: Mapping[str, Any], key: str) -> str:
-    if key not in row:
+def cell(row: Mapping[str, Any], key: str) -> str:
+    if row.get(key) is None:
         return ""
     scale, digits, unit = (100, 1, "%") if key.endswith("_rate") else (1, 1 if abs(row[key]) >= 100 else 2, "")
     digits *= key != "rating"
@@ -54,10 +55,12 @@ def print_table(console: Console, table: Table) -> None:
     for index, heading in enumerate(table.headings):
         drawn.add_column(Text(heading), justify="right" if index else "left", overflow="fold", no_wrap=index > 0)
     for name, *cells in table.rows:
-        lines = (cell.partition("\n") for cell in cells)
+        lines = (each.partition("\n") for each in cells)
         drawn.add_row(
             Text(name), *(Text.assemble((figure, "bold"), (gap + ends, "dim")) for figure, gap, ends in lines)
         )
     if not console.is_terminal:  # a log has no width to keep to
         console = Console(file=console.file, width=1000, quiet=console.quiet)
-    console.print(Text(table.title), drawn, sep="\n")
+    console.print(
+        Text(table.title), drawn, *(Text(note, "dim") for note in table.notes), *[""] * bool(table.notes), sep="\n"
+    )

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from gridarena.arrays import Array
-from gridarena.evaluation.statistics.intervals import percentile_interval
+from gridarena.evaluation.statistics.intervals import TAIL, bounded_interval, student
 from gridarena.evaluation.tournament.matches import Records
 
 ELO_PER_LOGIT = 400 / np.log(10)
@@ -48,17 +48,19 @@ def standings(records: Records, teams: Sequence[int], players: int) -> Standings
     draws = generator.multinomial(len(leads), np.full(len(leads), 1 / len(leads)), REPLICATES)
     total, others = leads.sum(axis=0), 1 - np.eye(players)
     replicates = np.tensordot(draws, leads, axes=1)
-    imagined = generator.gamma(IMAGINED_LEADS, size=replicates.shape) * others
-    with np.errstate(invalid="ignore"):
-        scores, doubted = total / (total + total.T), replicates + imagined
-        low, high = percentile_interval(doubted / (doubted + doubted.swapaxes(1, 2))).transpose(2, 0, 1)
-    share = 1 / (players - 1)  # spread over a player's opponents, or many of them would pull its rating to 0
-    return Standings(
-        scores,
-        np.stack([np.minimum(low, scores), np.maximum(high, scores)], axis=-1),
-        _fit(total[None] + share * IMAGINED_LEADS * others)[0] * ELO_PER_LOGIT,
-        percentile_interval(_fit(replicates + share * imagined) * ELO_PER_LOGIT),
-    )
+    imagined, share = generator.gamma(IMAGINED_LEADS, size=replicates.shape) * others, 1 / (players - 1)
+    # The imagined leads are spread over a player's opponents, or many of them would pull its rating to 0.
+    ratings, redrawn = _fit(total[None] + share * IMAGINED_LEADS * others)[0], _fit(replicates + share * imagined)
+    seeds = max(2, len(leads))
+    reach = student(seeds) * np.sqrt(seeds / (seeds - 1)) * redrawn.std(axis=0)  # percentiles alone are too close
+    low, high = np.quantile(redrawn, [TAIL, 1 - TAIL], axis=0)
+    rating_intervals = np.stack([np.minimum(low, ratings - reach), np.maximum(high, ratings + reach)], axis=-1)
+    scores, score_intervals = np.full((players, players), np.nan), np.full((players, players, 2), np.nan)
+    for pair in zip(*np.nonzero(total + total.T), strict=True):
+        ours, meetings = leads[:, *pair], leads[:, *pair] + leads[:, *pair[::-1]]
+        scores[pair], has_met = ours.sum() / meetings.sum(), meetings > 0
+        score_intervals[pair] = bounded_interval(ours[has_met] / meetings[has_met], meetings[has_met], 0, 1)
+    return Standings(scores, score_intervals, ratings * ELO_PER_LOGIT, rating_intervals * ELO_PER_LOGIT)
 
 
 def _leads(records: Records, teams: Sequence[int], players: int) -> Array:

@@ -17,6 +17,14 @@ from gridarena.evaluation.players.player import NO_MOVE, Player
 MOST_OBSERVED_BYTES = 2**26
 
 
+Watcher = Callable[[int], bool]
+"""It is told on every turn how many games have just ended, and returns whether to stop."""
+
+
+def unwatched(ended: int) -> bool:
+    return False
+
+
 class StoppedError(Exception):
     """The caller no longer wants the games."""
 
@@ -83,18 +91,17 @@ def choose_moves(simulator: Simulator, lineups: Array, actors: Mapping[int, Acto
     return moves
 
 
-def play(source: Source, players: Sequence[Player], plan: Schedule, stop: Callable[[], bool] = bool) -> Records:
-    """`stop` is asked at every turn."""
+def play(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
     if source.team_count > 1:
-        return _play_together(source, dict(enumerate(players)), plan, stop)
+        return _play_together(source, dict(enumerate(players)), plan, watch)
     alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
     # Each may bring a shield of its own.
     return Records.join(
-        [_play_together(players[i].equip(source), {i: players[i]}, theirs, stop) for i, theirs in alone]
+        [_play_together(players[i].equip(source), {i: players[i]}, theirs, watch) for i, theirs in alone]
     )
 
 
-def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule, stop: Callable[[], bool]) -> Records:
+def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule, watch: Watcher) -> Records:
     total, records = len(plan.seeds), _blank_records(plan)
     players = {index: players[index] for index in np.unique(plan.lineups).tolist()}
     frames = max(player.frames for player in players.values())
@@ -106,8 +113,6 @@ def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule
         tape = _Tape(simulator, source) if plan.is_recorded.any() else None
         free = playing.copy()
         while len(free) or not simulator.over.all():
-            if stop():
-                raise StoppedError
             if len(free):
                 simulator.labels[free] = plan.numbers[playing[free]]
                 simulator.reset(free, plan.seeds[playing[free]])
@@ -123,6 +128,8 @@ def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule
             records.returns[playing] += outcome.rewards
             records.costs[playing] += outcome.costs
             ended = np.flatnonzero(outcome.ended)
+            if watch(len(ended)):
+                raise StoppedError
             if len(done := playing[ended]):
                 records.place[done], records.won[done], records.score[done] = simulator.results(ended)
                 records.fates[done], records.turns[done] = simulator.fates(ended), simulator.turns[ended]

@@ -1,13 +1,11 @@
 """Playing a whole schedule, in parts that are saved as they end and that can be spread over Ray."""
 
-import concurrent.futures
 import contextlib
 import dataclasses
 import functools
 import hashlib
 import json
 import math
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -23,19 +21,21 @@ from gridarena.errors import InputError
 from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.players.language.journal import Journal
 from gridarena.evaluation.players.language.player import LanguagePlayer
-from gridarena.evaluation.players.player import Player, Scripted, Trained
-from gridarena.evaluation.players.roster import targets_of
+from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.players.roster import player_in, targets_of
 from gridarena.evaluation.replays import Replay
-from gridarena.evaluation.tournament.matches import Records, Schedule, play, schedule
+from gridarena.evaluation.statistics.figures import has_lost
+from gridarena.evaluation.statistics.methods import folder_of, seed_sets
+from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, schedule, unwatched
+from gridarena.evaluation.tournament.threads import play_on_cores
 from gridarena.files import write_atomically
-from gridarena.machine import available_cpus, one_torch_thread
+from gridarena.machine import available_cpus
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
 PARTS, PART_FORMAT = ".parts", 1
 GAMES_IN_A_PART = 10_000
 GAMES_IN_A_SPREAD_PART = 1000
-LEAST_GAMES_IN_A_THREAD = 500
 
 
 @dataclasses.dataclass
@@ -64,28 +64,57 @@ class Tournament:
             raise InputError(f"cluster.workers: got {config.cluster.workers}, but this machine allows 0 to {most}")
         if self._is_spread and self.speakers:
             raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
+        self.yardsticks = self._yardsticks()
         self.plan = schedule(self.source, count, config.games, config.seed)
         if self.source.has_replays:
             self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
             self.plan.is_recorded[config.keep_games] = True
 
-    def play(self, out: Path) -> Records:
+    def play(self, out: Path, watch: Watcher = unwatched) -> Records:
         speaks = np.array([isinstance(player, LanguagePlayer) for player in self.players])
         spoken = speaks[self.plan.lineups].any(axis=1)
         silent = self.plan.part(np.flatnonzero(~spoken))
         size = GAMES_IN_A_SPREAD_PART if self._is_spread else GAMES_IN_A_PART
-        played = self._play_in_waves(self.plan.part(np.flatnonzero(spoken)), out) if self.speakers else []
+        played = self._play_in_waves(self.plan.part(np.flatnonzero(spoken)), out, watch) if self.speakers else []
         parts = {
             out / PARTS / f"{self._digest}-{first}-{size}": silent.part(slice(first, first + size))
             for first in range(0, len(silent.numbers), size)
         }
         saved = {path: records for path, part in parts.items() if (records := _load_part(path, part))}
         waiting = {path: part for path, part in parts.items() if path not in saved}
-        for path, records in self._play_on_ray(waiting) if self._is_spread and waiting else self._play_here(waiting):
+        here = ((path, play_on_cores(self.source, self.players, part, watch)) for path, part in waiting.items())
+        watch(sum(len(records.numbers) for records in saved.values()))
+        for path, records in self._play_on_ray(waiting, watch) if self._is_spread and waiting else here:
             played.append(records)
             if len(parts) > 1:
                 write_atomically(path, archive.pack({"format": PART_FORMAT, "records": records._asdict()}))
         return Records.join([*played, *saved.values()])
+
+    def duels(self, records: Records, player: int, opponent: Player | None) -> Records:
+        """A player's games against one opponent alone, or its own where it has none, with it as player 0.
+
+        Those that the tournament lacks are played now, on the same seeds.
+        """
+        if opponent is None or (self.source.team_count == 2 and any(each is opponent for each in self.players)):
+            both = [player, [each is opponent for each in self.players].index(True)] if opponent else [player]
+            games = records.part(np.isin(records.lineups, both).all(axis=1))
+            return games._replace(lineups=(games.lineups != player).astype(int))
+        plan = schedule(self.source, 2, self.config.games, self.config.seed)
+        return play_on_cores(self.source, [self.players[player], opponent], plan)
+
+    def _yardsticks(self) -> list[Player | None]:
+        """Whom methods are measured against."""
+        if self.source.team_count == 1:
+            return [None]
+        members, named = {index for each in seed_sets(self.players) for index in each}, self.config.against
+        others = {each.name: each for index, each in enumerate(self.players) if index not in members}
+        if self.source.team_count > 2:  # a language model is asked only within the tournament
+            others = {name: each for name, each in others.items() if each not in self.speakers}
+        try:
+            names = named or [name for name, each in others.items() if not folder_of(each)] or self.source.player_names[-1:]
+            return [others.get(name) or player_in(self.source, name) for name in names]
+        except InputError as error:
+            raise InputError(f"against: {str(error).removeprefix('players: ')}") from None
 
     def forget_parts(self, out: Path) -> None:
         """Once the results are safe."""
@@ -103,36 +132,30 @@ class Tournament:
     def games_to_keep(self, records: Records) -> list[int]:
         """The first game, and then the first player's losses spread over the tournament, as far as there are any."""
         recorded = np.flatnonzero(self.plan.is_recorded & records.finished)
-        losses = recorded[has_lost(self.source, records.part(recorded), player=0)]
+        losses = recorded[
+            has_lost(self.source, records.place, records.won, records.costs, records.lineups == 0)[recorded]
+        ]
         count = self.config.replays
         spread = losses[np.linspace(0, len(losses) - 1, min(len(losses), max(0, count - 1))).astype(int)]
         others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]
         chosen = list(dict.fromkeys(np.concatenate([recorded[:1], spread, others]).tolist()))[:count]
         return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
 
-    def _play_in_waves(self, plan: Schedule, out: Path) -> list[Records]:
+    def _play_in_waves(self, plan: Schedule, out: Path, watch: Watcher) -> list[Records]:
         """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
         self.journal = Journal(out / "transcripts.jsonl", self._digest)
         for speaker in self.speakers:
             speaker.journal = self.journal
         by_seed, size = np.argsort(plan.numbers % self.config.games, kind="stable"), 4 * self.config.llm.concurrency
         waves = [
-            play(self.source, self.players, plan.part(by_seed[first : first + size]))
+            play(self.source, self.players, plan.part(by_seed[first : first + size]), watch)
             for first in range(0, len(by_seed), size)
         ]
         for wave in waves:
             wave.finished[:] = wave.finished.all()
         return waves
 
-    def _play_here(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
-        """Our own games and players hold no state, and let go of the GIL, so each core can take a share."""
-        is_ours = "_target_" not in self.source.config() and all(
-            type(each) in (Trained, Scripted) for each in self.players
-        )
-        for path, part in parts.items():
-            yield path, (_play_in_threads if is_ours else play)(self.source, self.players, part)
-
-    def _play_on_ray(self, parts: dict[Path, Schedule]) -> Iterator[tuple[Path, Records]]:
+    def _play_on_ray(self, parts: dict[Path, Schedule], watch: Watcher) -> Iterator[tuple[Path, Records]]:
         cluster, env = self.config.cluster, self.source.config()
         targets = [*targets_of(self.players), *targets_in(env)]
         with joined(cluster, targets) if cluster.address else local_ray(cluster.workers):
@@ -148,6 +171,7 @@ class Tournament:
                     path = queue.pop(0)
                     running[task.remote(env, players, parts[path])] = path
                 for done in ray.wait(list(running), timeout=10)[0]:
+                    watch(len(parts[running[done]].numbers))
                     try:
                         yield running.pop(done), workers.answer(done, cluster.patience_seconds)
                     except workers.WorkerLostError as error:  # Ray has tried it again already
@@ -166,23 +190,6 @@ class Tournament:
             for weights in player.policy.weights if isinstance(player, Trained) else ():
                 digest.update(b"".join(weights[name].tobytes() for name in sorted(weights)))
         return digest.hexdigest()[:16]
-
-
-def has_lost(source: Source, records: Records, player: int) -> np.typing.NDArray[np.bool_]:
-    """For each game: the player took part, and did not win it; or, where nobody wins, it had a cost."""
-    own = records.lineups == player
-    if source.has_winner:
-        return np.asarray(own.any(axis=1) & ~(records.won & own).any(axis=1))
-    return np.asarray(((records.costs > 0) & own).any(axis=1))
-
-
-def _play_in_threads(source: Source, players: Sequence[Player], part: Schedule) -> Records:
-    threads, stop = max(1, min(available_cpus(), len(part.numbers) // LEAST_GAMES_IN_A_THREAD)), threading.Event()
-    with one_torch_thread(), contextlib.ExitStack() as stack:
-        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
-        stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
-        shares = (part.part(slice(first, None, threads)) for first in range(threads))
-        return Records.join(list(pool.map(lambda share: play(source, players, share, stop.is_set), shares)))
 
 
 def _play_part(env: dict[str, Any], players: Sequence[Player], part: Schedule) -> Records:

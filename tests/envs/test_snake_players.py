@@ -4,7 +4,7 @@ import pytest
 from gridarena.envs.registry import make_game
 from gridarena.envs.sim.actor import ScriptedActor
 from gridarena.evaluation.players.player import Scripted
-from gridarena.evaluation.statistics.intervals import summarize
+from gridarena.evaluation.statistics.figures import summarize
 from gridarena.evaluation.tournament.matches import play, schedule
 from tests.support import draw, moves_of
 

@@ -10,7 +10,8 @@ from scipy import stats
 from gridarena import InputError
 from gridarena.envs.registry import make_game
 from gridarena.evaluation.players.player import Scripted
-from gridarena.evaluation.statistics.intervals import mean_interval, rate_interval, summarize
+from gridarena.evaluation.statistics.figures import summarize
+from gridarena.evaluation.statistics.intervals import mean_interval, rate_interval
 from gridarena.evaluation.tournament import matches
 from tests.support import ROOT, assert_same, results_of, untrained_policy
 

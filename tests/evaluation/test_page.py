@@ -1,14 +1,18 @@
 """The report in a real, headless Chromium."""
 
+import json
 import os
+import re
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import gridarena
+from gridarena.envs.snakes.drawing import seat_colors
+from gridarena.evaluation.records.command import import_command
 from tests.servers import program
-from tests.support import results_of, untrained_policy
+from tests.support import config, results_of, two_methods, untrained_policy
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -22,10 +26,13 @@ def browser():
         browser.close()
 
 
+both_widths = pytest.mark.parametrize("report", [1240, 375], indirect=True)
+
+
 @pytest.fixture
 def report(browser, tmp_path, request):
     """Evaluates, and opens the page. It must make no request and no complaint."""
-    page, trouble = browser.new_page(viewport={"width": 1240, "height": 900}), []
+    page, trouble = browser.new_page(viewport={"width": getattr(request, "param", 1240), "height": 900}), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("dialog", lambda dialog: trouble.append(dialog.message))
@@ -39,6 +46,7 @@ def report(browser, tmp_path, request):
         return page, found
 
     yield open_report
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     if folder := os.environ.get("GRIDARENA_SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{request.node.name}.png", full_page=True)
     page.close()
@@ -49,15 +57,19 @@ def board(page):
     return page.evaluate("document.getElementById('board').toDataURL()")
 
 
+@both_widths
 def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
     page, found = report(f"players=[{trained_run[0]},flood_fill,random]", "replays=4", "env.max_steps=300")
     ranked = sorted(found["players"], key=lambda player: -player["rating"])
     expect(page.locator("#leaderboard tbody th")).to_have_text([player["name"] for player in ranked])
     expect(page.locator("#leaderboard tbody tr").first).to_contain_text(f"{ranked[0]['win_rate']:.1%}")
     expect(page.locator("#matrix")).to_contain_text(f"{found['matrix']['score'][0][1]:.1%}")
-    before = page.locator("polyline").get_attribute("points")
+    low, high = found["matrix"]["score_ci"][0][1]
+    expect(page.locator("#matrix")).to_contain_text(f"{100 * low:.1f} to {100 * high:.1f}")
+    expect(page.locator("#leaderboard")).to_contain_text("A rating is a strength on the Elo scale")
+    before = page.locator("#chart polyline").get_attribute("points")
     page.select_option("#metric", label="train/entropy")
-    assert page.locator("polyline").get_attribute("points") != before
+    assert page.locator("#chart polyline").get_attribute("points") != before
 
     turn, start = page.locator("#turn"), board(page)
     page.click("#forward")
@@ -76,7 +88,16 @@ def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
 
     page.click("#loss")
     failing = page.locator(".seat.failing", has_text=str(trained_run[0])).first
-    expect(failing).to_contain_text("dies:")
+    words = failing.locator(".fate").inner_text().removeprefix("then: ")
+    for place in ("#cause", "#game option:checked", "#deaths thead"):
+        expect(page.locator(place)).to_contain_text(words)
+    page.click("#forward")
+    expect(page.locator(".seat", has_text=str(trained_run[0])).filter(has_text=words).first).to_be_visible()
+    page.click("#back")
+    if failing.locator("button").count():
+        agent = failing.locator("small").inner_text()
+        failing.locator("button").click()
+        failing = page.locator(".seat", has_text=agent)
     agent, number = (
         failing.locator("small").inner_text(),
         page.locator("#game option:checked").inner_text().split(":")[0],
@@ -86,7 +107,7 @@ def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
         gridarena.load_policy(trained_run[0]),
     )
     observations, infos = policy.make_env().restore(replay.snapshot(int(page.locator("#scrub").input_value())))
-    shown = [float(text[:-1]) / 100 for text in failing.locator(".move > :last-child").all_inner_texts()]
+    shown = [float(text[:-1] or 0) / 100 for text in failing.locator(".move > :last-child").all_inner_texts()]
     np.testing.assert_allclose(sorted(shown), sorted(policy.probabilities(observations, infos)[agent]), atol=1e-3)
     expect(failing.locator(".masked")).to_have_count(5 - int(infos[agent]["action_mask"].sum()))
     expect(failing.locator(".note")).to_contain_text("value")
@@ -112,6 +133,7 @@ def test_every_game_is_drawn(report, tmp_path, game):
     expect(page.locator(".move.taken").filter(has_text="%")).to_have_count(1)
 
 
+@both_widths
 def test_names_and_transcripts_stay_text(report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     untrained_policy(tmp_path / HOSTILE, "env=ffa_snake")
@@ -121,3 +143,156 @@ def test_names_and_transcripts_stay_text(report, tmp_path, monkeypatch):
     page.locator(".exchange summary").first.click()
     expect(page.get_by_text("This is turn 1.").first).to_be_visible()
     expect(page.locator("img")).to_have_count(0)
+
+
+def go_to(page, turn):
+    page.locator("#scrub").fill(str(turn))
+
+
+@both_widths
+@pytest.mark.parametrize("game", ["battlesnake", "official_battlesnake"])
+def test_a_trapped_snake_has_no_safe_move_and_a_last_real_choice(report, tmp_path, game):
+    size = ["env.size=[5,5]", "env.team_snakes_count=1"] if game == "battlesnake" else ["env.width=5", "env.height=5"]
+    policy = untrained_policy(tmp_path / "policy", f"env={game}", *size)
+    page, _ = report(f"players=[{policy},flood_fill]", "replays=12", "sample=true")
+    card = page.locator(".seat", has_text=policy)
+    for _ in range(12):
+        page.click("#loss")
+        if card.locator(".trapped").count():
+            break
+    expect(card).to_contain_text("no safe move")
+    expect(card).to_contain_text("sampled")
+    expect(page.locator("#leaderboard")).to_contain_text("Actions were sampled from the policy")
+    expect(card.locator(".move:not(.masked)")).to_have_count(0)
+    expect(card).not_to_contain_text("%")
+
+    trapped, seat = int(page.locator("#scrub").input_value()), int(card.locator("small").inner_text().split("_")[1])
+    number = page.locator("#game option:checked").inner_text().split(":")[0]
+    replay = gridarena.load_replay(tmp_path / f"out/replays/{number}.json")
+
+    def free_cells(turn):
+        snakes = replay.position(turn)["snakes"]
+        (x, y), taken = snakes[seat]["body"][0], [cell for snake in snakes for cell in snake["body"][:-1]]
+        near = [x + 1, y], [x - 1, y], [x, y + 1], [x, y - 1]
+        return sum(0 <= min(cell) <= max(cell) < 5 and cell not in taken + snakes[seat]["body"][1:2] for cell in near)
+
+    assert free_cells(trapped) == 0
+    expect(page.locator("#value-chart polyline")).to_have_count(1)
+    assert len(page.locator("#value-chart polyline").get_attribute("points").split()) == trapped + 1
+    cursor = page.locator(".cursor").get_attribute("x1")
+    card.locator("button").click()
+    assert int(page.locator("#scrub").input_value()) == max(turn for turn in range(trapped) if free_cells(turn) > 1)
+    page.locator("#value-chart").click(position={"x": float(cursor), "y": 50})
+    expect(page.locator("#turn")).to_contain_text(f"turn {trapped} of")
+
+
+@both_widths
+def test_a_loss_on_score_has_its_cause_and_a_draw_is_no_loss(report, tmp_path):
+    game = "env=ffa_snake", "env.num_players=2", "env.max_turns=6"
+    page, found = report(*game, "players=[random,greedy]", "keep_games=" + str(list(range(20))).replace(" ", ""))
+    first, second = found["players"]
+    assert first["draw_rate"] > 0
+    losses = round(20 * second["win_rate"])
+    expect(page.locator("#loser option").first).to_have_text(f"random ({losses} here)")
+    expect(page.locator("#game option", has_text="a draw")).to_have_count(round(20 * first["draw_rate"]))
+    expect(page.locator("#game option", has_text="random: behind on score")).to_have_count(first["losses_on_score"])
+    expect(page.locator("#deaths")).to_contain_text("behind on score")
+    page.click("#loss")
+    expect(page.locator("#cause")).to_have_text(re.compile(r"random lost on turn 5: behind on score, \d to \d"))
+
+
+@both_widths
+def test_pacmans_loss_is_its_first_collision_and_the_window_is_explained(report, tmp_path):
+    page, _ = report(
+        "env=mini_pacman_with_coins", "env.max_steps=700", "players=[random]", "replays=1", "keep_games=[1,2]"
+    )
+    page.click("#loss")
+    replay = gridarena.load_replay(tmp_path / f"out/replays/{page.locator('#game').input_value()}.json")
+    costs = [each.costs.any() for each in replay.play_back(replay.game.simulator(1)) if each]
+    assert sum(costs[:300]) > 1
+    expect(page.locator("#cause")).to_have_text(f"random lost on turn {costs.index(True)}: collided")
+    expect(page.locator("#turn")).to_contain_text(f"turn {costs.index(True)} of")
+    expect(page.locator("#window")).to_contain_text("holds 300 turns of a long game")
+
+
+@both_widths
+def test_a_shield_is_named_and_the_moves_that_it_removed_are_marked(report, tmp_path):
+    policy = untrained_policy(tmp_path / "policy", "env=mini_pacman_with_coins", "safety=shield", "env.max_steps=60")
+    page, found = report(f"players=[random,{policy}]", "replays=0", "keep_games=[20]")
+    expect(page.locator("#leaderboard")).to_contain_text("played inside a shield, which keeps its risk at or below 0.")
+    expect(page.locator("#leaderboard")).to_contain_text("Actions were the policy's likeliest")
+    ranked = sorted(found["players"], key=lambda row: -row["return_mean"])
+    expect(page.locator("#leaderboard tbody th")).to_have_text([row["name"] for row in ranked])
+    replay = gridarena.load_replay(tmp_path / "out/replays/20.json")
+    simulator = replay.game.simulator(1)
+    removed = [(~simulator.allowed).sum() for _ in replay.play_back(simulator)][:-1]
+    go_to(page, np.argmax(removed))
+    assert max(removed) > 0
+    expect(page.locator(".masked .removed")).to_have_count(int(max(removed)))
+    expect(page.locator(".seat")).to_contain_text("inside a shield")
+
+
+@both_widths
+def test_after_a_click_the_keys_work_the_game_and_after_tab_the_control(report):
+    page, _ = report("env=battlesnake", "players=[flood_fill,flood_fill]", "env.max_steps=100", "games=3")
+    turn, game = page.locator("#turn"), page.locator("#game")
+    game.click()
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowRight")
+    expect(turn).to_contain_text("turn 1 of")
+    expect(game).to_have_value("0")
+    page.click("#back")
+    page.keyboard.press(" ")
+    expect(page.locator("#play")).to_have_text("Pause")
+    page.keyboard.press(" ")
+    go_to(page, 5)
+    page.click("#play")
+    page.click("#play")
+    before = int(page.locator("#scrub").input_value())
+    page.keyboard.press("Tab")
+    page.keyboard.press(" ")
+    expect(turn).to_contain_text(f"turn {before + 1} of")
+    expect(page.locator("#play")).to_have_text("Play")
+
+
+@both_widths
+def test_methods_across_seeds_their_curves_and_a_narrow_screen(report, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    two_methods(tmp_path / "an_experiment_of_mine")
+    page, found = report("players=[an_experiment_of_mine/runs/*,random]", "env.size=[6,6]", "games=6", "replays=1")
+    best = max(found["across_seeds"], key=lambda row: row["win_rate"])
+    expect(page.locator("#seeds tbody tr").first).to_contain_text(f"and 2 more, against random3{best['win_rate']:.1%}")
+    expect(page.locator("#seeds")).to_contain_text("A few seeds cannot show")
+    expect(page.locator("#improvements")).to_contain_text(f"{found['improvements'][0]['improvement_rate']:.1%}")
+    page.locator("#leaderboard button", has_text="score").click()
+    scores = [float(text.split()[0]) for text in page.locator("#leaderboard td:nth-child(6)").all_inner_texts()]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[0] > scores[-1]
+
+    expect(page.locator("#chart polyline")).to_have_count(6)
+    for chart in page.locator("svg").all():
+        box = chart.bounding_box()
+        assert 250 < box["width"] <= page.viewport_size["width"] - box["x"]
+    colors = page.locator(".seat").evaluate_all("cards => cards.map(card => getComputedStyle(card).borderLeftColor)")
+    assert colors == [f"rgb{color}" for color in seat_colors([0, 0, 1, 1])]
+    lines_of_each_word = """names => names.flatMap(name => [...name.childNodes].filter(node => node.data?.includes("_")))
+        .map(word => { const range = new Range(); range.selectNode(word); return range.getClientRects().length; })"""
+    assert set(page.locator("tbody th, .seat h3, #legend li").evaluate_all(lines_of_each_word)) == {1}
+
+
+def test_imported_games_are_shown(browser, tmp_path):
+    env = gridarena.parallel_env("official_battlesnake", ruleset="royale", shrink_every=1)
+    env.reset(seed=0)
+    lines = [env.request("snake_0")]
+    while env.agents:
+        env.step({"snake_0": 0, "snake_1": env.action_masks("snake_1").index(True)})
+        lines.append(env.request("snake_0"))
+    (tmp_path / "a.jsonl").write_text(
+        "\n".join(map(json.dumps, lines)).replace('"name": "snake_0"', f'"name": "{HOSTILE}"')
+    )
+    import_command(config("import", f"files=[{tmp_path}/a.jsonl]", f"out={tmp_path}", "player=champion"))
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        page.click("#loss")
+        expect(page.locator("#cause")).to_have_text(f"{HOSTILE} lost on turn {len(lines) - 2}: hit the wall")
+        expect(page.locator("#value-chart polyline")).to_have_count(2)

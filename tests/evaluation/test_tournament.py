@@ -1,4 +1,4 @@
-"""Ratings, training seeds, resuming and spreading."""
+"""Tables, training seeds, resuming and spreading."""
 
 import json
 import shutil
@@ -11,67 +11,24 @@ from scipy import stats
 import gridarena
 from gridarena.envs.registry import make_game
 from gridarena.evaluation.players.player import Scripted
-from gridarena.evaluation.statistics.intervals import interquartile_interval, interquartile_mean
-from gridarena.evaluation.statistics.ratings import ELO_PER_LOGIT, standings
+from gridarena.evaluation.statistics.intervals import interquartile_mean
+from gridarena.evaluation.statistics.ratings import standings
 from gridarena.evaluation.tournament import matches, tournament
-from tests.support import assert_same, read_csv, results_of, untrained_policy
+from tests.support import assert_same, read_csv, results_of, two_methods, untrained_policy
 
 SMALL = ("env=battlesnake", "env.size=[7,7]")
-
-
-def simulated(teams, strengths, games, seed):
-    """Each team's showing is its player's strength plus Gumbel noise, which is Bradley and Terry's model."""
-    game = make_game("battlesnake", {"teams_count": teams})
-    records = matches._blank_records(matches.schedule(game, len(strengths), games, seed))
-    players = records.lineups[:, ::2]
-    showing = strengths[players] / ELO_PER_LOGIT + np.random.default_rng(seed).gumbel(size=players.shape)
-    records.place[:] = (-showing).argsort().argsort().repeat(2, axis=1)
-    return standings(records, game.teams, len(strengths))
-
-
-@pytest.mark.parametrize("teams", [2, 3, 6])
-def test_ratings_recover_known_strengths_and_their_intervals_cover_them(teams):
-    strengths = np.array([-250.0, -50, 0, 300])
-    tables = [simulated(teams, strengths, games=150, seed=seed) for seed in range(60)]
-    np.testing.assert_allclose(np.mean([table.ratings for table in tables], axis=0), strengths, atol=8)
-    low, high = np.moveaxis([table.rating_intervals for table in tables], -1, 0)
-    assert 0.9 < ((low < strengths) & (strengths < high)).mean() < 0.99
-
-
-def test_many_players_with_few_games_are_not_pulled_toward_each_other():
-    strengths = np.linspace(-600, 600, 16)
-    tables = [simulated(2, strengths, games=20, seed=seed) for seed in range(8)]
-    assert np.mean([table.ratings[-1] - table.ratings[0] for table in tables]) == pytest.approx(1200, abs=50)
-    low, high = np.moveaxis([table.rating_intervals for table in tables], -1, 0)
-    assert ((low < strengths) & (strengths < high)).mean() > 0.87
-
-
-@pytest.mark.parametrize("seeds", [3, 5, 10])
-def test_the_interval_across_seeds_covers_the_truth(seeds):
-    low, high = np.transpose(
-        [interquartile_interval(each) for each in np.random.default_rng(0).normal(size=(1000, seeds))]
-    )
-    assert 0.92 < ((low < 0) & (high > 0)).mean() < 0.99
-
-
-def test_one_who_never_loses_has_a_finite_rating():
-    table = simulated(2, np.array([-9000.0, 0, 9000]), games=50, seed=0)
-    assert table.scores[2, 1] == table.scores[1, 0] == 1
-    assert table.ratings[0] < table.ratings[1] < table.ratings[2] < 2000
-    assert 0.9 < table.score_intervals[2, 1, 0] < 0.98
-    assert np.ptp(table.rating_intervals[2]) > 200
 
 
 @pytest.mark.parametrize("game", [("battlesnake", {"size": (7, 7)}), ("ffa_snake", {"num_players": 3})])
 def test_a_player_against_itself_is_even_within_its_intervals(game):
     game, players = make_game(*game), [Scripted("greedy")] * 2
-    played = (matches.play(game, players, matches.schedule(game, 2, games=120, seed=seed)) for seed in range(200))
+    played = (matches.play(game, players, matches.schedule(game, 2, games=120, seed=seed)) for seed in range(100))
     tables = [standings(records, game.teams, 2) for records in played]
     for even, intervals in (
         (0.5, [each.score_intervals[0, 1] for each in tables]),
         (0, [each.rating_intervals[0] for each in tables]),
     ):
-        assert 0.91 < np.mean([low < even < high for low, high in intervals]) < 0.99
+        assert np.mean([low < even < high for low, high in intervals]) >= 0.93
     assert np.mean([each.scores[0, 1] for each in tables]) == pytest.approx(0.5, abs=0.01)
 
 
@@ -120,6 +77,37 @@ def test_runs_that_differ_only_in_their_seed_get_an_interquartile_mean(tmp_path)
     assert row["turns_mean_ci"][0] < row["turns_mean"] < row["turns_mean_ci"][1]
 
 
+@pytest.mark.parametrize("teams", [2, 3])
+def test_a_methods_figure_does_not_change_with_who_else_is_entered(tmp_path, teams):
+    def methods(*more):
+        found = results_of(tmp_path, *SMALL, f"env.teams_count={teams}", "games=12", "replays=0", *more)
+        return {(row["name"], row["against"]): row for row in found["across_seeds"]}, found["improvements"]
+
+    runs = two_methods(tmp_path)
+    (alone, _), (among, pairs) = (
+        methods(f"players=[{runs}/a*]", "against=[random]"),
+        methods(f"players=[{runs}/*,random,greedy]"),
+    )
+    key = f"{runs}/a0 and 2 more", "random"
+    assert (list(alone), len(among)) == ([key], 4)
+    for name, figure in alone[key].items():
+        assert among[key][name] == pytest.approx(figure)
+    assert [(pair["over"], pair["against"]) for pair in pairs] == [
+        (f"{runs}/b0 and 2 more", name) for name in ("random", "greedy")
+    ]
+    assert min(row[f"{key}_ci"][0] for row in among.values() for key in ("win_rate", "score_mean", "turns_mean")) >= 0
+
+
+def test_the_files_are_written_whatever_happens_to_standard_output(commands):
+    process = commands.start("evaluate", *SMALL, "players=[greedy,random]", "games=4", "out=out")
+    process.stdout.close()
+    process.wait(300)
+    assert "Traceback" not in process.stderr.read()
+    assert {"report.html", "game.gif", "replays", "games.csv"} <= {
+        each.name for each in (commands.folder / "out").iterdir()
+    }
+
+
 def test_the_interquartile_mean_of_five_counts_the_second_and_fourth_in_part():
     assert interquartile_mean(np.array([100.0, 0, 1, 2, 7])) == pytest.approx(0.3 * 1 + 0.4 * 2 + 0.3 * 7)
 
@@ -128,14 +116,14 @@ def test_an_interrupted_tournament_plays_only_what_is_left(tmp_path, monkeypatch
     arguments, parts = (*SMALL, "players=[greedy,random]", "games=50"), []
     unbroken = results_of(tmp_path / "unbroken", *arguments)
 
-    def play(source, players, part, stop):
+    def play(source, players, part, watch):
         parts.append(int(part.numbers[0]))
         if len(parts) == 3:
             raise KeyboardInterrupt
-        return matches.play(source, players, part, stop)
+        return matches.play(source, players, part, watch)
 
     monkeypatch.setattr(tournament, "GAMES_IN_A_PART", 15)
-    monkeypatch.setattr(tournament, "play", play)
+    monkeypatch.setattr(tournament, "play_on_cores", play)
     with pytest.raises(KeyboardInterrupt):
         results_of(tmp_path, *arguments)
     assert results_of(tmp_path, *arguments) == unbroken

@@ -54,7 +54,9 @@ def test_all_recorded_transitions_agree():
         return make_game(NAME, {**options, "map": "empty"}).simulator(1)
 
     count = 0
-    for count, line in enumerate(gzip.open(RECORDINGS / "transitions.jsonl.gz"), start=1):
+    for count, line in enumerate(
+        gzip.decompress((RECORDINGS / "transitions.jsonl.gz").read_bytes()).splitlines(), start=1
+    ):
         turn, only = json.loads(line), np.zeros(1, int)
         options = {key: turn[key] for key in ("ruleset", "width", "height", "hazard_damage")}
         simulator = simulator_of(**options, num_snakes=len(turn["snakes"]))
@@ -164,7 +166,8 @@ def test_new_food_tops_up_or_comes_at_14_percent_and_never_beside_a_head(ruleset
             added, kept = cells(new["food"]) - cells(old["food"]), len(cells(new["food"]) & cells(old["food"]))
             for snake, food in itertools.product([each for each in new["snakes"] if "fate" not in each], added):
                 assert list(food) not in snake["body"]
-                assert sorted(gap := np.abs(np.subtract(food, snake["body"][0]))) != [0, 1]
+                gap = np.abs(np.subtract(food, snake["body"][0]))
+                assert sorted(gap) != [0, 1]
                 across_the_edge += sorted(gap) == [0, 6]
             if any("fate" in each for each in new["snakes"]):  # food may come back where the dead have just eaten
                 continue

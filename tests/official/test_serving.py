@@ -42,7 +42,8 @@ def request_for(game_id="a", turn=0, snakes=CORNERED, **options):
 
 def started(commands, *arguments):
     process = commands.start("serve", *arguments, "port=0")
-    assert (found := re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())), process.communicate()
+    found = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
+    assert found, process.communicate()
     return process, found[0]
 
 
@@ -196,7 +197,8 @@ def test_a_server_is_told_of_each_game_and_a_late_or_bad_answer_goes_straight(tm
         results_of(tmp_path, *game, f"players=[{url}/snake]", "games=2", "replays=2")
     for replay in map(gridarena.load_replay, tmp_path.glob("out/replays/*")):
         assert replay.moves.tolist() == [[DIRECTION_NAMES.index("left")]] * 7
-    assert len(ids := {each[1] for each in heard}) == 2
+    ids = {each[1] for each in heard}
+    assert len(ids) == 2
     for key in ids:
         told = [(path[6:], turn) for path, game_id, turn, _ in heard if game_id == key]
         assert told == [("/start", 0), *(("/move", turn) for turn in range(7)), ("/end", 7)]

@@ -114,8 +114,9 @@ def test_a_node_is_solved_for_its_logit_equilibrium():
     payoffs, style = np.array([[0.2, -0.1], [-0.1, 0.1]]), tree.Style(rationality=10, anchor=0, rounds=3000)
     t, both = tree.Tree.blank(5, 2, 2), np.ones((4, 2, 2), bool)
     seen = tree.Sightings(both[..., 0].copy(), both, np.tile([0, 1], (4, 2, 1)), both.astype(np.float32) / 2)
-    tree.open_node(t, 0, seen, 0, np.ones(2, bool))
-    assert tree.grow(t, 1, 4, style, np.zeros(4, int), moves := np.zeros((4, 2), int)) == 4
+    tree.plant(t, seen, 0, np.ones(2, bool))
+    moves = np.zeros((4, 2), int)
+    assert tree.grow(t, 1, 4, style, np.zeros(4, int), moves) == 4
     t.reward[1:] = payoffs[tuple(moves.T)][:, None] * [1, -1]
     tree.back_up(t, 1, 4, seen, np.ones(2, bool), 1.0, style)
     ours, theirs = t.strategy[0]

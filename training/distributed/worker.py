@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from gridarena.envs.sim.device import HOST
+from gridarena.keys import changed
 from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
 from gridarena.training.collect.collector import Collector, Summary
@@ -14,7 +15,6 @@ from gridarena.training.collect.league import League, Opponent
 from gridarena.training.collect.rollout import Rollout, apply_hooks
 from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.brief import Brief
-from gridarena.training.keys import changed
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 

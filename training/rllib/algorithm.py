@@ -6,7 +6,7 @@ import numbers
 import os
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from ray.tune import PlacementGroupFactory, Trainable
 from gridarena.cluster import embedded
 from gridarena.cluster.joining import join
 from gridarena.errors import InputError
+from gridarena.evaluation.tournament.matches import Watcher, unwatched
+from gridarena.keys import flatten
 from gridarena.machine import available_cpus
 from gridarena.models.network import Weights
 from gridarena.models.places import POLICY, StrPath
@@ -35,7 +37,6 @@ from gridarena.training.checks import checked_task
 from gridarena.training.distributed.driver import Driver
 from gridarena.training.distributed.launch import Workers, bundles, code_of
 from gridarena.training.hooks import Hooks
-from gridarena.training.keys import flatten
 from gridarena.training.resources import trajectory_bytes
 from gridarena.training.resume import fitted, unresumable
 from gridarena.training.rllib.config import GridarenaConfig
@@ -142,7 +143,7 @@ class Gridarena(Algorithm):
         self.is_done |= result["done"] and not was_done
         result["done"] |= self.is_done
 
-    def evaluate(self, *, final: bool = False, stop: Callable[[], bool] = bool) -> dict[str, Any]:  # type: ignore[override]
+    def evaluate(self, *, final: bool = False, watch: Watcher = unwatched) -> dict[str, Any]:  # type: ignore[override]
         """Against the scripted players, with the game's own rewards. The `final` games have chosen nothing."""
         self.notify("on_evaluate_start", metrics_logger=self.metrics)
         task, settings = self.task, self.task.config.evaluation
@@ -150,7 +151,7 @@ class Gridarena(Algorithm):
         games, stream = settings.interim_games, Stream.INTERIM_EVALUATION
         if final:
             games, stream = settings.games, Stream.FINAL_EVALUATION
-        rows = assess(task, self.policy(), games, stream.of(task.config.seed), baselines=final, stop=stop)
+        rows = assess(task, self.policy(), games, stream.of(task.config.seed), baselines=final, watch=watch)
         result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
         self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
         return result

@@ -12,11 +12,11 @@ from ray.rllib.callbacks.callbacks import RLlibCallback
 from ray.rllib.utils import force_list
 
 from gridarena.errors import InputError, InputWarning
+from gridarena.keys import changed, flatten
 from gridarena.models.network import seats_of
 from gridarena.training.checks import checked_task
 from gridarena.training.config import AUTO, PPO, TrainConfig
 from gridarena.training.hooks import EVENTS, Hooks
-from gridarena.training.keys import changed, flatten
 from gridarena.training.task import Task
 
 # RLlib's name for a key of ours

@@ -17,6 +17,7 @@ import yaml
 import gridarena
 from gridarena import archive
 from gridarena.errors import InputError
+from gridarena.evaluation.runs import read_metrics
 from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
 from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY, SWEEP_FILE
 from gridarena.training.checkpoints import upgraded
@@ -53,7 +54,7 @@ class RunFolder:
         write_config_file(self._config, {**config.plain(), PROVENANCE: provenance})
 
     def metrics(self) -> list[dict[str, float]]:
-        return [json.loads(line) for line in self._metrics.read_bytes().splitlines()]
+        return read_metrics(self.path)
 
     def append_metrics(self, metrics: Mapping[str, float]) -> None:
         line = json.dumps({name: value for name, value in metrics.items() if math.isfinite(value)})

@@ -2,8 +2,10 @@
 
 import contextlib
 import math
+import os
 import sys
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import TextIO
 
 from rich.console import Console, Group, RenderableType
@@ -12,7 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-LINE_EVERY_SECONDS = 10
+LINE_EVERY_SECONDS, FIRST_LINE_SECONDS = 10, 3
 _SHOWN = {  # metric: (label, format)
     "speed/agent_steps_per_second": ("steps/s", ",.0f"),
     "game/return": ("return", ".2f"),
@@ -27,10 +29,17 @@ _SHOWN = {  # metric: (label, format)
 }
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The run goes on when its reader has gone."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 class Progress:
     def __init__(self, quiet: bool = False, file: TextIO | None = None) -> None:
         width = 116 if file else None
-        self.console = Console(highlight=False, markup=False, quiet=quiet, file=file, width=width, force_jupyter=False)
+        self.console = _Console(highlight=False, markup=False, quiet=quiet, file=file, width=width, force_jupyter=False)
         self._live: Live | None = None
         self._latest: dict[str, float] = {}
         self._last_line = -math.inf
@@ -55,6 +64,30 @@ class Progress:
             return
         with Live(console=self.console, auto_refresh=False) as self._live:
             yield
+
+    @contextlib.contextmanager
+    def evaluating(self, games: int) -> Iterator[Callable[[int], bool]]:
+        """Yields a function to tell of games that have ended. In a log, a quick evaluation leaves no line."""
+        done, is_live = 0, self.console.is_interactive
+        due = time.monotonic() + FIRST_LINE_SECONDS * (not is_live)
+        with (
+            Live(console=self.console, auto_refresh=False, transient=True)
+            if is_live
+            else contextlib.nullcontext() as live
+        ):
+
+            def count(ended: int) -> bool:
+                nonlocal done, due
+                done += ended
+                if time.monotonic() >= due:
+                    line, due = (
+                        f"evaluating: {done:,} of {games:,} games",
+                        time.monotonic() + (0.25 if live else LINE_EVERY_SECONDS),
+                    )
+                    live.update(Text(line), refresh=True) if live else self.say(line)
+                return False
+
+            yield count
 
     def show(self, metrics: Mapping[str, float], done: float) -> None:
         """`done` is the share of the budget that is spent."""

@@ -16,7 +16,7 @@ from gridarena.models.places import EVALUATION_FILE
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.signals import StoppedBySignalError, deferred_signals
-from gridarena.training.assessment import film
+from gridarena.training.assessment import film, games_to_assess
 from gridarena.training.distributed.launch import Workers
 from gridarena.training.distributed.learner_group import LearnerLostError
 from gridarena.training.distributed.runner_group import NoRunnerError
@@ -91,11 +91,12 @@ class Trainer:
         if not self.folder.has_checkpoints:
             self.save()  # from its first moment a run can be resumed, under the same W&B id
         while self.spent() < goal and not (signals or self.algorithm.is_done):
+            steps_before = self.driver.counters.agent_steps
             if not (metrics := self._iterate(signals)):
                 break
-            if self._is_assessment_due(goal) and not signals:
-                with contextlib.suppress(StoppedError):
-                    metrics |= self.assess(lambda: bool(signals))
+            if (mark := self._mark_passed(steps_before)) or (self._is_assessment_due(goal) and not signals):
+                with contextlib.suppress(StoppedError):  # a mark does not come again, so a signal has to wait for it
+                    metrics |= self.assess(lambda: bool(signals) and not mark) | mark
             self.progress.warn_once(self.task.warnings)
             self.folder.append_metrics(metrics)
             self._log(metrics)
@@ -160,7 +161,7 @@ class Trainer:
         self.tracker.policy(self.folder.policy, agent_steps)
         if task.config.wandb.video_every_seconds is not None:
             self._film()
-        result = self.algorithm.evaluate(final=True) if task.config.evaluation.games else {}
+        result = self._evaluate(final=True) if task.config.evaluation.games else {}
         self.progress.warn_once(task.warnings)
         if not (rows := result.get("table")):
             return {}
@@ -179,7 +180,7 @@ class Trainer:
         """The last value of the config's `objective`; NaN, with a warning, if there is none."""
         name = self.task.config.objective
         figures = {key: value for line in self.folder.metrics() for key, value in line.items()} | self._latest
-        if name.startswith("eval/") and self.task.config.evaluation.every_seconds is None:
+        if name.startswith("eval/") and not self.task.config.evaluation.has_interims:
             with contextlib.suppress(InputError):  # an env that never ends
                 figures |= self.algorithm.evaluate()[OURS]
         if name not in figures:
@@ -219,13 +220,21 @@ class Trainer:
                         "The run is saved, and the same command resumes it"
                     ) from None
 
+    def _mark_passed(self, steps_before: int) -> dict[str, float]:
+        """The multiple of `evaluation.every_steps` that the last iteration has reached, as a metric."""
+        every = self.task.config.evaluation.every_steps
+        mark = self.driver.counters.agent_steps // every * every if every else 0
+        return {"eval/at_steps": mark} if mark > steps_before else {}
+
     def _is_assessment_due(self, goal: float) -> bool:
         is_last = self.spent() >= goal or self.algorithm.is_done
+        if self.task.config.evaluation.every_steps:
+            return is_last
         since = math.inf if is_last else self.algorithm.seconds - self.state.assessed_at
         return _is_due(self.task.config.evaluation.every_seconds, since)
 
     def assess(self, stop: Callable[[], bool] = bool) -> dict[str, float]:
-        task, result = self.task, self.algorithm.evaluate(stop=stop)
+        task, result = self.task, self._evaluate(final=False, stop=stop)
         metrics: dict[str, float] = result[OURS]
         self.tracker.table(TABLE, result["table"], self.driver.counters.agent_steps)
         self.state.assessed_at = self.algorithm.seconds
@@ -237,6 +246,12 @@ class Trainer:
             }
             self._keep_if_best(self.algorithm.policy(), metrics["eval/strength"], yardstick)
         return metrics
+
+    def _evaluate(self, final: bool, stop: Callable[[], bool] = bool) -> dict[str, Any]:
+        settings = self.task.config.evaluation
+        games = games_to_assess(self.task, settings.games if final else settings.interim_games, baselines=final)
+        with self.progress.evaluating(games) as count:
+            return self.algorithm.evaluate(final=final, watch=lambda ended: count(ended) or stop())
 
     def _keep_if_best(self, policy: Policy, strength: float, yardstick: dict[str, Any]) -> None:
         """The mark lies beside its policy, not in a checkpoint, which a kill can leave behind both."""

@@ -8,12 +8,12 @@ from typing import Any
 from gridarena.errors import InputError
 from gridarena.evaluation.report.tables import Table, print_table
 from gridarena.files import locked
+from gridarena.keys import changed
 from gridarena.models.places import SWEEP_FILE
 from gridarena.signals import StoppedBySignalError, deferred_signals
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
 from gridarena.training.hooks import Hooks
-from gridarena.training.keys import changed
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream

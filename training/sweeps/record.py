@@ -10,9 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
+from gridarena.keys import flatten
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import from_format_1
-from gridarena.training.keys import flatten
 from gridarena.training.resume import up_to_date
 from gridarena.training.runs.mirror import Stamp
 from gridarena.training.sweeps.space import Sweep

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from gridarena.keys import flatten
 from gridarena.options import Integer, Name, Options, Positive, Real, Seed, Share
-from gridarena.training.keys import flatten
 from gridarena.training.resume import is_fixed
 
 MOST_TRIALS, MOST_SEEDS = 10_000, 32

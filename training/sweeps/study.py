@@ -8,9 +8,9 @@ from gridarena import archive
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_csv
 from gridarena.files import read_files, write_atomically, write_files
+from gridarena.keys import changed
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import TrainConfig
-from gridarena.training.keys import changed
 from gridarena.training.resume import with_critic_of
 from gridarena.training.runs.folder import RunFolder, write_config_file
 from gridarena.training.runs.mirror import Mirror

@@ -11,12 +11,12 @@ from gridarena.envs.sim import rng
 from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.envs.sim.thinker import Budget, Thinker
-from gridarena.evaluation.players.search.tree import MOST_CHILDREN, Sightings, Style, Tree, back_up, grow, open_node
+from gridarena.evaluation.players.search.tree import MOST_CHILDREN, Sightings, Style, Tree, back_up, grow, plant
 from gridarena.models.actor import NetworkActor
 from gridarena.models.policy import Policy
 
 MOST_NODES, MOST_BYTES = 50_000, 2**26
-LEAST_BATCH, MOST_BATCH = 48, 256
+LEAST_BATCH, MOST_BATCH = 81, 256
 
 
 class Units(NamedTuple):
@@ -63,18 +63,14 @@ class SearchActor(Thinker):
         tree, real, left = self.tree, self._real, budget.start()
         self._at_root.act(real.acting & (np.arange(len(real.over)) == game)[:, None], real.blank_moves())
         self._positions.copy_from(self._games, np.array([game]), np.zeros(1, np.int64))
-        open_node(tree, 0, self._root, game, seats)
+        plant(tree, self._root, game, seats)
         noise, self.size = real.noise()[game].copy(), 1
         while True:
+            strategies = tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None])
+            picks = strategies.argmax(axis=1)
             if self._sample:
-                strategies, picks = (
-                    tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None]),
-                    moves * 0,
-                )
                 rng.choose_where(seats[None], strategies[None], noise[None], picks[None])
-            for seat in np.flatnonzero(seats).tolist():
-                pick = picks[seat] if self._sample else tree.strategy[0, seat, : tree.options[0, seat]].argmax()
-                moves[seat] = tree.move[0, seat, pick]
+            moves[seats] = tree.move[0, seats, picks[seats]]
             yield
             room = min(left(self.size - 1), len(tree.depth) - self.size, MOST_BATCH, max(LEAST_BATCH, self.size // 2))
             if room <= 0 or (tree.options[0, seats] == 1).all() or not self._grow(room, seats, noise[0]):
@@ -98,6 +94,11 @@ class SearchActor(Thinker):
         new = slice(self.size, self.size + count)
         tree.reward[new] = outcome.rewards[:count] * self._units.reward_scale
         tree.value[new] = self._at_leaves.outputs["values"][:count, :, 0] * has_future[:count]
+        if self._game.has_winner and self._game.team_count == len(seats) == 2 and seats.sum() == 1:
+            # A duel is taken as zero-sum. Otherwise it would count on its rival to shun a draw, and so get many.
+            signs = np.where(seats, 1, -1)
+            tree.reward[new] = tree.reward[new, seats] * signs
+            tree.value[new] = (tree.value[new] @ signs)[:, None] * signs / 2
         copies.save(self._positions, np.where(rows < count, self.size + rows, NOWHERE))
         back_up(tree, self.size, count, self._leaves, seats, self._units.discount, self._style)
         self.size += count

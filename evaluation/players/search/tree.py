@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gridarena.arrays import Array
-from gridarena.envs.sim.kernels import on_cpu
+from gridarena.envs.sim.kernels import on_cpu, rule
 
 MOST_CHILDREN = 81
 LEAF, ENDED = -1, -2
@@ -19,11 +19,12 @@ class Style(NamedTuple):
     rationality: float = 30.0  # how sharply a seat prefers the better move, for values near the range -1 to 1
     anchor: float = 0.5  # the power of the policy's probabilities in a seat's strategy
     curiosity: float = 0.25  # the share of attention that is spread evenly over a seat's moves
-    rounds: int = 24  # of smooth best response
+    negligible: float = 0.005  # below the root, a move that the policy finds less likely is not tried
+    rounds: int = 16  # of smooth best response
 
 
 class Tree(NamedTuple):
-    """A node comes after its parent, and a node's children lie together, with the first seat's move changing fastest."""
+    """A node comes after its parent. Its children lie together, with the first seat's move changing fastest."""
 
     # (nodes,)
     parent: Array
@@ -57,10 +58,15 @@ class Sightings(NamedTuple):
 
 
 @on_cpu
-def open_node(t: Tree, node: int, seen: Sightings, row: int, ours: Array) -> None:
+def plant(t: Tree, seen: Sightings, row: int, ours: Array) -> None:
+    _open(t, 0, seen, row, ours, 0.0)
+
+
+@rule
+def _open(t: Tree, node: int, seen: Sightings, row: int, ours: Array, negligible: float) -> None:
     """List each seat's moves, likeliest first. If they make too many children, the least likely are dropped."""
     children = 1.0
-    t.first_child[node], t.is_stale[node] = LEAF if seen.acting[row].any() else ENDED, False
+    t.first_child[node], t.is_stale[node] = ENDED, False
     for seat in range(len(ours)):
         moves, priors, count = t.move[node, seat], t.prior[node, seat], 0
         for action in range(len(moves) * seen.acting[row, seat]):
@@ -69,22 +75,31 @@ def open_node(t: Tree, node: int, seen: Sightings, row: int, ours: Array) -> Non
                 while place > 0 and priors[place - 1] < prior:
                     moves[place], priors[place], place = moves[place - 1], priors[place - 1], place - 1
                 moves[place], priors[place], count = seen.meanings[row, seat, action], prior, count + 1
-        if not count:
+        while count > 1 and priors[count - 1] < negligible:
+            count -= 1
+        if count:
+            t.first_child[node] = LEAF
+        else:
             moves[0], priors[0] = 0, 1
         t.acting[node, seat], t.options[node, seat] = count > 0, max(1, count)
         children *= max(1, count)
     while children > MOST_CHILDREN:
         weakest, least = 0, np.inf
-        for seat, count in enumerate(t.options[node]):
+        for seat in range(len(ours)):
+            count = t.options[node, seat]
             if count > 1 and t.prior[node, seat, count - 1] + ours[seat] < least:
                 weakest, least = seat, t.prior[node, seat, count - 1] + ours[seat]
         children *= 1 - 1 / t.options[node, weakest]
         t.options[node, weakest] -= 1
-    for seat, count in enumerate(t.options[node]):
-        t.strategy[node, seat, :count] = t.prior[node, seat, :count] / t.prior[node, seat, :count].sum()
+    for seat in range(len(ours)):
+        total = 0.0
+        for option in range(t.options[node, seat]):
+            total += t.prior[node, seat, option]
+        for option in range(t.options[node, seat]):
+            t.strategy[node, seat, option] = t.prior[node, seat, option] / total
 
 
-@on_cpu
+@rule
 def _pick(t: Tree, node: int, child: int, picks: Array) -> None:
     """The option that each seat takes to a node's child of that rank."""
     for seat in range(len(picks)):
@@ -126,7 +141,7 @@ def grow(t: Tree, size: int, room: int, style: Style, parents: Array, moves: Arr
 def back_up(t: Tree, size: int, count: int, seen: Sightings, ours: Array, discount: float, style: Style) -> None:
     """Take in the `count` nodes that `grow` has added, once they have their rewards and values."""
     for row in range(count):
-        open_node(t, size + row, seen, row, ours)
+        _open(t, size + row, seen, row, ours, style.negligible)
         t.is_stale[t.parent[size + row]] = True
     for node in range(size - 1, -1, -1):
         if t.is_stale[node]:
@@ -143,7 +158,8 @@ def _solve(t: Tree, node: int, discount: float, style: Style) -> None:
     for child in range(children):
         _pick(t, node, child, picks[child])
     leaning = style.anchor * np.log(np.maximum(t.prior[node], 1e-9))
-    for done in range(style.rounds + 1):
+    rounds = style.rounds if (options > 1).sum() > 1 else 1
+    for done in range(rounds + 1):
         expected[:] = 0
         for child in range(children):
             for seat in range(seats):
@@ -151,14 +167,14 @@ def _solve(t: Tree, node: int, discount: float, style: Style) -> None:
                 for other in range(seats):
                     chance *= strategy[other, picks[child, other]] if other != seat else 1.0
                 expected[seat, picks[child, seat]] += chance * payoffs[child, seat]
-        for seat in range(seats * (done < style.rounds)):
+        for seat in range(seats * (done < rounds)):
             _respond(strategy[seat], expected[seat], leaning[seat], options[seat], style.rationality, 2 / (2 + done))
     for seat in range(seats):
         if t.acting[node, seat]:  # the dead keep the value that they died with
             t.value[node, seat] = (strategy[seat, : options[seat]] * expected[seat, : options[seat]]).sum()
 
 
-@on_cpu
+@rule
 def _respond(strategy: Array, expected: Array, leaning: Array, count: int, rationality: float, rate: float) -> None:
     """Move a strategy toward the smooth best response. It overwrites `expected`."""
     highest, total = -np.inf, 0.0

@@ -16,3 +16,12 @@ const svg = (tag, attributes, ...children) =>
 function offer(select, labels) {
   select.replaceChildren(...labels.map((label, index) => element("option", { value: index }, label)));
 }
+
+// A name that may break after a slash or a colon, and not within a word.
+const breakable = (name) => name.split(/(?<=[/:])/).flatMap((part) => [part, element("wbr", {})]);
+
+// Calls `draw` with the node's width, now and whenever that changes.
+function fitTo(node, draw) {
+  let width = 0;
+  new ResizeObserver(() => width !== node.clientWidth && draw((width = node.clientWidth))).observe(node);
+}

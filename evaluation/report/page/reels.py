@@ -8,12 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gridarena.envs.adapters.single import ONLY
+from gridarena.arrays import Array
 from gridarena.envs.game import Game
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.players.thinking import Searching
 from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.report.page.endings import Ending
+from gridarena.safety.shielded import Shielded
 
 MOST_TURNS = 300
 MOST_MOVES_LISTED = 32
@@ -21,23 +25,31 @@ MOST_MOVES_LISTED = 32
 
 def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]) -> dict[str, Any]:
     """Of a long game it holds the end, or the turns up to its first cost."""
+    ending = Ending.of(replay)
+    last = min(replay.turns, max(MOST_TURNS, ending.first_cost + MOST_TURNS // 10))
     with contextlib.closing(replay.game.drawn_simulator()) as simulator:
-        return _reel(replay, seated, simulator) | _ending(replay, lineup) | {"label": label, "lineup": lineup}
+        return _reel(replay, seated, simulator, last) | {
+            "label": label,
+            "lineup": lineup,
+            "verdict": ending.verdict(),
+            "losses": {player: loss for player in set(lineup) if (loss := ending.loss_of(np.array(lineup) == player))},
+            "endings": [ending.words_for(seat) for seat in range(len(lineup))],
+            "ways": [_way_of(player, replay.game) for player in seated],
+            "colors": replay.game.seat_colors() if isinstance(replay.game, Game) else [],
+        }
 
 
-def _ending(replay: Replay, lineup: list[int]) -> dict[str, Any]:
-    with contextlib.closing(replay.game.simulator(1)) as simulator:
-        costs = sum(outcome.costs[0] for outcome in replay.play_back(simulator) if outcome)
-        won, fates = simulator.results(ONLY).won[0], simulator.fates(ONLY)[0]
-    has_done_well = won if replay.game.has_winner else costs == 0
-    return {
-        "losers": list(set(lineup) - set(np.array(lineup)[has_done_well].tolist())),
-        "won": won.tolist(),
-        "fates": [replay.game.fate_names[fate] for fate in fates],
+def _way_of(player: Player, game: Source) -> list[str]:
+    """What has to be known to read a seat's probabilities."""
+    ways = {
+        "sampled": isinstance(player, Trained) and player.sample,
+        "the network's odds, before its search": isinstance(player, Searching),
+        "inside a shield": isinstance(game, Shielded) and game.enforced,
     }
+    return [words for words, holds in ways.items() if holds]
 
 
-def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dict[str, Any]:
+def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, last: int) -> dict[str, Any]:
     game = replay.game
     allowed = simulator.allowed if isinstance(simulator, ArraySimulator) else simulator.observer().observation.mask
     names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
@@ -45,7 +57,7 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dic
     policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
     observers = {key: simulator.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
     inferences = {key: _inference(each, observers[key], game.teams) for key, each in policies.items()}
-    last, failures = _last_turn(replay), []
+    failures = []
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
         for key, inference in inferences.items():
@@ -56,7 +68,7 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dic
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
         seats: dict[int, dict[str, Any]] = {
-            seat: {"move": replay.moves[turn, seat].round(2).tolist(), "mask": allowed[0, seat].astype(int).tolist()}
+            seat: {"move": replay.moves[turn, seat].round(2).tolist(), **_options(simulator, allowed, seat)}
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
         for seat, shown in seats.items():
@@ -76,12 +88,19 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator) -> dic
     }
 
 
-def _last_turn(replay: Replay) -> int:
-    if replay.game.has_costs:
-        for turn, outcome in enumerate(replay.play_back(replay.game.simulator(1))):
-            if outcome is not None and outcome.costs.any():
-                return min(replay.turns, max(MOST_TURNS, turn + MOST_TURNS // 10))
-    return replay.turns
+def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
+    """Its `mask`, how many different `choices` it really has, and which moves a shield has `removed`."""
+    game, safe, mask = getattr(simulator, "game", None), None, allowed[0, seat]
+    removed = np.zeros_like(allowed)
+    if isinstance(simulator, ArraySimulator):
+        safe = simulator.game.safe_moves(simulator.state, 0, seat)
+        if isinstance(game, Shielded):
+            game.inner.mask(simulator.state.inner, simulator.acting, removed)
+    return {
+        "mask": (mask & (safe != [])).astype(int).tolist(),
+        "choices": int(mask.sum()) if safe is None else len(safe),
+        "removed": np.flatnonzero(removed[0, seat] & ~mask).tolist(),
+    }
 
 
 def _inference(policy: Any, observer: Observer, teams: Sequence[int]) -> Any:

@@ -1,60 +1,45 @@
 // The replay viewer. A turn shows the board, and the move that each seat is about to make on it.
 
 const MILLISECONDS_A_TURN = 150;
-const REPLY_KINDS = { move: "reply", invalid: "reply with no move", cut_off: "reply cut off", outage: "outage" };
 
-function describeGame(reel) {
-  const winners = new Set(reel.players.filter((_, seat) => reel.won[seat]));
-  const outcome = winners.size ? `won by ${[...winners].join(", ")}` : reel.losers.length ? (reel.agents.length > 1 ? "a draw" : "lost") : "no failure";
-  return `${reel.label}: ${[...new Set(reel.players)].join(" v ")}, ${reel.turns} turns, ${outcome}`;
+const describeGame = (reel) => `${reel.label}: ${[...new Set(reel.players)].join(" v ")}, ${reel.turns} turns, ${reel.verdict}`;
+
+const lossesOf = (reels, player) => reels.flatMap((reel, index) => (player in reel.losses ? [{ index, ...reel.losses[player] }] : []));
+
+function describeWindow(reel) {
+  const last = reel.first + reel.frames.length - 1;
+  if (reel.first === 0 && last === reel.turns) return "";
+  const kept = last === reel.turns ? "its last" : "those up to and around its first collision";
+  return `To stay small, this page holds ${last - reel.first} turns of a long game, ${kept}: turns ${reel.first} to ${last}. Its file in replays/ has them all.`;
 }
 
-function moveRow(name, move, choice) {
-  const chance = choice.chances?.[move];
-  const classes = `move ${choice.mask[move] ? "" : "masked"} ${move === choice.move ? "taken" : ""}`;
-  return element(
-    "div",
-    { class: classes },
-    element("span", {}, move === choice.move ? `${name} \u25c2` : name),
-    element("span", { class: "bar", style: `width: ${100 * (chance ?? 0)}%` }),
-    element("span", {}, chance === undefined ? "" : `${(100 * chance).toFixed(1)}%`),
-  );
+function showValues(reel, turn, goTo) {
+  const valuesOf = (seat) => reel.frames.map(({ seats }, index) => [reel.first + index, seats[seat]?.value]);
+  const lines = reel.agents
+    .map((_, seat) => ({ points: valuesOf(seat).filter(([, value]) => value !== undefined), color: seatColor(reel, seat) }))
+    .filter(({ points }) => points.length);
+  byId("values").hidden = !lines.length;
+  if (!lines.length) return;
+  const [frame, height] = [byId("value-chart"), 160];
+  const chart = lineChart(lines, frame.clientWidth, height, "Value estimates along the game", "turn");
+  const x = chart.xAxis.at(turn);
+  chart.append(svg("line", { class: "cursor", x1: x, x2: x, y1: MARGINS.top, y2: height - MARGINS.bottom }));
+  frame.onclick = (event) => goTo(Math.round(chart.xAxis.valueAt(event.clientX - frame.getBoundingClientRect().left)));
+  frame.replaceChildren(chart);
 }
 
-function exchangeCard({ kind, prompt, reply }) {
-  return element(
-    "div",
-    { class: "exchange" },
-    element("details", {}, element("summary", {}, `prompt, and ${REPLY_KINDS[kind]}`), element("pre", {}, prompt)),
-    element("pre", { class: "reply" }, reply),
-  );
-}
-
-function seatCard(reel, turn, seat) {
-  const choice = reel.frames[turn - reel.first].seats[seat];
-  const isHere = (each) => each.turn === turn && each.seat === seat;
-  const isFailing = reel.failures.some(isHere);
-  const fate = reel.fates[seat] === "alive" ? null : `dies: ${reel.fates[seat]}`;
-  const notes = choice
-    ? [choice.value === undefined ? null : `value ${choice.value.toFixed(3)}`, isFailing ? (fate ?? "fails") : null]
-    : [reel.won[seat] && turn === reel.turns ? "won" : null, fate?.replace("dies", "died") ?? (turn === reel.turns ? "game over" : "no move")];
-  return element(
-    "div",
-    { class: isFailing ? "seat failing" : "seat" },
-    element("h3", {}, reel.players[seat], " ", element("small", {}, reel.agents[seat])),
-    ...(choice ? reel.moves.map((name, move) => moveRow(name, move, choice)) : []),
-    ...(choice && !reel.moves.length ? [element("p", {}, `move ${[choice.move].flat().join(", ")}`)] : []),
-    element("p", { class: "note" }, notes.filter(Boolean).join(", ")),
-    ...reel.transcript.filter(isHere).map(exchangeCard),
-  );
-}
-
-// The last move of each game that the player lost: the one that its last seat failed on, or else the game's.
-function lossesOf(reels, player) {
-  return reels.flatMap((reel, index) => {
-    const failure = reel.failures.findLast(({ seat }) => reel.lineup[seat] === player);
-    return reel.losers.includes(player) ? [{ index, turn: failure?.turn ?? reel.turns - 1 }] : [];
-  });
+// A control keeps the keys only for someone who came to it by Tab. After a click, they belong to the game.
+function bindKeys(keys) {
+  let hasClicked = true;
+  document.addEventListener("pointerdown", () => (hasClicked = true));
+  document.onkeydown = (event) => {
+    hasClicked &&= event.key !== "Tab";
+    const hasItsOwnUse = event.target.matches(event.key === " " ? "button, select, summary" : "input, select");
+    if (!(event.key in keys) || (hasItsOwnUse && !hasClicked) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    if (hasItsOwnUse) event.target.blur();
+    keys[event.key]();
+  };
 }
 
 function showViewer(reels, players) {
@@ -63,14 +48,17 @@ function showViewer(reels, players) {
   let timer = null;
 
   function show(index, turn) {
-    const reel = reels[index];
+    const [reel, goTo] = [reels[index], (turn) => go(index, turn)];
     game.value = index;
     Object.assign(scrub, { min: reel.first, max: reel.first + reel.frames.length - 1 });
     scrub.value = turn; // which keeps it within the range
-    const shown = scrub.valueAsNumber;
+    const [shown, loss] = [scrub.valueAsNumber, reel.losses[loser.value]];
     byId("turn").value = `turn ${shown} of ${reel.turns}`;
+    byId("cause").replaceChildren(...(loss ? breakable(`${players[loser.value]} lost on turn ${loss.turn}: ${loss.cause}`) : []));
+    byId("window").textContent = describeWindow(reel);
     paint(byId("board"), reel.backdrop, reel.frames[shown - reel.first]);
-    byId("seats").replaceChildren(...reel.agents.map((_, seat) => seatCard(reel, shown, seat)));
+    byId("seats").replaceChildren(...reel.agents.map((_, seat) => seatCard(reel, shown, seat, goTo)));
+    showValues(reel, shown, goTo);
   }
 
   function pause() {
@@ -95,30 +83,28 @@ function showViewer(reels, players) {
   }
 
   function nextLoss() {
-    const losses = lossesOf(reels, Number(loser.value));
+    const losses = lossesOf(reels, loser.value);
     const isAhead = ({ index, turn }) => (index - game.value || turn - scrub.value) > 0;
     const { index, turn } = losses.find(isAhead) ?? losses[0];
     go(index, turn);
   }
 
   const step = (by) => () => go(game.value, scrub.valueAsNumber + by);
-  const keys = { ArrowLeft: step(-1), ArrowRight: step(1), " ": playOrPause };
   offer(game, reels.map(describeGame));
   offer(loser, players.map((name, player) => `${name} (${lossesOf(reels, player).length} here)`));
   game.onchange = () => go(game.value, 0);
   scrub.oninput = step(0);
-  loser.onchange = () => (byId("loss").disabled = !lossesOf(reels, Number(loser.value)).length);
+  loser.onchange = () => {
+    byId("loss").disabled = !lossesOf(reels, loser.value).length;
+    step(0)();
+  };
   byId("back").onclick = step(-1);
   byId("forward").onclick = step(1);
   byId("play").onclick = playOrPause;
   byId("loss").onclick = nextLoss;
-  document.onkeydown = (event) => {
-    const hasItsOwnUse = event.target.matches(event.key === " " ? "button, select, summary" : "input, select");
-    if (!(event.key in keys) || hasItsOwnUse || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  };
+  bindKeys({ ArrowLeft: step(-1), ArrowRight: step(1), " ": playOrPause });
   byId("viewer").hidden = false;
-  loser.onchange();
   show(0, 0);
+  loser.onchange();
+  fitTo(byId("viewer"), () => show(game.value, scrub.valueAsNumber));
 }

@@ -1,0 +1,1 @@
+"""From a set of runs to a paper's figure and table."""

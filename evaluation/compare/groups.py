@@ -1,0 +1,163 @@
+"""Runs in groups, and each group's curves."""
+
+import dataclasses
+import difflib
+import json
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.errors import InputError, InputWarning
+from gridarena.evaluation.runs import method_of, read_config, read_metrics
+from gridarena.evaluation.statistics.intervals import interquartile_interval, interquartile_mean
+from gridarena.evaluation.statistics.methods import LEAST_SEEDS
+from gridarena.models.places import EVALUATION_FILE, METRICS_FILE
+
+AXES = {"steps": "agent_steps", "seconds": "seconds"}
+MARK = "eval/at_steps"
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    path: Path
+    config: dict[str, Any]
+    lines: list[dict[str, float]]
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        return cls(path, read_config(path), read_metrics(path))
+
+    def points(self, metric: str, axis: str) -> Array:
+        """(2, points). With `evaluation.every_steps`, an evaluation lies at the mark that it was made for."""
+        lines, key = [line for line in self.lines if metric in line], AXES[axis]
+        if axis == "steps" and metric.startswith("eval/") and any(MARK in line for line in lines):
+            lines, key = [line for line in lines if MARK in line], MARK
+        if not lines:
+            names = sorted({name for line in self.lines for name in line})
+            close = difflib.get_close_matches(metric, names, 5, 0.4) or names
+            raise InputError(f"metrics: {self.path} has no {metric}; it has {', '.join(close) or 'no line yet'}")
+        return np.array([[line[key] for line in lines], [line[metric] for line in lines]], float)
+
+    def final(self) -> dict[str, float]:
+        """The leading figures of the evaluation that it ended with, by the metrics' names; none if it has not ended."""
+        try:
+            stored = json.loads((self.path / EVALUATION_FILE).read_bytes())
+            if stored["agent_steps"] != self.lines[-1]["agent_steps"]:  # it has been trained on since
+                return {}
+            rows = {f"{row['name']}/": row for row in stored.get("against", ())} or {"": stored["players"][0]}
+            return {
+                f"final/{name}{key}": float(row[key])
+                for name, row in rows.items()
+                for key in (["win_rate"] if name and "win_rate" in row else row)
+                if key.endswith(("win_rate", "return_mean", "violation_rate"))
+            }
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return {}
+
+
+class Curve(NamedTuple):
+    x: Array
+    runs: Array  # (points, runs)
+    limits: tuple[float, float]
+
+    @property
+    def middle(self) -> Array:
+        return interquartile_mean(self.runs)
+
+    @property
+    def band(self) -> Array | None:
+        """(2, points); None with too few runs."""
+        return interquartile_interval(self.runs).clip(*self.limits) if self.runs.shape[1] >= LEAST_SEEDS else None
+
+
+def find_runs(names: Sequence[str]) -> list[Run]:
+    """A sweep's or a multirun's folder stands for the runs in it. Files that a * has matched are passed over."""
+    found: dict[Path, Path] = {}
+    for name in names:
+        path = Path(name).expanduser()
+        folders = sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor)))) if "*" in name else [path]
+        inside = [
+            file.parent for each in folders for depth in range(3) for file in each.glob("*/" * depth + METRICS_FILE)
+        ]
+        if not inside and not path.exists():
+            raise InputError(f"runs: {name} is no run folder, and holds none")
+        found |= {each.resolve(): each for each in inside}
+    if not found:
+        raise InputError("name the runs to compare, as in: gridarena compare runs/sweep/* group_by=algo.lr")
+    return [Run.at(path) for path in sorted(found.values(), key=lambda path: _natural(str(path)))]
+
+
+def grouped(runs: Sequence[Run], keys: Sequence[str]) -> dict[str, list[Run]]:
+    """By their values of these keys, or else of all in which their methods differ."""
+    known = {key for run in runs for key in run.config}
+    keys = [f"{key}._target_" if f"{key}._target_" in known else key for key in keys]  # a config group, such as algo
+    if unknown := [key for key in keys if key not in known]:
+        raise InputError(
+            f"group_by: no run has {unknown[0]}; they differ in {', '.join(_differences(runs)) or 'nothing'}"
+        )
+    keys, groups = keys or _differences(runs), dict[str, list[Run]]()
+    for run in sorted(runs, key=lambda run: [_natural(run.config.get(key)) for key in keys]):
+        groups.setdefault(", ".join(_setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
+    for name, members in groups.items():
+        if others := _differences(members):
+            warnings.warn(
+                f"the runs of {name} are not seeds of one method: they differ in {', '.join(others)}", InputWarning, 1
+            )
+        elif len({repr(run.config.get("seed")) for run in members}) < len(members):
+            warnings.warn(f"some runs of {name} have the same seed, so its intervals are too narrow", InputWarning, 1)
+    return groups
+
+
+def curve_of(runs: Sequence[Run], metric: str, axis: str, most_points: int) -> Curve:
+    """It spans only what all of the runs do. Close points are averaged, and a run is interpolated between its own."""
+    each = [run.points(metric, axis) for run in runs]
+    first, last = max(x[0] for x, _ in each), min(x[-1] for x, _ in each)
+    if first > last:
+        raise InputError(
+            f"metrics: the runs have no stretch of {axis} in common with {metric}; set evaluation.every_steps"
+        )
+    spans = [x[(x >= first) & (x <= last)] for x, _ in each]
+    if all(np.array_equal(span, spans[0]) for span in spans) and len(spans[0]) <= most_points:
+        grid = spans[0]
+    else:
+        grid = np.linspace(first, last, max(2, min(most_points, *map(len, spans))))
+    return Curve(grid, np.transpose([_on_grid(x, y, grid) for x, y in each]), limits_of(runs, metric))
+
+
+def limits_of(runs: Iterable[Run], metric: str) -> tuple[float, float]:
+    has_contests = any(re.fullmatch(r"eval/.+/win_rate", name) for run in runs for name in run.lines[-1])
+    if metric.endswith(("_rate", "_share", "_fraction")) or (metric == "eval/strength" and has_contests):
+        return 0, 1
+    is_positive = all(line.get(metric, 0) >= 0 for run in runs for line in run.lines) and "return" not in metric
+    return 0 if is_positive and metric != "eval/strength" else -np.inf, np.inf
+
+
+def _on_grid(x: Array, y: Array, grid: Array) -> Array:
+    if ((x >= grid[0]) & (x <= grid[-1])).sum() < 2 * len(grid) or len(grid) < 2:
+        return np.interp(grid, x, y)
+    half = (grid[1] - grid[0]) / 2
+    near = np.abs(x - grid[:, None]) <= half
+    return np.where(near.any(axis=1), near @ y / near.sum(axis=1).clip(1), np.interp(grid, x, y))
+
+
+def _differences(runs: Sequence[Run]) -> list[str]:
+    methods = [
+        {key: value for key, value in method_of(run.config).items() if not key.startswith("stop.")} for run in runs
+    ]
+    keys = dict.fromkeys(key for method in methods for key in method)
+    return [key for key in keys if len({repr(method.get(key)) for method in methods}) > 1]
+
+
+def _setting(key: str, value: Any) -> str:
+    return str(value).rpartition(".")[2] if key.endswith("._target_") else f"{key}={value}"
+
+
+def _natural(value: Any) -> tuple[float, list[str]]:
+    if isinstance(value, int | float):
+        return value, []
+    return np.inf, [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(value))]

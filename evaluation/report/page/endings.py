@@ -1,0 +1,75 @@
+"""How a replay ended, and why each loser lost, in the words that the pictures and the tables use too."""
+
+import contextlib
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from gridarena.arrays import Array
+from gridarena.envs.adapters.single import ONLY
+from gridarena.evaluation.replays import Replay
+from gridarena.evaluation.report.findings import ON_SCORE
+from gridarena.evaluation.statistics.figures import has_lost
+
+
+@dataclasses.dataclass(frozen=True)
+class Ending:
+    """Each array is (seats,)."""
+
+    replay: Replay
+    place: Array
+    won: Array
+    score: Array
+    fates: Array
+    costs: Array
+    failed_on: Array  # the turn of the move by which it first died or had a cost; otherwise the number of turns
+    is_cut_off: bool
+
+    @classmethod
+    def of(cls, replay: Replay) -> Self:
+        costs, failed_on, is_cut_off = np.zeros(len(replay.players)), np.full(len(replay.players), replay.turns), False
+        with contextlib.closing(replay.game.simulator(1)) as simulator:
+            for turn, outcome in enumerate(replay.play_back(simulator), start=-1):
+                if outcome is not None:
+                    costs, is_cut_off = costs + outcome.costs[0], bool(outcome.truncated.any())
+                    failed_on = np.where(outcome.failed[0], np.minimum(failed_on, turn), failed_on)
+            place, won, score = (each[0] for each in simulator.results(ONLY))
+            return cls(replay, place, won, score, simulator.fates(ONLY)[0], costs, failed_on, is_cut_off)
+
+    @property
+    def first_cost(self) -> int:
+        return int(self.failed_on[self.costs > 0].min(initial=self.replay.turns))
+
+    def verdict(self) -> str:
+        game, players = self.replay.game, np.array(self.replay.players)
+        if game.team_count == 1:
+            loss = self.loss_of(np.ones(len(players), np.bool_))
+            return f"lost: {loss['cause']}" if loss else "won" if self.won.any() else "no failure"
+        if not game.has_winner:
+            return "no winner"
+        losses = {name: self.loss_of(players == name) for name in dict.fromkeys(self.replay.players)}
+        first = " and ".join(dict.fromkeys(players[self.place == 0].tolist()))
+        causes = [f"{name}: {loss['cause']}" for name, loss in losses.items() if loss]
+        is_unfinished = self.replay.positions and (self.fates == 0).sum() > 1
+        outcome = "not recorded to its end" if is_unfinished else f"won by {first}" if self.won.any() else "a draw"
+        return "; ".join([outcome, *causes])
+
+    def loss_of(self, own: Array) -> dict[str, Any] | None:
+        """The turn and the cause, if the player of these seats has lost: those of the seat that lasted longest."""
+        if not has_lost(self.replay.game, self.place, self.won, self.costs, own):
+            return None
+        seat = max(np.flatnonzero(own).tolist(), key=lambda each: (self.failed_on[each], -self.place[each]))
+        return {"turn": min(int(self.failed_on[seat]), self.replay.turns - 1), "cause": self.words_for(seat) or "lost"}
+
+    def words_for(self, seat: int) -> str:
+        """What befell a seat; nothing if all went well."""
+        game, leader = self.replay.game, int(self.place.argmin())
+        fate = game.fate_names[self.fates[seat]]
+        words = [game.fate_words.get(fate, fate)] if self.fates[seat] else ["collided"] * bool(self.costs[seat])
+        is_level = self.failed_on[seat] >= self.failed_on[self.place == 0].max()
+        if self.place[seat] and is_level and self.score[seat] < self.score[leader]:
+            words.append(f"{ON_SCORE}, {self.score[seat]:g} to {self.score[leader]:g}")
+        if not words and self.is_cut_off and game.has_winner and not self.won[seat]:
+            words.append("cut off by a limit")
+        return ", and ".join(words)

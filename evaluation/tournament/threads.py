@@ -1,0 +1,38 @@
+"""Playing a schedule on every core. Our own games and players hold no state, and let go of the GIL."""
+
+import concurrent.futures
+import contextlib
+import threading
+from collections.abc import Sequence
+
+from gridarena.envs.source import Source
+from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.thinking import Thinking, split_budget
+from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, unwatched
+from gridarena.machine import available_cpus, one_torch_thread
+
+LEAST_GAMES_IN_A_THREAD = 500
+
+
+def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
+    if "_target_" in source.config() or not all(map(_shares_well, players)):
+        with one_torch_thread():
+            return play(source, players, plan, watch)
+    least = 1 if any(isinstance(each, Thinking) for each in players) else LEAST_GAMES_IN_A_THREAD
+    threads, stop = max(1, min(available_cpus(), len(plan.numbers) // least)), threading.Event()
+
+    def share(first: int) -> Records:
+        return play(
+            source, players, plan.part(slice(first, None, threads)), lambda ended: watch(ended) or stop.is_set()
+        )
+
+    with one_torch_thread(), contextlib.ExitStack() as stack:
+        pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
+        stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
+        return Records.join(list(pool.map(share, range(threads))))
+
+
+def _shares_well(player: Player) -> bool:
+    """One that plays against the clock should not have to wait for the GIL."""
+    budget = split_budget(player.name)[1]
+    return type(player) in (Trained, Scripted, Thinking) and not (budget and budget.seconds)

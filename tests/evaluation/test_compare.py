@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+import gridarena
+from gridarena import InputError
+from gridarena.errors import InputWarning
+from gridarena.evaluation.compare.command import compare
+from tests.support import TINY, config, metrics_of, read_csv
+
+
+def fake_run(folder, lr, seed, length=10, **more):
+    """Its strength at n thousand steps is lr * n + seed / 100."""
+    folder.mkdir(parents=True)
+    (folder / "config.yaml").write_text(
+        yaml.safe_dump({"seed": seed, "env": {"name": "a"}, "algo": {"lr": lr}, **more})
+    )
+    lines = [
+        {"agent_steps": 100 * n + seed, "seconds": n * (1 + lr), "game/turns": n} for n in range(1, 10 * length + 1)
+    ]
+    for n, line in enumerate(lines[9::10], start=1):
+        line |= {"eval/at_steps": 1000 * n, "eval/strength": lr * n + seed / 100, "eval/random/win_rate": 1}
+    (folder / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    final = {"agent_steps": lines[-1]["agent_steps"], "against": [{"name": "random", "win_rate": 0.5 + lr}]}
+    (folder / "evaluation.json").write_text(json.dumps(final))
+    return folder
+
+
+@pytest.fixture
+def runs(tmp_path):
+    for number, (lr, seed) in enumerate((lr, seed) for lr in (0.098, 0.02) for seed in range(3)):
+        fake_run(tmp_path / f"runs/{number}", lr, seed)
+    (tmp_path / "runs/multirun.yaml").touch()
+    return tmp_path / "runs"
+
+
+def compared(runs, *overrides):
+    compare(config("compare", f"runs=[{runs}]", f"out={runs.parent}/out", *overrides))
+    return read_csv(runs.parent / "out/curves.csv"), read_csv(runs.parent / "out/table.csv")
+
+
+def test_one_command_writes_the_figure_and_the_table_in_every_form(commands, runs):
+    (commands.folder / "torch.py").write_text("raise ImportError('comparing should need no torch')")
+    commands.run(
+        "compare", *map(str, runs.iterdir()), "group_by=algo.lr", "metrics=[eval/strength,game/turns]", "out=a"
+    )
+    out = commands.folder / "a"
+    curves, (slow, quick) = read_csv(out / "curves.csv"), read_csv(out / "table.csv")
+    points = [row for row in curves if (row["metric"], row["group"]) == ("eval/strength", "algo.lr=0.098")]
+    assert [float(row["steps"]) for row in points] == list(range(1000, 10_001, 1000))
+    np.testing.assert_allclose([float(row["interquartile_mean"]) for row in points], 0.098 * np.arange(1, 11) + 0.01)
+    assert float(points[-1]["low"]) < 0.99 < float(points[-1]["high"]) == 1
+    assert (slow["group"], float(slow["final/random/win_rate"])) == ("algo.lr=0.02", pytest.approx(0.52))
+    assert float(quick["P(better than the first)"]) == 1 > 0.6 > float(quick["P(better than the first)_low"])
+    assert Image.open(out / "curves.png").width > 1500
+    assert (out / "curves.pdf").read_bytes().startswith(b"%PDF")
+    assert "algo.lr=0.098" in (out / "curves.svg").read_text()
+    assert r"{algo.lr=0.02} & $3$ & $0.520$" in (out / "table.tex").read_text()
+    run = json.loads((out / "marl_eval.json").read_text())["gridarena"]["a"]["algo.lr=0.02"]["run_2"]
+    assert (run["step_3"]["step_count"], run["step_3"]["eval_strength"]) == (3000, [pytest.approx(0.07)])
+    assert run["absolute_metrics"].keys() == {"eval_strength", "game_turns"}
+
+
+def test_a_short_run_ends_its_groups_curve_and_the_table(runs):
+    with (fake_run(runs / "6", 0.02, 3, length=4) / "metrics.jsonl").open("a") as file:
+        file.write('{"agent_steps": 99')
+    with pytest.warns(InputWarning, match="runs/6 has 4,003 steps"):
+        curves, table = compared(runs)
+    assert {row["group"]: float(row["steps"]) for row in curves} == {"algo.lr=0.02": 4000, "algo.lr=0.098": 10_000}
+    assert float(table[1]["eval/strength at 4,000 steps"]) == pytest.approx(0.402)
+    assert "final/random/win_rate" not in table[0]
+
+
+def test_against_seconds_and_names_stay_text(runs):
+    compare(config("compare", f"runs=[{runs}/*]", f"out={runs}/out", "x=seconds") | {"names": ["=a_$^{", "_b & 5%"]})
+    curves = read_csv(runs / "out/curves.csv")
+    assert (curves[-1]["group"], float(curves[-1]["seconds"]), curves[0]["group"]) == (
+        "_b & 5%",
+        pytest.approx(109.8),
+        "'=a_$^{",
+    )
+    assert r"{=a\_\$\textasciicircum{}\{}" in (runs / "out/table.tex").read_text()
+    assert "_b &amp; 5%" in (runs / "out/curves.svg").read_text()
+
+
+def test_runs_that_are_not_seeds_of_one_method_are_pointed_out(runs):
+    fake_run(runs / "6", 0.02, 3, frame_stack=2)
+    with pytest.warns(InputWarning, match="they differ in frame_stack"):
+        compared(runs, "group_by=algo.lr")
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("metrics=eval/strenght", "has no eval/strenght; it has eval/strength"),
+        ("group_by=lr", "no run has lr; they differ in algo.lr"),
+        ("names=[a]", "each of these groups"),
+        ("runs=[nowhere]", "nowhere is no run folder"),
+        ("runs=[]", "name the runs"),
+    ],
+)
+def test_bad_input(runs, override, message):
+    with pytest.raises(InputError, match=message):
+        compared(runs, override)
+
+
+def test_every_steps_puts_real_runs_points_at_the_same_steps_and_a_slow_evaluation_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("gridarena.training.runs.progress.FIRST_LINE_SECONDS", 0)
+    for seed in "01":
+        settings = "evaluation.every_steps=2000", "evaluation.opponents=[random]", "stop.steps=6500"
+        gridarena.train(*TINY, *settings, f"seed={seed}", f"run_dir={tmp_path}/runs/{seed}")
+    assert "evaluating: 0 of 8 games" in capsys.readouterr().out
+    first, second = (
+        [line["agent_steps"] for line in metrics_of(tmp_path / "runs" / seed) if "eval/at_steps" in line]
+        for seed in "01"
+    )
+    assert first != second
+    assert [float(row["steps"]) for row in compared(tmp_path / "runs")[0]] == [2000, 4000, 6000]
