@@ -39,6 +39,7 @@ class _Stored(Options):
     players: list[str]
     moves: list[list[Count]] | list[list[list[Real]]]  # a list for each seat; a move may have parts
     positions: list[dict[str, Any]] = Field(default=[])  # of each turn, if no seed gives the game's random draws
+    guessed: list[Count] = Field(default=[])  # the seats whose fatal move was not recorded
     ending: str = ""  # a digest of the last snapshot
     transcript: list[Exchange] = Field(default=[])
 
@@ -58,7 +59,7 @@ class Replay:
         moves: Array,
         players: list[str],
         transcript: Sequence[Exchange] = (),
-        positions: Sequence[dict[str, Any]] = (),
+        **imported: Any,
     ) -> Self:
         shield = (
             {"shield": game.shield.bound, "is_shield_enforced": game.enforced} if isinstance(game, Shielded) else {}
@@ -69,7 +70,7 @@ class Replay:
             "players": players,
             "moves": moves.swapaxes(0, 1).tolist(),
         }
-        return cls(_Stored.parse({**given, **shield, "transcript": transcript, "positions": positions}), game)
+        return cls(_Stored.parse({**given, **shield, "transcript": transcript, **imported}), game)
 
     @property
     def env(self) -> dict[str, Any]:
@@ -93,6 +94,11 @@ class Replay:
     def positions(self) -> list[dict[str, Any]]:
         """Those of an imported game. Others have none."""
         return self._stored.positions
+
+    @property
+    def guessed(self) -> list[int]:
+        """The seats of an imported game whose fatal move was not recorded, and has been filled in."""
+        return self._stored.guessed
 
     def make_env(self, render_mode: str | None = None) -> Any:
         return env_of(self.game, render_mode)

@@ -43,6 +43,7 @@ class _Game:
     session: Session
     file: str
     heard: float = 0.0
+    last_request: Request | None = None
     is_readable: bool = True
     thinking: asyncio.Task[None] | None = None
 
@@ -69,7 +70,7 @@ class Snake:
         return {}
 
     async def move(self, call: Call) -> dict[str, str]:
-        game, request = self._game_of(call), call.request
+        game, request = self._game_of(call)
         session = game.session
         deadline = call.arrived + session.seconds_for(request) - self._margin * request.game.timeout / 1000
         moves = session.safe_moves(position := session.position(request))
@@ -97,15 +98,16 @@ class Snake:
         self._cores.shutdown(wait=False, cancel_futures=True)
         self._recorder.close()
 
-    def _game_of(self, call: Call) -> _Game:
+    def _game_of(self, call: Call) -> tuple[_Game, Request]:
         """A game may be met in its middle, as after a restart. The one that has been silent longest makes room."""
         game = self.games.get(call.key)
-        if game is None or not game.session.fits(call.request):
-            game = self.games[call.key] = _Game(Session(call.request), self._recorder.file_for(call.key))
-        game.heard = call.arrived
+        request = call.request.without_corpses(game.last_request if game else None)
+        if game is None or not game.session.fits(request):
+            game = self.games[call.key] = _Game(Session(request), self._recorder.file_for(call.key))
+        game.heard, game.last_request = call.arrived, call.request
         if len(self.games) > MOST_GAMES:
             del self.games[min(self.games, key=lambda key: self.games[key].heard)]
-        return game
+        return game, request
 
     async def _think(self, game: _Game, last: asyncio.Task[None] | None, steps: Iterator[None], until: float) -> None:
         if last:

@@ -20,6 +20,7 @@ THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
         (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.85),
         (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
         (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
+        (["env=official_battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.8),
         (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
         (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
     ],
@@ -44,7 +45,7 @@ def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
 
 
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
-    assert len(champion_names()) == 5
+    assert len(champion_names()) == 6
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])

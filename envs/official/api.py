@@ -114,6 +114,12 @@ class Request(Lenient):
                 taken.update(snake.body)
         return [each for each in snakes if alive.get(each.id) is each]
 
+    def without_corpses(self, before: "Request | None") -> "Request":
+        """Once its killer has moved on, a dead snake shows only by lying as it did on an earlier turn."""
+        lay = {each.id: each.body for each in before.board.snakes} if before and before.turn < self.turn else {}
+        snakes = [each for each in self.board.snakes if each.id == self.you.id or lay.get(each.id) != each.body]
+        return self.model_copy(update={"board": self.board.model_copy(update={"snakes": snakes})})
+
     def position(self, ids: list[str], living: list[SnakeInfo] | None = None) -> Position:
         """With a seat for each id. Those that do not live are absent."""
         given = {

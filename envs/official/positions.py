@@ -38,7 +38,7 @@ def body_of(s: Board, g: int, grid: Grid, seat: int) -> list[Point]:
     body = grid.points_at(cells)
     if body and cells[0] == OFF:
         body[0] = grid.step(body[1], s.heading[g, seat])
-    return body + body[-1:] * (s.length[g, seat] - len(body))
+    return body + body[-1:] * (int(s.length[g, seat]) - len(body))
 
 
 def hazards_of(s: Board, g: int, grid: Grid) -> list[Point]:

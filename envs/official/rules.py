@@ -89,7 +89,7 @@ def health_at(s: Board, g: int, seat: int, rules: Rules, cell: int) -> int:
         return int(health)
     if bits.has(s.food[g], cell):
         return FULL_HEALTH
-    return int(min(FULL_HEALTH, max(0, health - rules.hazard_damage * np.int64(s.hazards[g, np.uint64(cell)]))))
+    return min(FULL_HEALTH, max(0, int(health - rules.hazard_damage * np.int64(s.hazards[g, np.uint64(cell)]))))
 
 
 @rule

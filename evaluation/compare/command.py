@@ -24,6 +24,7 @@ from gridarena.options import Integer, Name, Names, Options
 Groups = dict[str, list[Run]]
 UNEQUAL = 0.9  # a run that is shorter than this share of the longest
 IMPROVEMENT = "P(better than the first)"
+MARL_EVAL = "marl_eval.json"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
 
 
@@ -48,7 +49,12 @@ def compare(given: Mapping[str, Any]) -> None:
         for metric in config.metrics
     }
     rows, table = _final_table(groups, config)
-    files = {"table.tex": _latex(table), "marl_eval.json": json.dumps(_for_marl_eval(groups, config), indent=1)}
+    files = {"table.tex": _latex(table)}
+    try:
+        files[MARL_EVAL] = json.dumps(_for_marl_eval(groups, config), indent=1)
+    except InputError:
+        (out / MARL_EVAL).unlink(missing_ok=True)
+        warnings.warn(f"there is no {MARL_EVAL}: it needs steps that all of the runs have", InputWarning, 1)
     write_files(out, figure_files(panels, config.x) | {name: text.encode() for name, text in files.items()})
     write_csv(out / "table.csv", rows)
     write_csv_lines(
@@ -62,7 +68,7 @@ def compare(given: Mapping[str, Any]) -> None:
         ),
     )
     print_table(console := Console(markup=False, highlight=False), table)
-    console.print(f"Wrote curves.svg, .pdf, .png and .csv, table.csv and .tex, and marl_eval.json in {out}")
+    console.print(f"Wrote curves.svg, .pdf, .png and .csv, table.csv, {' and '.join(files)} in {out}")
 
 
 def _ends(curve: Curve) -> list[list[float | None]]:
@@ -112,7 +118,7 @@ def _final_table(groups: Groups, config: CompareConfig) -> tuple[list[dict[str, 
     notes += [f"P is the chance that a run has a higher {config.metrics[0]} than a run of the first group."] * (
         len(groups) > 1
     )
-    notes.append(SEEDS_NOTE)
+    notes.append(f"{SEEDS_NOTE} They come from the runs' scatter alone, so runs that agree give one of no width.")
     return rows, Table(
         "Interquartile means across runs, with 95% intervals", ["group", "runs", *headings], cells, notes
     )

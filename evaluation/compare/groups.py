@@ -5,7 +5,7 @@ import difflib
 import json
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -129,8 +129,9 @@ def curve_of(runs: Sequence[Run], metric: str, axis: str, most_points: int) -> C
     return Curve(grid, np.transpose([_on_grid(x, y, grid) for x, y in each]), limits_of(runs, metric))
 
 
-def limits_of(runs: Iterable[Run], metric: str) -> tuple[float, float]:
-    has_contests = any(re.fullmatch(r"eval/.+/win_rate", name) for run in runs for name in run.lines[-1])
+def limits_of(runs: Sequence[Run], metric: str) -> tuple[float, float]:
+    names = {name for run in runs for line in run.lines for name in line}
+    has_contests = any(re.fullmatch(r"eval/.+/win_rate", name) for name in names)
     if metric.endswith(("_rate", "_share", "_fraction")) or (metric == "eval/strength" and has_contests):
         return 0, 1
     is_positive = all(line.get(metric, 0) >= 0 for run in runs for line in run.lines) and "return" not in metric

@@ -51,7 +51,15 @@ def is_a_page(documents: list[Any]) -> bool:
 
 def frames_of(documents: list[Any]) -> list[Frame]:
     """In order. Where turns are missing, it is those after the last gap."""
-    frames = [_asked(body) for body in _objects(documents, "board", "turn")] or _ladder_frames(documents)
+    frames, before = list[Frame](), None
+    for body in _objects(documents, "board", "turn"):
+        require_format(body.get("format", RECORD_FORMAT), RECORD_FORMAT)
+        frames.append(_asked(request := Request.parse(body, f"turn {body['turn']}"), before, body))
+        before = request
+    ids = {frame.request.game.id for frame in frames} or {str(each.get("ID")) for each in _objects(documents, "Width")}
+    if len(ids) > 1:
+        raise InputError(f"it holds {len(ids)} games; give each a file of its own")
+    frames = frames or _ladder_frames(documents)
     by_turn = {frame.request.turn: frame for frame in frames if not frame.is_end}
     if not by_turn:
         raise InputError("it holds no turn of a game: no request body, and no frame of the ladder")
@@ -68,12 +76,11 @@ def _objects(value: Any, *keys: str) -> Iterator[dict[str, Any]]:
             yield from _objects(each, *keys)
 
 
-def _asked(body: dict[str, Any]) -> Frame:
-    require_format(body.get("format", RECORD_FORMAT), RECORD_FORMAT)
-    request = Request.parse(body, f"turn {body['turn']}")
-    living = request.living(is_asked="move" in body)
+def _asked(request: Request, before: Request | None, body: dict[str, Any]) -> Frame:
+    is_end = body.get("end") is True  # which may repeat the last turn, under the next number
+    living = request.without_corpses(None if is_end else before).living(is_asked="move" in body)
     dead = [each for each in (request.you, *request.board.snakes) if each.id not in {one.id for one in living}]
-    return Frame(request, living, dead, body.get("end") is True)
+    return Frame(request, living, dead, is_end)
 
 
 def _ladder_frames(documents: list[Any]) -> list[Frame]:

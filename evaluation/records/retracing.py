@@ -38,7 +38,13 @@ def replay_of(frames: list[Frame]) -> Replay:
     if not moves:
         raise InputError("it holds no move")
     names = [snake.name or snake.id for snake in snakes]
-    return Replay.of(game, 0, np.array(moves), names, positions=positions)
+    ends = {snake.id: snake.body for frame in frames for snake in frame.dead}
+    guessed = [
+        seat
+        for seat, snake in enumerate(positions[-1]["snakes"])
+        if "fate" in snake and ends.get(ids[seat]) != list(map(tuple, snake["body"]))
+    ]
+    return Replay.of(game, 0, np.array(moves), names, positions=positions, guessed=guessed)
 
 
 def _step_to(frame: Frame, game: OfficialBattlesnake, simulator: ArraySimulator, ids: list[str]) -> list[int] | None:

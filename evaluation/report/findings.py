@@ -53,10 +53,8 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
         row["deaths"] = causes_of_death(source, records, index)
         if source.has_winner and source.team_count > 1:
             own = (records.lineups == index) & records.finished[:, None]
-            has_lost_alive = has_lost(source, records.place, records.won, records.costs, own) & (
-                own & (records.fates == 0)
-            ).any(axis=1)
-            row["losses_on_score"] = int(has_lost_alive.sum()) * (len(source.fate_names) > 1)
+            is_alive = (own & (records.fates == 0)).any(axis=1) & (len(source.fate_names) > 1)
+            row["losses_on_score"] = int((has_lost(source, records, own) & is_alive).sum())
         if isinstance(player, Trained):
             row["sample"] = player.sample
         if source.has_costs:
@@ -93,17 +91,17 @@ def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
             ],
         )
     on_score = any(row.get("losses_on_score") for row in rows)
-    counts = {
-        ("deaths", "Deaths by cause" + ", and games lost alive" * on_score): lambda row: (
-            {source.fate_words.get(fate, fate): count for fate, count in row["deaths"].items()}
-            | ({ON_SCORE: row["losses_on_score"]} if on_score else {})
-        ),
-        ("replies", "Replies of language models"): lambda row: (
-            {name.replace("_", " "): count for name, count in row.get("replies", {}).items()}
-        ),
-    }
-    for (key, title), counts_of in counts.items():
-        if counted := [(row["name"], counts_of(row)) for row in ranked if counts_of(row)]:
+    deaths = [
+        {source.fate_words.get(fate, fate): count for fate, count in row["deaths"].items()}
+        | ({ON_SCORE: row["losses_on_score"]} if on_score else {})
+        for row in ranked
+    ]
+    replies = [{name.replace("_", " "): count for name, count in row.get("replies", {}).items()} for row in ranked]
+    for key, title, counts in (
+        ("deaths", "Deaths by cause" + ", and games lost alive" * on_score, deaths),
+        ("replies", "Replies of language models", replies),
+    ):
+        if counted := [(row["name"], each) for row, each in zip(ranked, counts, strict=True) if each]:
             cells = [[name, *(f"{count:,}" for count in each.values())] for name, each in counted]
             tables[key] = Table(title, ["player", *counted[0][1]], cells)
     return tables | _method_tables(findings["across_seeds"], findings["improvements"])

@@ -66,10 +66,11 @@ def causes_of_death(source: Source, records: Records, player: int) -> dict[str, 
     return {source.fate_names[fate]: int(counts[fate]) for fate in np.unique(fates) if fate}
 
 
-def has_lost(source: Source, place: Array, won: Array, costs: Array, own: Array) -> Array:
-    """For each game, given its seats' figures and which are a player's own. A draw is no loss.
+def has_lost(source: Source, games: Any, own: Array) -> Array:
+    """For each game, given which seats are a player's own. `games` has `place`, `won`, `costs` and `fates` by seat.
 
-    Alone, a player loses if it does not win; and where nobody wins, if it has a cost.
+    A draw is no loss. Alone, a player loses if it does not win; and where nobody wins, if it dies or has a cost.
     """
-    is_fine = costs == 0 if not source.has_winner else won if source.team_count == 1 else place == 0
+    is_fine = games.won if source.team_count == 1 else games.place == 0
+    is_fine = is_fine if source.has_winner else (games.costs == 0) & (games.fates == 0)
     return np.asarray(own.any(axis=-1) & ~(is_fine & own).any(axis=-1))

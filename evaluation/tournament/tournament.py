@@ -97,7 +97,7 @@ class Tournament:
         """
         if opponent is None or (self.source.team_count == 2 and any(each is opponent for each in self.players)):
             both = [player, [each is opponent for each in self.players].index(True)] if opponent else [player]
-            games = records.part(np.isin(records.lineups, both).all(axis=1))
+            games = records.part(np.flatnonzero(np.isin(records.lineups, both).all(axis=1)))
             return games._replace(lineups=(games.lineups != player).astype(int))
         plan = schedule(self.source, 2, self.config.games, self.config.seed)
         return play_on_cores(self.source, [self.players[player], opponent], plan)
@@ -111,7 +111,9 @@ class Tournament:
         if self.source.team_count > 2:  # a language model is asked only within the tournament
             others = {name: each for name, each in others.items() if each not in self.speakers}
         try:
-            names = named or [name for name, each in others.items() if not folder_of(each)] or self.source.player_names[-1:]
+            names = (
+                named or [name for name, each in others.items() if not folder_of(each)] or self.source.player_names[-1:]
+            )
             return [others.get(name) or player_in(self.source, name) for name in names]
         except InputError as error:
             raise InputError(f"against: {str(error).removeprefix('players: ')}") from None
@@ -132,9 +134,7 @@ class Tournament:
     def games_to_keep(self, records: Records) -> list[int]:
         """The first game, and then the first player's losses spread over the tournament, as far as there are any."""
         recorded = np.flatnonzero(self.plan.is_recorded & records.finished)
-        losses = recorded[
-            has_lost(self.source, records.place, records.won, records.costs, records.lineups == 0)[recorded]
-        ]
+        losses = recorded[has_lost(self.source, records, records.lineups == 0)[recorded]]
         count = self.config.replays
         spread = losses[np.linspace(0, len(losses) - 1, min(len(losses), max(0, count - 1))).astype(int)]
         others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]

@@ -86,6 +86,17 @@ def test_against_seconds_and_names_stay_text(runs):
     assert "_b &amp; 5%" in (runs / "out/curves.svg").read_text()
 
 
+def test_a_stopped_runs_interval_is_possible_and_unlike_speeds_compare_by_seconds(runs):
+    for run in runs.glob("[0-5]"):
+        lines = [line | {"agent_steps": line["agent_steps"] * 100 ** (run.name < "3")} for line in metrics_of(run)[:-1]]
+        lines = [{key: value for key, value in line.items() if key != "eval/at_steps"} for line in lines]
+        lines[89]["eval/strength"] = 1 - int(run.name) % 3 / 5
+        (run / "metrics.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    with pytest.warns(InputWarning, match="there is no marl_eval.json"):
+        curves, _ = compared(runs, "x=seconds")
+    assert max(float(row["high"]) for row in curves) == 1
+
+
 def test_runs_that_are_not_seeds_of_one_method_are_pointed_out(runs):
     fake_run(runs / "6", 0.02, 3, frame_stack=2)
     with pytest.warns(InputWarning, match="they differ in frame_stack"):

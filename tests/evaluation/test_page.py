@@ -275,9 +275,18 @@ def test_methods_across_seeds_their_curves_and_a_narrow_screen(report, tmp_path,
         assert 250 < box["width"] <= page.viewport_size["width"] - box["x"]
     colors = page.locator(".seat").evaluate_all("cards => cards.map(card => getComputedStyle(card).borderLeftColor)")
     assert colors == [f"rgb{color}" for color in seat_colors([0, 0, 1, 1])]
-    lines_of_each_word = """names => names.flatMap(name => [...name.childNodes].filter(node => node.data?.includes("_")))
+    lines_of_each_word = """all => all.flatMap(name => [...name.childNodes].filter(node => node.data?.includes("_")))
         .map(word => { const range = new Range(); range.selectNode(word); return range.getClientRects().length; })"""
     assert set(page.locator("tbody th, .seat h3, #legend li").evaluate_all(lines_of_each_word)) == {1}
+
+
+def test_an_early_loss_in_a_long_game_is_shown(report):
+    game = "env=official_battlesnake", "env.num_snakes=3", "env.width=19", "env.height=19", "env.max_steps=420"
+    page, _ = report(*game, "players=[random,minimax@60,minimax@60]", "games=2", "replays=2")
+    page.click("#loss")
+    turn, turns = map(int, re.findall(r"\d+", page.locator("#turn").inner_text()))
+    assert turn + 300 < turns
+    expect(page.locator("#cause")).to_contain_text(f"random lost on turn {turn}:")
 
 
 def test_imported_games_are_shown(browser, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 import gridarena
 from gridarena import InputError
 from gridarena.envs.snakes.board import DIRECTION_NAMES
+from gridarena.errors import InputWarning
 from gridarena.training.collect.initial_pool import initial_pool
 from tests.official.data import RECORDINGS, imported, needs_recordings, survivors
 from tests.support import allowed_actions, make_task
@@ -117,6 +118,19 @@ def test_a_servers_record_ends_with_its_snakes_death_or_the_games_end(tmp_path, 
     assert replay.position(replay.turns)["snakes"][0]["body"] == positions[last]["snakes"][0]["body"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_dead_that_a_server_leaves_on_the_board_stay_dead(tmp_path, seed):
+    requests, positions, moves = played(seed, num_snakes=6)
+    for request, position in zip(requests, positions, strict=True):
+        request["board"]["snakes"] = [
+            {"id": f"snake_{seat}", "health": each["health"], "body": [{"x": x, "y": y} for x, y in each["body"]]}
+            for seat, each in enumerate(position["snakes"])
+        ]
+        request["you"] = request["board"]["snakes"][0]
+    (replay,) = imported(tmp_path, write_lines(tmp_path / "game.jsonl", requests))
+    assert (replay.moves.tolist(), replay.guessed) == (moves, [])
+
+
 def test_bad_files_are_named_and_the_good_ones_kept(tmp_path, capsys):
     requests = played()[0]
     torn = write_lines(tmp_path / "torn.jsonl", requests)
@@ -128,6 +142,7 @@ def test_bad_files_are_named_and_the_good_ones_kept(tmp_path, capsys):
         write_lines(tmp_path / "newer.jsonl", [requests[0] | {"format": 9}]): "format 9",
         write_lines(tmp_path / "other.json", [{"a": 1}]): "holds no turn",
         write_lines(tmp_path / "text.json.gz", requests): "cannot be read",
+        write_lines(tmp_path / "two.jsonl", [*requests, requests[0] | {"game": {"id": "b"}}]): "holds 2 games",
         tmp_path / "missing.json": "No such file",
     }
     with pytest.raises(SystemExit, match="1"):
@@ -143,11 +158,15 @@ def test_failure_replay_starts_before_the_named_snakes_losses(tmp_path):
         tmp_path, *(write_lines(tmp_path / f"{n}.json", [as_ladder(each, "standard")]) for n, each in enumerate(games))
     )
     settings = f"env={NAME}", "env.hazard_damage=30", "replay.fraction=0.5", f"replay.files=[{tmp_path}/out/replays]"
-    pool = initial_pool(make_task(*settings, "replay.from=snake 1"))["pool"]
+    imported(tmp_path, write_lines(tmp_path / "three.json", [as_ladder(played(num_snakes=3)[1], "standard")]))
+    with pytest.warns(InputWarning, match="1 of them, such as .*three.* are left out"):
+        pool = initial_pool(make_task(*settings, "replay.from=snake 1"))["pool"]
     deaths = [each[-1]["turn"] for each in games if "fate" in each[-1]["snakes"][1]]
     assert 0 < len(deaths) < 4
     turns = pool["snapshots"]["state.turn"][: pool["added"]]
     assert sorted(turns) == sorted(death - distance for death in deaths for distance in (2, 4, 6, 8))
     assert set(pool["counters"][1, : pool["added"]]) == {1}
-    with pytest.raises(InputError, match=r"'viper' is in none of replay.files; they have \['snake 0', 'snake 1'\]"):
+    with pytest.raises(
+        InputError, match=r"'viper' is in none of replay.files; they have \['snake 0', 'snake 1', 'snake 2'\]"
+    ):
         initial_pool(make_task(*settings, "replay.from=viper"))

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,8 @@ from gridarena.envs.adapters.single import ONLY, snapshot_of
 from gridarena.envs.game import Game
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
-from gridarena.errors import InputError
+from gridarena.envs.source import Source
+from gridarena.errors import InputError, InputWarning
 from gridarena.evaluation.replays import Replay, load_replay
 from gridarena.training.collect.failure_pool import FailurePool
 from gridarena.training.config import FailureReplaySettings
@@ -29,14 +31,17 @@ def initial_pool(task: Task) -> dict[str, Any]:
         return {}
     if task.config.curriculum:
         raise InputError("replay.files: a curriculum begins with another game than theirs; use one or the other")
-    names: dict[str, None] = {}
+    files, names, others = [each for name in config.files for each in _files(name)], dict[str, None](), list[Path]()
     with contextlib.closing(task.simulator(task.source, 1)) as simulator:
         simulator.observer(task.config.frame_stack)
         pool, snapshot = FailurePool(config, simulator), simulator.blank_snapshots(1)
-        for path, turn in (each for name in config.files for each in _files(name)):
+        for path, turn in files:
             replay = load_replay(path)
             names |= dict.fromkeys(replay.players)
             if config.player and config.player not in replay.players:
+                continue
+            if len(files) > 1 and _kind(replay.game) != _kind(task.source):  # as a server's games may well differ
+                others.append(path)
                 continue
             try:
                 moments: Moments = (
@@ -49,9 +54,20 @@ def initial_pool(task: Task) -> dict[str, Any]:
                 raise InputError(f"replay.files: {path}: {error}") from None
     if config.player and config.player not in names:
         raise InputError(f"replay.from: {config.player!r} is in none of replay.files; they have {list(names)}")
+    if others:
+        misfits = (
+            f"replay.files: {len(others)} of them, such as {others[0]}, are not of this game, {_kind(task.source)}"
+        )
+        if not len(pool):
+            raise InputError(misfits)
+        warnings.warn(f"{misfits}, and are left out", InputWarning, 1)
     if not len(pool):
         raise InputError("replay.files: they hold no failure to practise; name a turn before the end, as in path:12")
     return {"pool": pool.state()}
+
+
+def _kind(source: Source) -> str:
+    return f"{source.name} with {source.layout()}" if isinstance(source, Game) else source.name
 
 
 def _files(name: str) -> list[tuple[Path, int | None]]:
@@ -83,8 +99,8 @@ def _play_to(moments: Moments, replay: Replay, task: Task, simulator: Simulator)
     game = task.source
     if not (isinstance(game, Game) and isinstance(replay.game, Game)):
         raise InputError("only gridarena games can be practised from a replay")
-    if (game.name, game.layout()) != (replay.game.name, replay.game.layout()):
-        raise InputError(f"it is of {replay.game.name} with {replay.game.layout()}, which is not this game")
+    if _kind(game) != _kind(replay.game):
+        raise InputError(f"it is of {_kind(replay.game)}, which is not this game")
     theirs, ours = ArraySimulator(replay.game, 1), ArraySimulator(game, 1)
     meanings, seats = ours.observer().moves[0], np.arange(len(game.agents))
     steps = zip(range(max(moments, default=-1) + 1), replay.play_back(theirs), replay.play_back(ours), strict=False)

@@ -37,10 +37,6 @@ class Ending:
             place, won, score = (each[0] for each in simulator.results(ONLY))
             return cls(replay, place, won, score, simulator.fates(ONLY)[0], costs, failed_on, is_cut_off)
 
-    @property
-    def first_cost(self) -> int:
-        return int(self.failed_on[self.costs > 0].min(initial=self.replay.turns))
-
     def verdict(self) -> str:
         game, players = self.replay.game, np.array(self.replay.players)
         if game.team_count == 1:
@@ -57,7 +53,7 @@ class Ending:
 
     def loss_of(self, own: Array) -> dict[str, Any] | None:
         """The turn and the cause, if the player of these seats has lost: those of the seat that lasted longest."""
-        if not has_lost(self.replay.game, self.place, self.won, self.costs, own):
+        if not has_lost(self.replay.game, self, own):
             return None
         seat = max(np.flatnonzero(own).tolist(), key=lambda each: (self.failed_on[each], -self.place[each]))
         return {"turn": min(int(self.failed_on[seat]), self.replay.turns - 1), "cause": self.words_for(seat) or "lost"}
@@ -67,6 +63,7 @@ class Ending:
         game, leader = self.replay.game, int(self.place.argmin())
         fate = game.fate_names[self.fates[seat]]
         words = [game.fate_words.get(fate, fate)] if self.fates[seat] else ["collided"] * bool(self.costs[seat])
+        words = [f"probably {each}" for each in words] if seat in self.replay.guessed else words
         is_level = self.failed_on[seat] >= self.failed_on[self.place == 0].max()
         if self.place[seat] and is_level and self.score[seat] < self.score[leader]:
             words.append(f"{ON_SCORE}, {self.score[seat]:g} to {self.score[leader]:g}")

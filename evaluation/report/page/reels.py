@@ -19,20 +19,23 @@ from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report.page.endings import Ending
 from gridarena.safety.shielded import Shielded
 
-MOST_TURNS = 300
+MOST_TURNS, TURNS_AROUND_A_LOSS = 300, 30
 MOST_MOVES_LISTED = 32
 
 
 def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]) -> dict[str, Any]:
-    """Of a long game it holds the end, or the turns up to its first cost."""
+    """Of a long game it holds `MOST_TURNS`, and more only as far as is needed to show every loss."""
     ending = Ending.of(replay)
-    last = min(replay.turns, max(MOST_TURNS, ending.first_cost + MOST_TURNS // 10))
+    losses = {player: loss for player in set(lineup) if (loss := ending.loss_of(np.array(lineup) == player))}
+    turns = [loss["turn"] for loss in losses.values()] or [replay.turns]
+    last = min(replay.turns, max(MOST_TURNS, max(turns) + TURNS_AROUND_A_LOSS))
+    first = max(0, min(last - MOST_TURNS, min(turns) - TURNS_AROUND_A_LOSS))
     with contextlib.closing(replay.game.drawn_simulator()) as simulator:
-        return _reel(replay, seated, simulator, last) | {
+        return _reel(replay, seated, simulator, first, last) | {
             "label": label,
             "lineup": lineup,
             "verdict": ending.verdict(),
-            "losses": {player: loss for player in set(lineup) if (loss := ending.loss_of(np.array(lineup) == player))},
+            "losses": losses,
             "endings": [ending.words_for(seat) for seat in range(len(lineup))],
             "ways": [_way_of(player, replay.game) for player in seated],
             "colors": replay.game.seat_colors() if isinstance(replay.game, Game) else [],
@@ -49,7 +52,7 @@ def _way_of(player: Player, game: Source) -> list[str]:
     return [words for words, holds in ways.items() if holds]
 
 
-def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, last: int) -> dict[str, Any]:
+def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first: int, last: int) -> dict[str, Any]:
     game = replay.game
     allowed = simulator.allowed if isinstance(simulator, ArraySimulator) else simulator.observer().observation.mask
     names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
@@ -61,9 +64,9 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, last: 
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
         for key, inference in inferences.items():
-            if turn >= last - MOST_TURNS or inference.memory.size:
+            if turn >= first or inference.memory.size:
                 inference.run(simulator.acting & [id(player) == key for player in seated])
-        if turn < last - MOST_TURNS:
+        if turn < first:
             continue
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
@@ -77,7 +80,7 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, last: 
         frames.append({"seats": seats, **_picture(simulator)})
     return {
         "turns": replay.turns,
-        "first": max(0, last - MOST_TURNS),
+        "first": first,
         "agents": list(game.agents),
         "players": replay.players,
         "moves": names if is_listed else [],

@@ -9,7 +9,7 @@ const lossesOf = (reels, player) => reels.flatMap((reel, index) => (player in re
 function describeWindow(reel) {
   const last = reel.first + reel.frames.length - 1;
   if (reel.first === 0 && last === reel.turns) return "";
-  const kept = last === reel.turns ? "its last" : "those up to and around its first collision";
+  const kept = last === reel.turns ? "its last" : "those up to and around its loss";
   return `To stay small, this page holds ${last - reel.first} turns of a long game, ${kept}: turns ${reel.first} to ${last}. Its file in replays/ has them all.`;
 }
 
