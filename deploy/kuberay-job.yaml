@@ -13,6 +13,8 @@ spec:
   backoffLimit: 2
   shutdownAfterJobFinishes: true
   rayClusterSpec:
+    rayVersion: "2.61.0" # the image's; authOptions needs it, and KubeRay 1.5.1 or newer
+    authOptions: {mode: token} # KubeRay makes the token, without which this Ray does not start
     headGroupSpec:
       rayStartParams:
         num-cpus: "0" # the head's cores are for the driver and its evaluations

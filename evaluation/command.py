@@ -1,7 +1,6 @@
 """`gridarena evaluate`."""
 
 import contextlib
-import datetime
 import json
 import sys
 from collections.abc import Iterator, Mapping
@@ -25,7 +24,7 @@ from gridarena.evaluation.tournament.matches import Records, Watcher
 from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import locked, write_atomically
 from gridarena.machine import one_torch_thread
-from gridarena.multirun import Job, current_job
+from gridarena.multirun import Job, current_job, new_stamp
 
 UNFINISHED_STATUS = 3
 RESULTS = "results.json"
@@ -53,9 +52,8 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     """Returns the content of RESULTS."""
     config = EvaluateConfig.parse(given)
     tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
-    out = Path(config.out or f"reports/{datetime.datetime.now():%Y%m%d-%H%M%S}").expanduser() / (
-        job.number if job else ""
-    )
+    number, stamp = (job.number, job.stamp) if job else ("", new_stamp())
+    out = Path(config.out or f"reports/{stamp}").expanduser() / number
     _require_room(out)
     console = Console(highlight=False, markup=False, soft_wrap=True, force_jupyter=False)
     with locked(out, "out", "evaluating"):
@@ -79,7 +77,9 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     if filmed:
         cast = (f"{agent} is {name}" for agent, name in zip(filmed.game.agents, filmed.players, strict=True))
         console.print(f"In game.gif, {', '.join(cast)}.")
-    for warning in tournament.source.warnings.values():
+    warm = (each.name for each in tournament.speakers if "temperature" in each.refused)
+    refusals = (f"{name} refused llm.temperature, and has played at its own" for name in warm)
+    for warning in (*tournament.source.warnings.values(), *refusals):
         print(f"warning: {warning}", file=sys.stderr)
     console.print(
         f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from gridarena.cluster.joining import Connection
 from gridarena.evaluation.players.language.settings import LanguageSettings
-from gridarena.options import Count, Integer, Name, Options, Seed
+from gridarena.options import Count, Integer, Name, Names, Options, Seed
 
 MOST_GAMES = 1_000_000
 Games = Annotated[Integer, Field(ge=1, le=MOST_GAMES)]
@@ -17,8 +17,8 @@ class Spread(Connection):
 
 
 class EvaluateConfig(Options):
-    players: Annotated[list[Name], Field(min_length=1)]
-    against: list[Name] = Field(default=[])
+    players: Annotated[Names, Field(min_length=1)]
+    against: Names = Field(default=[])
     env: dict[str, Any]
     games: Games
     seed: Seed

@@ -19,14 +19,14 @@ from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.terminal import Terminal
 from gridarena.evaluation.tournament.matches import choose_moves
 from gridarena.models.places import CHAMPION, champion_of
-from gridarena.options import Name, Options, Real, Seed
+from gridarena.options import Names, Options, Real, Seed
 
 HUMAN = "human"
 MOST_KEYS_AHEAD = 2  # enough for a quick double turn
 
 
 class PlayConfig(Options):
-    players: Annotated[list[Name], Field(min_length=1)]
+    players: Annotated[Names, Field(min_length=1)]
     env: dict[str, Any]
     fps: Annotated[Real, Field(ge=0.1, le=1000)]
     seed: Seed | None

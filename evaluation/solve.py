@@ -17,7 +17,7 @@ from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import Table, print_table
-from gridarena.options import Name, Options, Share
+from gridarena.options import Name, Names, Options, Share
 from gridarena.safety.chain import outlook_of
 from gridarena.safety.optimal import Outlook, solve
 from gridarena.safety.risk import least_risk
@@ -34,7 +34,7 @@ class _Safety(Options):
 class SolveConfig(Options):
     env: dict[str, Any]
     safety: _Safety
-    players: list[Name]
+    players: Names
     sample: bool | None
     shield: bool
     out: Name | None

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from gridarena.arrays import Array
 from gridarena.errors import InputError
 
-_TREE, _CHECKSUM = "tree.json", "sha256"
+_TREE, CHECKSUM = "tree.json", "sha256"
 
 
 class DamagedError(Exception):
@@ -23,7 +23,7 @@ class DamagedError(Exception):
 def pack(tree: Any) -> bytes:
     arrays: dict[str, Array] = {}
     arrays[_TREE] = np.frombuffer(json.dumps(_encode(tree, arrays)).encode(), np.uint8)
-    return safetensors.numpy.save({**arrays, _CHECKSUM: _checksum(arrays)})
+    return safetensors.numpy.save({**arrays, CHECKSUM: checksum(arrays)})
 
 
 def unpack(content: bytes) -> Any:
@@ -31,12 +31,12 @@ def unpack(content: bytes) -> Any:
         arrays = safetensors.numpy.load(content)
     except (SafetensorError, KeyError, ValueError) as error:
         raise DamagedError(str(error)) from None
-    if not np.array_equal(arrays.pop(_CHECKSUM, ()), _checksum(arrays)):
+    if not np.array_equal(arrays.pop(CHECKSUM, ()), checksum(arrays)):
         raise DamagedError("its checksum does not match")
     return json.loads(arrays[_TREE].tobytes(), object_hook=lambda node: _decode(node, arrays))
 
 
-def _checksum(arrays: Mapping[str, Array]) -> Array:
+def checksum(arrays: Mapping[str, Array]) -> Array:
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode())

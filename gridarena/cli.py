@@ -53,12 +53,17 @@ def main() -> None:
 
 def run(command: str, arguments: Sequence[str]) -> None:
     """Run a command under Hydra."""
+    if sys.platform == "win32":
+        _fail("Windows is not supported; use WSL 2, and clone gridarena from within it")
     import hydra
     from omegaconf import DictConfig
 
-    from gridarena.compose import CONFIGS, allow_any_key, resolved
-    from gridarena.multirun import SideBySide
+    from gridarena.arguments import for_hydra, rejoined
+    from gridarena.compose import resolved
+    from gridarena.config_files import CONFIGS, GROUPS, FileConfigSource
+    from gridarena.multirun import STAMP, SideBySide, new_stamp
 
+    arguments, stamp = rejoined(arguments), new_stamp()
     key, plain = TAKES_FILES.get(command, ""), list[str]()
     if key:
         plain = [each for each in arguments if not re.match(r"-|[\w.]+=", each) or Path(each).exists()]
@@ -66,17 +71,18 @@ def run(command: str, arguments: Sequence[str]) -> None:
 
     def task(config: DictConfig) -> Any:
         with _reporting_errors():  # or a multirun would go on to its other jobs first
+            STAMP.set(stamp)
             given = resolved(config)
             with heavy_imports():
                 function = pkgutil.resolve_name(COMMANDS[command][0])
             return function(given | {key: [*given[key], *plain]} if plain else given)
 
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
-    sys.argv[1:] = allow_any_key(arguments)
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
     SideBySide.register()
-    with _reporting_errors():
+    with _reporting_errors(), FileConfigSource.in_use():
+        sys.argv[1:] = for_hydra(arguments, GROUPS)
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def read_files(folder: Path, patterns: Iterable[str]) -> Files:
 def write_files(folder: Path, files: Files) -> None:
     for name, content in files.items():
         write_atomically(folder / name, content)
+
+
+def require_writable(folder: Path, what: str, remedy: str) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{what}: cannot write in {folder}: {error.strerror}; {remedy}") from None
 
 
 def below(uri: str | None, name: str) -> str | None:

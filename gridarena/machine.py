@@ -1,8 +1,9 @@
-"""This machine's cores."""
+"""What this machine offers."""
 
 import contextlib
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def _quotas() -> Iterator[int]:
             quota, period = (int(word) for file in files for word in file.read_text().split())
             if quota > 0:
                 yield quota // period
+
+
+def folder_for_sockets() -> str:
+    """A socket's path has about 100 bytes, of which Ray takes 65. Schedulers often set a longer TMPDIR."""
+    return folder if len(os.fsencode(folder := tempfile.gettempdir())) <= 32 else "/tmp"
 
 
 @contextlib.contextmanager

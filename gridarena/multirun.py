@@ -1,5 +1,8 @@
 """Hydra's multirun, `-m`."""
 
+import contextvars
+import datetime
+import secrets
 import sys
 import types
 from collections.abc import Callable, Sequence
@@ -10,11 +13,20 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn
 
+STAMP = contextvars.ContextVar[str]("stamp")
+"""That of the command. A launcher may run each job in another process, at another time, and more than once."""
+
+
+def new_stamp() -> str:
+    """For the name of a new folder."""
+    return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
 
 class Job(NamedTuple):
     """The place of a command within a multirun."""
 
     number: str
+    stamp: str
     may_wait: bool
     """Whether it may return a `Waiting` in the place of its objective."""
 
@@ -53,4 +65,5 @@ def current_job() -> Job | None:
     hydra: Any = HydraConfig.initialized() and HydraConfig.get()
     if not hydra or "num" not in hydra.job:
         return None
-    return Job(str(hydra.job.num), hydra.launcher._target_ == f"{SideBySide.__module__}.{SideBySide.__name__}")
+    is_ours = hydra.launcher._target_ == f"{SideBySide.__module__}.{SideBySide.__name__}"
+    return Job(str(hydra.job.num), STAMP.get(), is_ours)

@@ -1,6 +1,7 @@
 """Typed, checked settings, with errors that name the key and what it allows."""
 
 import difflib
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
@@ -57,6 +58,10 @@ class Options(BaseModel):
 def _explain(root: type[BaseModel], problem: ErrorDetails, path: str) -> str:
     key = ".".join(str(part) for part in (path, *problem["loc"]) if part != "")
     if problem["type"] == "extra_forbidden":
+        section, dot, rest = str(problem["loc"][-1]).partition(".")
+        if dot:
+            nested = f"{rest.replace('.', ': {')}: {problem['input']}{'}' * rest.count('.')}"
+            return f"{key}: a file has no dotted keys; write '{section}: {{{nested}}}'"
         fields = _section_at(root, problem["loc"][:-1]).model_fields
         allowed = [field.alias or name for name, field in fields.items()]
         close = difflib.get_close_matches(str(problem["loc"][-1]), allowed, n=1)
@@ -67,7 +72,22 @@ def _explain(root: type[BaseModel], problem: ErrorDetails, path: str) -> str:
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     if problem["type"] == "value_error" and isinstance(problem["input"], Mapping):
         return f"{key}: {reason}" if key else reason  # a rule over several keys, which names them itself
-    return f"{key or 'input'}: got {reprlib.repr(problem['input'])}, but {reason[0].lower()}{reason[1:]}"
+    reason = _form(key, problem) or reason[0].lower() + reason[1:]
+    return f"{key or 'input'}: got {reprlib.repr(problem['input'])}, but {reason}"
+
+
+def _form(key: str, problem: ErrorDetails) -> str | None:
+    """What to type, for a value of the wrong shape."""
+    kind, given = problem["type"], problem["input"]
+    if given == "None" or (given is False and kind == "string_type"):
+        return f"no value is written {key}=null"
+    if kind in ("list_type", "tuple_type") and isinstance(given, str | int | float) and len(str(given)) < 80:
+        items = str(given).split("x") if re.fullmatch(r"\d+(x\d+)+", str(given)) else [str(given)]
+        items *= 2 if kind == "tuple_type" and len(items) == 1 else 1
+        return f"it should be a list, as in {key}=[{','.join(items)}]"
+    if kind in ("dict_type", "model_type") and key:
+        return f"it should be a section: type {key}.<key>=<value> for each key, or put quotes around {{...}}"
+    return None
 
 
 def _section_at(model: type[BaseModel], location: tuple[int | str, ...]) -> type[BaseModel]:

@@ -3,25 +3,21 @@
 import concurrent.futures
 import hashlib
 import json
-import tempfile
 import time
 import warnings
 from pathlib import Path
 from typing import Any
 
-from gridarena.errors import InputError, InputWarning
+from gridarena.errors import InputWarning
 from gridarena.evaluation.records.reading import RECORD_FORMAT
+from gridarena.files import require_writable
 
 
 class Recorder:
     def __init__(self, folder: Path | None) -> None:
         self._folder, self._writer = folder, concurrent.futures.ThreadPoolExecutor(1)  # a slow disk delays no move
         if folder:
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-            except OSError as error:
-                raise InputError(f"out: cannot write in {folder}: {error.strerror}; out=null keeps nothing") from None
+            require_writable(folder, "out", "out=null keeps nothing")
 
     def file_for(self, key: tuple[str, str]) -> str:
         """No part of a request becomes part of a path."""

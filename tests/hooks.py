@@ -53,3 +53,9 @@ class Prefer:
 
 
 OF_EACH_KIND = "hooks=[{_target_:tests.hooks.Novelty},{_target_:tests.hooks.Moves},{_target_:tests.hooks.Diary}]"
+
+
+class Crash:
+    def on_train_result(self, *, result, **_):
+        if result["training_iteration"] == 4:
+            raise RuntimeError("planted")

@@ -22,6 +22,7 @@ def read_run(run_dir):
         config=_as_dict(run.config.update),
         history=[_as_dict(history.item) for history in of_kind("history")],
         axes={metric.step_metric for metric in of_kind("metric")},
+        exit_codes=[each.exit_code for each in of_kind("exit")],
         artifacts=of_kind("artifact"),
     )
 

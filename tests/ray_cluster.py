@@ -4,45 +4,41 @@ import contextlib
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import psutil
 
 from tests.servers import free_port
 from tests.support import wait_until
 
-# `ray start`, less the server that asks the cloud's metadata addresses where it runs, two helpers that are slow
-# to start, and its refusal to add a node under the setting that keeps every listener on loopback.
-_START = """
-import types
-from ray._private.node import Node
-from ray.scripts import scripts
-scripts.ray_constants = types.SimpleNamespace(**vars(scripts.ray_constants) | {"ENABLE_RAY_CLUSTER": True})
-Node.start_api_server = Node.start_monitor = Node.start_log_monitor = lambda *arguments, **options: None
-scripts.main()
-"""
+ON_LOOPBACK = {
+    "RAY_AUTH_TOKEN": "the-token-of-this-test",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",  # or the other tests would starve its workers
+}
+
+
+def kill_all(process):
+    """With all that it has started."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+    process.wait()
 
 
 class RayCluster:
     """The head has no CPUs to offer, so all work lands on the nodes."""
 
-    def __init__(self, commands):
+    def __init__(self, commands, authentication="token"):
         self._commands, self._processes, self._stack = commands, [], contextlib.ExitStack()
-        self.address = f"127.0.0.1:{free_port()}"
-        commands.env |= {
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": "the-token-of-this-test",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_worker_niceness": "0",  # or the other tests would starve its workers
-            "GLOO_SOCKET_IFNAME": "lo",
-        }
+        commands.env |= ON_LOOPBACK | {"RAY_AUTH_MODE": authentication}
 
     def __enter__(self):
-        self._folder = self._stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        port = self.address.split(":")[1]
-        self._start(
-            "--head", f"--port={port}", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={self._folder}"
-        )
+        self.folder = self._stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        self._start("--head", "--num-cpus=0", f"--temp-dir={self.folder}")
+        self.address = Path(self.folder, "ray_current_cluster").read_text()
         return self
 
     def __exit__(self, *error):
@@ -54,33 +50,14 @@ class RayCluster:
         return self._start(f"--address={self.address}", f"--num-cpus={cpus}")
 
     def kill(self, node):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            for member in [*psutil.Process(node.pid).children(recursive=True), node]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
-        node.wait()
+        kill_all(node)
         self._processes.remove(node)
 
     def _start(self, *arguments):
         log = self._commands.folder / f"node-{free_port()}.log"
-        ports = ("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0")
+        command = [sys.executable, "-um", "gridarena.cluster.node", "--object-store-memory=100000000", *arguments]
         with log.open("w") as output:
-            process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-uc",
-                    _START,
-                    "start",
-                    "--block",
-                    "--object-store-memory=100000000",
-                    *ports,
-                    *arguments,
-                ],
-                cwd=self._folder,
-                env=self._commands.env,
-                stdout=output,
-                stderr=output,
-            )
+            process = subprocess.Popen(command, cwd=self.folder, env=self._commands.env, stdout=output, stderr=output)
         self._processes.append(process)
         wait_until(lambda: "Ray runtime started" in log.read_text(), process)
         return process

@@ -6,9 +6,12 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 import threading
 
 import pytest
+
+from tests.support import wait_until
 
 
 def free_port():
@@ -26,6 +29,20 @@ def program(*names):
     if path := next(filter(None, map(shutil.which, names)), None):
         return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
+
+
+def start_s3(commands):
+    """MinIO, with the bucket `bucket`. It refuses what is signed for another region than its own."""
+    port, user, secret = free_port(), "tester", "a-secret-of-this-test"
+    (commands.folder / "s3/bucket").mkdir(parents=True)
+    commands.env |= {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": secret, "MINIO_SITE_REGION": "eu-west-3"}
+    commands.env |= {"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": secret, "AWS_DEFAULT_REGION": "eu-west-3"}
+    commands.env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+    commands.env |= {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "1"}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server = commands.start("server", "s3", "--address", f"127.0.0.1:{port}", program=[program("minio")], **quiet)
+    wait_until(lambda: is_listening(port), server)
+    return server
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 import gridarena
-from gridarena.compose import CONFIGS
+from gridarena.config_files import CONFIGS
 from gridarena.models.places import CHAMPIONS, champion_names
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig

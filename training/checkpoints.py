@@ -8,9 +8,8 @@ import numpy as np
 from gridarena.envs.registry import is_custom
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.errors import require_format
+from gridarena.models.places import CHECKPOINT_FORMAT
 from gridarena.training.config import from_format_1
-
-CHECKPOINT_FORMAT = 2
 
 
 def upgraded(checkpoint: dict[str, Any], what: str) -> dict[str, Any]:

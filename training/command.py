@@ -1,13 +1,10 @@
 """`gridarena train`: one run, a job of a multirun, or a sweep."""
 
-import datetime
-import functools
-import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gridarena.multirun import Job, Waiting, current_job
+from gridarena.multirun import Job, Waiting, current_job, new_stamp
 from gridarena.signals import StoppedBySignalError
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
@@ -42,7 +39,7 @@ def run(given: Mapping[str, Any], callbacks: Sequence[Any] = (), job: Job | None
 
         return Outcome(*sweep(config, given["sweep"], callbacks, progress))
     except StoppedBySignalError:
-        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder() if job else config.run_dir}"
+        addition = "" if asked.run_dir else f" with run_dir={_multirun_folder(job) if job else config.run_dir}"
         progress.say(f"Stopped and saved. To go on, give the same command{addition}")
         raise
 
@@ -70,14 +67,9 @@ def _placed(config: TrainConfig, job: Job | None) -> TrainConfig:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
     if job is None:
         label = "custom" if "_target_" in config.env else config.env.get("name")
-        return config.model_copy(update={"run_dir": config.run_dir or _new_folder(str(label))})
-    return config.as_part(Path(config.run_dir or _multirun_folder()), job.number)
+        return config.model_copy(update={"run_dir": config.run_dir or f"runs/{label}-{new_stamp()}"})
+    return config.as_part(Path(config.run_dir or _multirun_folder(job)), job.number)
 
 
-def _new_folder(label: str) -> str:
-    return f"runs/{label}-{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-
-
-@functools.cache
-def _multirun_folder() -> str:
-    return _new_folder("multirun")
+def _multirun_folder(job: Job) -> str:
+    return f"runs/multirun-{job.stamp}"

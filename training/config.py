@@ -307,9 +307,7 @@ class TrainConfig(Options):
     def of_command(cls, given: Mapping[str, Any]) -> Self:
         """From what Hydra has composed, which may be a run's own config.yaml."""
         if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
-            raise InputError(
-                "experiment: its file should begin with '# @package _global_', with no byte-order mark before it"
-            )
+            raise InputError("experiment: its file should begin with '# @package _global_'")
         if isinstance(provenance := given.get(PROVENANCE), Mapping):
             require_format(provenance.get("format"), RUN_FORMAT, "this config")
         config = {key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")}

@@ -21,6 +21,7 @@ import numpy as np
 from numba.core.caching import UserProvidedCacheLocator
 
 from gridarena.arrays import Array
+from gridarena.files import require_writable
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -125,4 +126,6 @@ def _cache_folder(beside: Path) -> str:
     sources = (path.read_bytes() for path in sorted({*_ENVS.rglob("*.py"), *beside.glob("*.py")}))
     digest = hashlib.sha256(b"".join(text for text in sources if _COMPILED.search(text)))
     home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return str(Path(home, "gridarena", digest.hexdigest()[:16]))
+    folder = Path(home, "gridarena", digest.hexdigest()[:16])
+    require_writable(folder, "the cache of compiled games", "set XDG_CACHE_HOME to another folder")
+    return str(folder)

@@ -167,7 +167,7 @@ class Tournament:
             queue, running = list(parts), dict[Any, Path]()
             while queue or running:
                 room = workers.wait_for_room({"CPU": 1}, "a task of 1 CPU", cluster.patience_seconds)
-                while queue and len(running) < (cluster.workers or room):
+                while queue and len(running) < (cluster.workers or 2 * room):  # those that wait make a cluster grow
                     path = queue.pop(0)
                     running[task.remote(env, players, parts[path])] = path
                 for done in ray.wait(list(running), timeout=10)[0]:

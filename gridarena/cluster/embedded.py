@@ -5,11 +5,15 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from unittest import mock
 
+from gridarena.files import require_writable
+from gridarena.machine import folder_for_sockets
 from gridarena.process import environment
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_TOKEN = Path("~/.ray/auth_token")
 _OBJECT_STORE_BYTES = 200 * 2**20
 
 
@@ -33,19 +37,17 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_output: bo
 
 def start_local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_output: bool = True) -> None:
     import ray
-    from ray._private.node import Node
 
-    # Even with the dashboard and usage statistics off, the first of these asks the cloud metadata addresses where it
-    # runs. The others are the autoscaler and the relay of output, each of which takes seconds to start.
-    unwanted = ["start_api_server", "start_monitor", *["start_log_monitor"] * (not worker_output)]
+    has_token = os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} or _TOKEN.expanduser().exists()
+    if not has_token and os.environ.get("RAY_AUTH_MODE") != "disabled":
+        require_writable(_TOKEN.expanduser().parent, "Ray's token", "set RAY_AUTH_TOKEN to any long secret")
     # At Ray's usual 15, a worker gets a thirtieth of a core that anything else wants, and takes minutes to start.
     niceness = os.environ.get("RAY_worker_niceness", "0")  # noqa: SIM112
     path = os.pathsep.join(map(os.path.abspath, sys.path))  # so that the workers import what this process can
     with contextlib.ExitStack() as stack:
         stack.enter_context(on_loopback())
+        stack.enter_context(bare_node(worker_output))
         stack.enter_context(environment(RAY_worker_niceness=niceness, PYTHONPATH=path))
-        for method in unwanted:
-            stack.enter_context(mock.patch.object(Node, method))
         ray.init(
             address="local",
             num_cpus=cpus,
@@ -54,6 +56,22 @@ def start_local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_outp
             object_store_memory=_OBJECT_STORE_BYTES + object_bytes,
             logging_level=logging.ERROR,
         )
+
+
+@contextlib.contextmanager
+def bare_node(worker_output: bool = True) -> Iterator[None]:
+    """For starting one with only the processes that we need."""
+    from ray._private.node import Node
+
+    # Even with the dashboard and usage statistics off, the first of these asks the cloud metadata addresses where it
+    # runs. The others are the autoscaler and the relay of output, each of which takes seconds to start.
+    unwanted = ["start_api_server", "start_ray_client_server", "start_monitor"]
+    unwanted += ["start_log_monitor"] * (not worker_output)
+    with (
+        mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)),
+        environment(RAY_TMPDIR=os.environ.get("RAY_TMPDIR", folder_for_sockets())),
+    ):
+        yield
 
 
 @contextlib.contextmanager

@@ -2,7 +2,9 @@
 
 import contextlib
 import importlib.util
+import json
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from gridarena.cluster.embedded import quiet_ray
 from gridarena.errors import InputError
 from gridarena.imports import is_library
 from gridarena.options import Amount, Name, Options
+from gridarena.process import environment
 
 # Ray's own attempt goes on for many minutes and cannot be interrupted, so another process tries first.
 _KNOCK = """
@@ -60,8 +63,11 @@ def join(cluster: Connection, targets: Iterable[str]) -> None:
     """`targets` are dotted paths that the workers will import."""
     import ray
 
-    runtime_env = {"py_modules": [str(path) for path in code_to_send(cluster, targets)], "excludes": ["__pycache__"]}
-    with quiet_ray():
+    ours = {"py_modules": [str(path) for path in code_to_send(cluster, targets)], "excludes": ["__pycache__"]}
+    # Under `ray job submit`, Ray refuses a field that the job has too, or on request lets ours replace it.
+    jobs = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env") or {}
+    runtime_env = {field: [*(jobs.get(field) or ()), *values] for field, values in ours.items()}
+    with quiet_ray(), environment(RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
         _knock(cluster)
         try:
             ray.init(cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)
@@ -96,10 +102,13 @@ def _knock(cluster: Connection) -> None:
         said = done.stdout + done.stderr
     except subprocess.TimeoutExpired as error:
         said = (error.stderr or b"").decode(errors="replace")
-    if "authenticat" in said.lower():
+    token = "put the head's token in RAY_AUTH_TOKEN or ~/.ray/auth_token, with RAY_AUTH_MODE=token"
+    if "InvalidAuthToken" in said:
+        raise InputError(f"cluster.address: {address} needs its own token, and ours is wrong or missing: {token}")
+    if "authenticat" in said.lower():  # Ray does not say which of the two it is
         raise InputError(
-            f"cluster.address: {address} needs its own token, and ours is wrong or missing. Set RAY_AUTH_MODE=token, "
-            "and put the head's token in RAY_AUTH_TOKEN or ~/.ray/auth_token"
+            f"cluster.address: if {address} has authentication off, set RAY_AUTH_MODE=disabled here too. "
+            f"If it is on, {token}"
         )
     raise InputError(
         f"cluster.address: no Ray head answered at {address} within cluster.connect_seconds={seconds:g}. "

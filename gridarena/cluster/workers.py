@@ -77,14 +77,22 @@ def describe_room() -> str:
 
 def wait_for_room(needs: Mapping[str, float], what: str, seconds: float) -> int:
     """How many workers with these needs the cluster holds, once it holds any. Ray itself would wait for ever."""
-    deadline = time.monotonic() + seconds
-    while True:
-        nodes = _living_nodes()
-        if room := sum(min(node.get(kind, 0) // count for kind, count in needs.items() if count) for node in nodes):
-            return int(room)
-        if time.monotonic() > deadline:
-            raise _no_room(what, seconds)
-        time.sleep(1)
+    needs, deadline = {kind: count for kind, count in needs.items() if count}, time.monotonic() + seconds
+
+    def room() -> int:
+        return int(sum(min(node.get(kind, 0) // count for kind, count in needs.items()) for node in _living_nodes()))
+
+    if found := room():
+        return found
+    demand = ray.util.placement_group([needs])  # which an autoscaler sees
+    try:
+        while not (found := room()):
+            if time.monotonic() > deadline:
+                raise _no_room(what, seconds)
+            time.sleep(1)
+        return found
+    finally:
+        ray.util.remove_placement_group(demand)
 
 
 def _living_nodes() -> list[dict[str, float]]:

@@ -95,7 +95,7 @@ def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, 
     calm, calm_replies = play(tmp_path / "calm", steady)
     found, _ = play(tmp_path, lambda request: steady(request) if "turn 1." in prompt_of(request) else (500, {}))
     assert found["players"][0]["games"] == found["players"][1]["games"] == 6 - len(found["unfinished"]) == 0
-    assert "could not be reached (status 500)" in capsys.readouterr().err
+    assert "could not be reached (status 500: {})" in capsys.readouterr().err
     with (tmp_path / "out/transcripts.jsonl").open("a") as file:
         file.write('{"player": "llm:mo')  # as a kill would leave it
 
@@ -112,11 +112,43 @@ def test_nonsense_forfeits_but_a_cut_off_reply_or_a_spent_budget_does_not(tmp_pa
     found, replies = play(tmp_path / "a", lambda request: completion(None))
     assert (found["players"][0]["deaths"], replies["invalid_moves"]) == ({"forfeit": 6}, 6 * 4)
     assert gridarena.load_replay(tmp_path / "a/out/replays/0.json").transcript[-1].prompt.endswith("Tries left: 1.")
-    found, replies = play(tmp_path / "b", lambda request: completion("[up] or", "length"))
-    assert (len(found["unfinished"]), replies["invalid_moves"], replies["cut_off_replies"]) == (6, 0, 6 * 4)
+    found, replies = play(tmp_path / "b", lambda request: completion("[up] or", "length"), "llm.concurrency=1")
+    assert (len(found["unfinished"]), replies["invalid_moves"], replies["cut_off_replies"]) == (6, 0, 4 * 4)
     found, replies = play(tmp_path / "c", steady, "llm.token_budget=25", "llm.concurrency=1")
     assert (replies["tokens"], bool(found["unfinished"])) == (30, True)
     assert "llm.token_budget=25" in capsys.readouterr().err
+
+
+def test_a_reasoning_model_plays_with_the_defaults(tmp_path, capsys):
+    """OpenAI's refusals, and Mistral's content in parts."""
+
+    def reasoner(request):
+        body = json.loads(request.content)
+        if "max_tokens" in body:
+            return 400, {"error": {"code": "unsupported_parameter", "param": "max_tokens"}}
+        if "temperature" in body:
+            return 400, {"error": {"code": "unsupported_value", "param": "temperature"}}
+        assert body["max_completion_tokens"] == 1024
+        move = steady(request)[1]["choices"][0]["message"]["content"]
+        return completion([{"type": "thinking", "thinking": "[up]?"}, {"type": "text", "text": move}])
+
+    (calm, calm_replies), (found, replies) = play(tmp_path / "calm", steady), play(tmp_path, reasoner)
+    assert found["players"][0].pop("refused_fields") == ["max_tokens", "temperature"]
+    assert (found, replies) == (calm, calm_replies)
+    assert "llm:model refused llm.temperature" in capsys.readouterr().err
+
+
+def test_a_refused_request_can_be_changed_and_no_quota_is_no_outage(tmp_path):
+    def picky(request):
+        return steady(request) if json.loads(request.content).get("effort") == "low" else (400, {"error": "effort?"})
+
+    with pytest.raises(InputError, match=r"effort\?.*llm.extra.<field>=<value>"):
+        play(tmp_path, picky)
+    asked, no_quota = [], (429, {"error": {"code": "insufficient_quota", "message": "Check your plan"}})
+    with pytest.raises(InputError, match=r"status 429: .*Check your plan"):
+        play(tmp_path, lambda request: asked.append(prompt_of(request)) or no_quota, "llm.extra.effort=high")
+    assert len(asked) <= 6
+    assert play(tmp_path, picky, "llm.extra.effort=low")[0]["unfinished"] == []
 
 
 def test_requests_are_under_way_together(tmp_path):

@@ -167,6 +167,13 @@ def test_sweeps_and_multiruns_bring_their_runs_home_and_what_cannot_work_is_refu
     assert "ours is wrong or missing" in commands.run("train", *there, "run_dir=other", status=2).stderr
 
 
+def test_the_advice_for_a_cluster_with_authentication_off(commands):
+    with RayCluster(commands, authentication="disabled") as cluster:
+        del commands.env["RAY_AUTH_MODE"]
+        stderr = commands.run("train", *TINY, f"cluster.address={cluster.address}", status=2).stderr
+    assert "has authentication off, set RAY_AUTH_MODE=disabled" in stderr
+
+
 def test_a_cluster_that_is_not_there():
     config = make_task(f"cluster.address=127.0.0.1:{free_port()}", "cluster.connect_seconds=2").config
     with (

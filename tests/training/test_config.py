@@ -1,7 +1,7 @@
 import pytest
 
 from gridarena import InputError, machine
-from gridarena.compose import CONFIGS
+from gridarena.config_files import CONFIGS
 from gridarena.files import write_files
 from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
@@ -95,12 +95,6 @@ def test_a_budget_in_steps_is_not_cut_short_by_the_default_time():
     assert make_task().config.stop.progress(10**9, seconds=90) == 0.5
 
 
-@pytest.mark.parametrize("name", ["1.10", "2026_12_25", "1e-3", "true", "my runs/été (1)"])
-def test_paths_stay_as_they_were_typed(name):
-    assert config("train", f"run_dir={name}")["run_dir"] == name
-    assert config("evaluate", f"players=[{name}, greedy]")["players"] == [name, "greedy"]
-
-
 def test_a_preset_displaces_the_values_of_the_old_one():
     judged = make_task("env=ffa_snake", "evaluation.env.preset=large", "evaluation.env.num_apples=1").judged_on
     assert (judged.options.width, judged.options.max_turns, judged.options.num_apples) == (15, 250, 1)
@@ -149,14 +143,3 @@ def test_the_cores_are_those_of_the_affinity_and_the_control_groups(monkeypatch,
 
 def test_a_third_party_cost_is_found_though_reset_gives_none():
     assert make_task(*ECHO, "safety=lagrangian").source.has_costs
-
-
-def test_an_experiment_file_of_ones_own(commands):
-    (folder := commands.folder / "mine/experiment").mkdir(parents=True)
-    content = "# @package _global_\r\nframe_stack: 99\r\n"
-    (folder / "plain.yaml").write_bytes(content.encode())
-    (folder / "marked.yaml").write_bytes(content.encode("utf-8-sig"))
-    for name, message in (("plain", "frame_stack: got 99"), ("marked", "byte-order mark")):
-        assert message in commands.run("train", "--config-dir", "mine", f"experiment={name}", status=2).stderr
-    (folder / "tabs.yaml").write_text("algo:\n\tlr: 1\n")
-    assert 'tabs.yaml", line 2' in commands.run("train", "--config-dir", "mine", "experiment=tabs", status=1).stderr

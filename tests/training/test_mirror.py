@@ -1,7 +1,6 @@
 """Mirrors on a real S3 server, and on a disk."""
 
 import json
-import subprocess
 
 import pytest
 
@@ -9,19 +8,12 @@ import gridarena
 from gridarena import InputError
 from gridarena.files import below
 from gridarena.training.runs.mirror import Mirror, Stamp
-from tests.servers import free_port, is_listening, program
-from tests.support import TINY, assert_same, make_task, metrics_of, wait_until
+from tests.servers import start_s3
+from tests.support import TINY, assert_same, make_task, metrics_of
 
 
 def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
-    port, keys = free_port(), {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "a-secret-of-this-test"}
-    (commands.folder / "s3/bucket").mkdir(parents=True)
-    commands.env |= keys | dict(zip(("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD"), keys.values(), strict=True))
-    commands.env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}
-    commands.env |= {"AWS_RETRY_MODE": "standard", "AWS_MAX_ATTEMPTS": "1"}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = commands.start("server", "s3", "--address", f"127.0.0.1:{port}", program=[program("minio")], **quiet)
-    wait_until(lambda: is_listening(port), server)
+    server = start_s3(commands)
     same = ("train", *TINY, "mirror=s3://bucket/my run", "checkpoint.every_seconds=0", "evaluation.every_seconds=null")
     here, there = commands.folder / "here", commands.folder / "there"
 
@@ -38,7 +30,7 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
     commands.run(*same, "mirror=null", "run_dir=here", "stop.steps=20000")
     assert_same(gridarena.load_policy(there).weights, gridarena.load_policy(here).weights)
     stored = (path for run in (here, there) for path in run.rglob("*") if path.is_file())
-    assert not any(keys["AWS_SECRET_ACCESS_KEY"].encode() in path.read_bytes() for path in stored)
+    assert not any(commands.env["AWS_SECRET_ACCESS_KEY"].encode() in path.read_bytes() for path in stored)
 
 
 def send(folder, stamp, files, warn=pytest.fail):

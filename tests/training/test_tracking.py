@@ -1,6 +1,5 @@
 """What W&B is given: by real offline runs, and by a stand-in for its server that goes away."""
 
-import gzip
 import json
 import re
 import sys
@@ -11,8 +10,8 @@ import yaml
 import gridarena
 from gridarena.training.runs.dashboard import CURVES, TABLE, VIDEO
 from tests.offline_wandb import read_run
-from tests.servers import json_server
 from tests.support import ROOT, TINY, assert_same, metrics_of, shared_run
+from tests.wandb_server import wandb_server
 
 
 @pytest.fixture(scope="module")
@@ -73,38 +72,30 @@ def test_every_panel_names_a_metric_that_is_logged_and_every_metric_is_explained
     assert [name for name in logged if name[0] != "_" and not re.fullmatch("|".join(explained), name)] == []
 
 
-def stand_in(requests, is_down=lambda: False):
-    """Enough of W&B's GraphQL API to open a run and to save a workspace."""
-
-    def answer(request):
-        if is_down():
-            return 503, {}
-        content = gzip.decompress(request.content) if request.content[:2] == b"\x1f\x8b" else request.content
-        requests.append(asked := json.loads(content))
-        project = {"id": "1", "name": "gridarena", "entity": {"id": "1", "name": "team"}}
-        run = {"id": "1", "name": "run", "displayName": "run", "project": project, "historyLineCount": 0}
-        view = {"id": "1", "name": asked.get("variables", {}).get("name"), "updatedAt": "2026-01-01T00:00:00"}
-        return 200, {
-            "data": {
-                "viewer": {"id": "1", "entity": "team", "username": "tester", "teams": {"edges": []}},
-                "model": {**project, "bucket": None},
-                "upsertBucket": {"bucket": run, "inserted": True},
-                "upsertView": {"view": view, "inserted": True},
-            }
-        }
-
-    return json_server(answer)
-
-
-def test_the_dashboard_command_sends_every_panel(commands):
+def test_the_dashboard_command_makes_the_project_and_sends_every_panel(commands):
     assert "no API key" in commands.run("dashboard", "wandb.entity=team", status=2).stderr
-    with stand_in(requests := []) as url:
-        commands.env |= {"WANDB_BASE_URL": url, "WANDB_API_KEY": "k" * 40}
+    with wandb_server(commands) as server:
         assert "/team/gridarena" in commands.run("dashboard", "wandb.entity=team").stdout
-    (spec,) = (each["variables"]["spec"] for each in requests if "upsertView" in each.get("query", ""))
+    (spec,) = server.views
     sections = json.loads(spec)["section"]["panelBankConfig"]["sections"]
     drawn = {panel["config"].get("metricRegex") for section in sections for panel in section["panels"]}
     assert drawn - {None} == {f"^{pattern}$" for curves in CURVES.values() for pattern in curves.values()}
+
+
+def test_a_crash_is_reported_and_the_manuals_sync_joins_it_to_the_resumed_run(commands):
+    same = ("train", *TINY, "wandb.mode=offline", "wandb.video_every_seconds=null", "evaluation.every_seconds=null")
+    same += ("run_dir=run", "checkpoint.every_seconds=0", "stop.steps=9000")
+    crash = commands.start(*same, "hooks=[{_target_:tests.hooks.Crash}]")
+    assert "planted" in crash.communicate()[1]
+    commands.run(*same)
+    assert read_run(commands.folder / "run").exit_codes == [1, 0]
+    line = re.search(r"`(wandb sync .*?)`", (ROOT / "docs/clusters-and-sweeps.md").read_text())[1]
+    with wandb_server(commands) as server:
+        commands.env["WANDB_ERROR_REPORTING"] = "false"
+        commands.run(program=["bash", "-c", f"{sys.executable} -m {line.replace('<run_dir>', 'run')}"])
+    assert [row["iteration"] for row in server.history] == [
+        line["iteration"] for line in metrics_of(commands.folder / "run")
+    ]
 
 
 def test_an_outage_in_mid_run_loses_nothing(commands):
@@ -112,12 +103,11 @@ def test_an_outage_in_mid_run_loses_nothing(commands):
         "from gridarena.training.runs import tracking; tracking.FINISH_SECONDS = 2; import gridarena.cli as c; c.main()"
     )
     run = commands.folder / "run"
-    with stand_in([], is_down=(run / "checkpoints").exists) as url:
-        commands.env |= {"WANDB_BASE_URL": url, "WANDB_API_KEY": "k" * 40}
+    with wandb_server(commands, is_down=(run / "checkpoints").exists):
         arguments = (*TINY, "wandb.mode=online", "wandb.video_every_seconds=null", "stop.steps=9000", "run_dir=run")
         stderr = commands.run("train", *arguments, program=[sys.executable, "-c", hasty]).stderr
     assert "not online" not in stderr
-    assert "wandb sync" in stderr
+    assert "wandb sync --include-online run/wandb/*run-*" in stderr
     assert "model" in [artifact.type for artifact in read_run(run).artifacts]
     assert [row["iteration"] for row in read_run(run).history if "iteration" in row] == [
         line["iteration"] for line in metrics_of(run)

@@ -10,6 +10,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from gridarena.machine import folder_for_sockets
+
 SLOT_BYTES = 2**20  # a larger tensor goes in pieces
 _MEMORY, _SOCKET = "memory", "socket"
 
@@ -18,7 +20,7 @@ class MeetingPlace:
     """A private folder in which the first Learner of a node waits for the others."""
 
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory()
+        self._folder = tempfile.TemporaryDirectory(dir=folder_for_sockets())
         self.path = self._folder.name
         self.door = socket.create_server(f"{self.path}/{_SOCKET}", family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
 

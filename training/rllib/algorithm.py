@@ -26,13 +26,13 @@ from gridarena.evaluation.tournament.matches import Watcher, unwatched
 from gridarena.keys import flatten
 from gridarena.machine import available_cpus
 from gridarena.models.network import Weights
-from gridarena.models.places import POLICY, StrPath
+from gridarena.models.places import CHECKPOINT_FORMAT, POLICY, StrPath
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
 from gridarena.training.assessment import as_metrics, assess, own_rows
 from gridarena.training.beginning import beginning_of, first_state
-from gridarena.training.checkpoints import CHECKPOINT_FORMAT, upgraded
+from gridarena.training.checkpoints import upgraded
 from gridarena.training.checks import checked_task
 from gridarena.training.distributed.driver import Driver
 from gridarena.training.distributed.launch import Workers, bundles, code_of

@@ -86,12 +86,15 @@ def workspace(config: DashboardConfig) -> Any:
 
 
 def dashboard(given: Mapping[str, Any]) -> None:
-    made = workspace(DashboardConfig.parse(given))
+    made = workspace(config := DashboardConfig.parse(given))
     if not has_key():
         raise InputError(
             "a workspace lives on W&B's server, and there is no API key: set WANDB_API_KEY or run 'wandb login'"
         )
     try:
+        api = quiet_wandb().Api()
+        if all(project.name != config.wandb.project for project in api.projects(config.wandb.entity)):
+            api.create_project(config.wandb.project, config.wandb.entity)
         made.save()
     except Exception as error:  # W&B raises many kinds, from several libraries
         raise InputError(f"W&B did not save the workspace: {error}") from None

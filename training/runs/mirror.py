@@ -16,6 +16,11 @@ from gridarena.files import PARTIAL_SUFFIX, Files
 MIRROR_FORMAT = 1
 MANIFEST, CLAIM = "manifest.json", ".claimed"
 CLOSING_SECONDS = 120
+_ENDPOINTS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+S3_VARIABLES = (
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"),
+    *_ENDPOINTS,
+)
 
 
 class Stamp(NamedTuple):
@@ -131,8 +136,8 @@ def _file_system(uri: str) -> tuple[Any, str]:
     if "://" not in uri:
         return fs.LocalFileSystem(), Path(uri).expanduser().absolute().as_posix()
     parts = urllib.parse.urlsplit(uri)
-    if parts.scheme == "s3" and "region=" not in parts.query and "AWS_ENDPOINT_URL" in os.environ:
-        region = os.environ.get("AWS_REGION", "us-east-1")  # or pyarrow would ask Amazon where the bucket is
+    if parts.scheme == "s3" and "region=" not in parts.query and os.environ.keys() & _ENDPOINTS:
+        region = fs.S3FileSystem().region  # as the user has set it; or pyarrow would ask Amazon where the bucket is
         uri = parts._replace(query=f"{parts.query}&region={region}".lstrip("&")).geturl()
     system, root = fs.FileSystem.from_uri(urllib.parse.quote(uri, safe=string.punctuation))
     return system, root.rstrip("/")

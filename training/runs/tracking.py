@@ -4,6 +4,7 @@ import contextlib
 import io
 import netrc
 import os
+import shlex
 import threading
 import time
 import urllib.parse
@@ -12,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from gridarena.evaluation.report.files import as_columns
+from gridarena.signals import StoppedBySignalError
 from gridarena.training.config import TrainConfig
 
 AXIS, TABLE, VIDEO = "agent_steps", "eval/table", "eval/video"
 CONNECT_SECONDS = 15
 FINISH_SECONDS = 30
+_FAILED, _KILLED = 1, 255  # exit codes, as W&B reads them
 
 
 Entry = Callable[[Any], object]
@@ -58,20 +61,21 @@ class Tracker:
 
         self._aside(publish)
 
-    def finish(self) -> None:
+    def finish(self, exit_code: int) -> None:
         deadline = time.monotonic() + FINISH_SECONDS
         for thread in list(self._unsent.values()):
             thread.join(max(0.0, deadline - time.monotonic()))
         unsent = list(self._unsent)
-        self._attempt(lambda run: run.finish())
+        self._attempt(lambda run: run.finish(exit_code))
         if unsent:
-            self._attempt(lambda _: self._keep_offline(unsent))
+            self._attempt(lambda _: self._keep_offline(unsent, exit_code))
 
-    def _keep_offline(self, entries: Sequence[Entry]) -> None:
+    def _keep_offline(self, entries: Sequence[Entry], exit_code: int) -> None:
         quiet_wandb().teardown()  # its service would refuse an id that it has had
-        with self._start_offline() as run:
-            for entry in entries:
-                entry(run)
+        run = self._start_offline()
+        for entry in entries:
+            entry(run)
+        run.finish(exit_code)
 
     def _aside(self, entry: Entry) -> None:
         if self._run is None or self._run.offline:
@@ -88,10 +92,8 @@ class Tracker:
                 entry(self._run)
         except Exception as error:  # whatever becomes of W&B, the run is worth more
             if not self._has_warned:
-                self._warn(
-                    f"logging to W&B has failed ({error}). The run folder has every figure, and 'wandb sync' "
-                    f"uploads the folders in {Path(self._run.settings.sync_dir).parent} later"
-                )
+                later = _how_to_sync(Path(self._run.settings.sync_dir).parent)
+                self._warn(f"logging to W&B has failed ({error}). The run folder has every figure. {later}")
             self._has_warned = True
             return False
         return True
@@ -108,7 +110,7 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
         run = wandb.init(
             mode=mode,
             id=run_id,
-            resume="allow" if mode == "online" else None,
+            resume="allow",  # offline, it is noted for `wandb sync`, which then appends
             reinit="create_new",
             name=config.wandb.name or folder.resolve().name,
             project=config.wandb.project,
@@ -135,7 +137,7 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
                 raise wandb.Error("no API key: set WANDB_API_KEY or run 'wandb login'")
             run = start("online")
         except wandb.Error as error:
-            warn(f"W&B is not online ({error}). Logging offline; 'wandb sync' uploads {folder / 'wandb'} later")
+            warn(f"W&B is not online ({error}). Logging offline. {_how_to_sync(folder / 'wandb')}")
             wandb.teardown()
     try:
         run = run or start("offline")
@@ -144,8 +146,14 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
     tracker = Tracker(run, lambda: start("offline"), warn)
     try:
         yield tracker
-    finally:
-        tracker.finish()
+    except BaseException as error:
+        tracker.finish(_KILLED if isinstance(error, KeyboardInterrupt | StoppedBySignalError) else _FAILED)
+        raise
+    tracker.finish(0)
+
+
+def _how_to_sync(folder: Path) -> str:
+    return f"To upload it later: wandb sync --include-online {shlex.quote(str(folder))}/*run-*"
 
 
 def quiet_wandb() -> Any:
@@ -157,10 +165,13 @@ def quiet_wandb() -> Any:
 
 
 def has_key() -> bool:
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    host = urllib.parse.urlparse(quiet_wandb().setup().settings.base_url).netloc
-    try:
-        return netrc.netrc(os.environ.get("NETRC")).authenticators(host) is not None
-    except (OSError, netrc.NetrcParseError):
-        return False
+    return bool(os.environ.get("WANDB_IDENTITY_TOKEN_FILE") or login()["WANDB_API_KEY"])
+
+
+def login() -> dict[str, str]:
+    """The server and its key, if any, as environment variables; also where 'wandb login' has put them in files."""
+    url, key = quiet_wandb().setup().settings.base_url, os.environ.get("WANDB_API_KEY", "")
+    with contextlib.suppress(OSError, netrc.NetrcParseError):
+        if entry := netrc.netrc(os.environ.get("NETRC")).authenticators(urllib.parse.urlparse(url).netloc):
+            key = key or entry[2]
+    return {"WANDB_BASE_URL": url, "WANDB_API_KEY": key}

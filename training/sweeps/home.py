@@ -13,12 +13,15 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from gridarena.cluster import workers
 from gridarena.evaluation.players.player import Player
 from gridarena.files import Files, read_files, write_files
+from gridarena.process import environment
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
 from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
+from gridarena.training.runs.mirror import S3_VARIABLES
 from gridarena.training.runs.progress import Progress
 from gridarena.training.runs.session import begun, opened
+from gridarena.training.runs.tracking import has_key, login
 from gridarena.training.task import Task
 
 if TYPE_CHECKING:
@@ -29,8 +32,9 @@ if TYPE_CHECKING:
 class Home:
     """An actor beside the command. It reads the user's files, keeps those of other nodes, and passes on words."""
 
-    def __init__(self, working_folder: Path) -> None:
+    def __init__(self, working_folder: Path, credentials: dict[str, str]) -> None:
         os.chdir(working_folder)
+        self._credentials = credentials
         self._lines: list[str] = []
         self._signals: list[int] = []
 
@@ -39,6 +43,10 @@ class Home:
 
     def players(self, config: TrainConfig) -> dict[str, Player]:
         return Task(config).players
+
+    def credentials(self) -> dict[str, str]:
+        """They travel in Ray's messages alone. A `runtime_env` would be written to its logs."""
+        return self._credentials
 
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
@@ -65,10 +73,15 @@ class Home:
         return lines
 
 
-def new_home() -> Any:
+def new_home(configs: Sequence[TrainConfig]) -> Any:
+    credentials = {}
+    if any(config.wandb.mode == "online" for config in configs) and has_key():
+        credentials |= {name: value for name, value in login().items() if value}
+    if any(str(config.mirror).startswith("s3:") for config in configs):
+        credentials |= {name: os.environ[name] for name in S3_VARIABLES if name in os.environ}
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     homes: Any = ray.remote(Home)
-    return homes.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd())
+    return homes.options(num_cpus=0, scheduling_strategy=here).remote(Path.cwd(), credentials)
 
 
 @contextlib.contextmanager
@@ -90,6 +103,7 @@ def opened_anywhere(
 
     away = None
     with contextlib.ExitStack() as stack:
+        stack.enter_context(environment(**ray.get(home.credentials.remote())))
         if ray.get(home.node.remote()) != ray.get_runtime_context().get_node_id():
             away = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             write_files(away, ray.get(home.get.remote(config.run_dir)))

@@ -26,7 +26,7 @@ def run_jobs(configs: Sequence[TrainConfig], progress: Progress) -> list[float]:
     with ray_for_runs(configs, []), deferred_signals() as signals:
         for needs in {tuple(needs_of(config.cluster).items()) for config in configs}:
             workers.wait_for_room(dict(needs), "a job", cluster.patience_seconds)
-        home, jobs = new_home(), [_spawned(config) for config in configs]
+        home, jobs = new_home(configs), [_spawned(config) for config in configs]
         calls = [job.run.remote(portable(config), home) for job, config in zip(jobs, configs, strict=True)]
         running = dict(zip(calls, jobs, strict=True))
         while running:
@@ -78,9 +78,11 @@ class _Job:
             with opened_anywhere(config, (), home, progress) as trainer:
                 trainer.advance(1.0, progress.signals)
                 if progress.signals:
-                    return math.nan
+                    raise StoppedBySignalError(progress.signals[0])
                 trainer.conclude()
                 return trainer.objective()
+        except StoppedBySignalError:
+            return math.nan
         finally:
             progress.exchange()
 

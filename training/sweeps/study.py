@@ -46,7 +46,7 @@ class Leg(NamedTuple):
 
 class Study:
     def __init__(self, folder: Path, config: TrainConfig, sweep: Sweep, progress: Progress) -> None:
-        self.folder, self.sweep, self._config, self._progress = folder, sweep, config, progress
+        self.folder, self.sweep, self.config, self._progress = folder, sweep, config, progress
         self._mirror = Mirror(config.mirror, [SWEEP_FILE], progress.warn) if config.mirror else None
         self.record = self._open()
         if self._mirror and (files := self._mirror.fetch(self.record.stamp if self.record.saves else None)):
@@ -65,7 +65,7 @@ class Study:
         yield from self._due()
         while len(trials) < self.sweep.size:
             history = [(t.values, t.objective) for t in trials if t.status != "running" and t.objective is not None]
-            values = self.sweep.propose(len(trials), Stream.SEARCH.of(self._config.seed), history)
+            values = self.sweep.propose(len(trials), Stream.SEARCH.of(self.config.seed), history)
             trials.append(Trial(number=len(trials), values=values))
             self._save()
             yield trials[-1]
@@ -76,7 +76,7 @@ class Study:
             yield from self._due()
 
     def leg_of(self, trial: Trial) -> Leg:
-        own = self._config.as_part(self.folder, str(trial.number)).plain()
+        own = self.config.as_part(self.folder, str(trial.number)).plain()
         config = changed(own, {"evaluation.every_seconds": _NEVER_DUE, **trial.values})
         try:
             config = portable(TrainConfig.parse(config)).plain()
@@ -127,7 +127,7 @@ class Study:
         write_csv(self.folder / TABLE_FILE, rows)
         best = next((trial for trial in ranked if trial.status == "finished"), None)
         if best and not self.sweep.pbt:  # whose best is the work of a history of values
-            config = changed(self._config.plain(), {**best.values, "cluster.learners": 1}) | {
+            config = changed(self.config.plain(), {**best.values, "cluster.learners": 1}) | {
                 "run_dir": None,
                 "mirror": None,
             }
@@ -148,7 +148,7 @@ class Study:
     def _breed(self, settings: Pbt) -> None:
         """The parents' weights are put aside first, since the parents go on while their children take them."""
         report, living = self.record.generation + 1, [trial for trial in self.ranked() if trial.status == "running"]
-        seed = Stream.POPULATION.of(self._config.seed, report)
+        seed = Stream.POPULATION.of(self.config.seed, report)
         for child, parent, values in successions(living, self.sweep.space, settings, seed):
             (run,), warn = self.leg_of(parent).runs(), self._progress.warn
             checkpoint: Any = caught_up(RunFolder(Path(str(run.run_dir))), mirror_of(run, warn), warn)
@@ -167,9 +167,9 @@ class Study:
         return self.folder.absolute() / INHERITANCES / f"{trial.number}-{report}.safetensors"
 
     def _open(self) -> Record:
-        record = Record.open(self.folder, {**self._config.plain(), "sweep": self.sweep.plain()})
-        self._config = with_critic_of(record.config, self._config)
-        record.require_same({**self._config.plain(), "sweep": self.sweep.plain()}, self.folder)
+        record = Record.open(self.folder, {**self.config.plain(), "sweep": self.sweep.plain()})
+        self.config = with_critic_of(record.config, self.config)
+        record.require_same({**self.config.plain(), "sweep": self.sweep.plain()}, self.folder)
         return record
 
     def _save(self) -> None:

@@ -43,7 +43,10 @@ class TrialRun(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         try:
-            result = self._advance()
+            with self._stack:  # so that the runs hear of an error as they are closed
+                result = self._advance()
+                still_open = self._stack.pop_all()
+            self._stack = still_open
         except Exception as error:  # a trial's failure is a result
             reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             result = {"done": True, "error": reason, OBJECTIVE: math.nan, REPORT: 0}

@@ -30,7 +30,8 @@ class _FromTheStudy(Searcher):
 
     def __init__(self, study: Study, callbacks: Sequence[Any]) -> None:
         super().__init__(OBJECTIVE, study.sweep.mode)
-        self._study, self._callbacks, self._home, self._trials = study, callbacks, new_home(), study.open_trials()
+        self._study, self._callbacks, self._trials = study, callbacks, study.open_trials()
+        self._home = new_home([study.config])
         self._given: dict[str, Trial] = {}
 
     def suggest(self, trial_id: str) -> Any:

@@ -9,12 +9,13 @@ import threading
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from gridarena.errors import InputError
+from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 
 JOURNAL_FORMAT = 1
 
 Kind = Literal["move", "invalid", "cut_off", "outage"]
+WHOLE = ("move", "invalid")
 
 
 class Exchange(NamedTuple):
@@ -36,21 +37,18 @@ class Journal:
         self._by_game: dict[int, list[Exchange]] = collections.defaultdict(list)
         self._counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         heading = {"format": JOURNAL_FORMAT, "tournament": tournament}
-        if not path.exists():
-            write_atomically(path, json.dumps(heading).encode() + b"\n")
-        *lines, torn = path.read_bytes().split(b"\n")
-        try:
-            if json.loads(lines[0]) != heading:
+        found, exchanges = _read(path) if path.exists() else (heading, [])
+        if found != heading:
+            if any(each.kind in WHOLE for each in exchanges):
                 raise InputError(
-                    f"out: {path} holds the transcripts of another tournament or another format. Give the same "
-                    "players, game, seed and number of games to resume it, or choose another out"
+                    f"out: {path} holds the transcripts of another tournament. Give the same players, game, seed, "
+                    "number of games, llm.temperature and llm.extra to resume it, or choose another out"
                 )
-            for line in lines[1:]:
-                self._take(Exchange(**json.loads(line)))
-        except (json.JSONDecodeError, UnicodeDecodeError, TypeError, IndexError):
-            raise InputError(f"out: {path} is damaged; choose another out") from None
-        if torn:
-            write_atomically(path, b"\n".join([*lines, b""]))
+            exchanges = []  # nothing was decided, so the settings that failed may be changed
+        lines = (json.dumps(line) + "\n" for line in (heading, *(each._asdict() for each in exchanges)))
+        write_atomically(path, "".join(lines).encode())
+        for exchange in exchanges:
+            self._take(exchange)
 
     def add(self, exchange: Exchange) -> None:
         with self._lock, self._path.open("a") as file:
@@ -74,3 +72,13 @@ class Journal:
     def _take(self, exchange: Exchange) -> None:
         self._by_game[exchange.game].append(exchange)
         self._counts[exchange.player].update({exchange.kind: 1, "tokens": exchange.tokens})
+
+
+def _read(path: Path) -> tuple[dict[str, Any], list[Exchange]]:
+    """Its heading and its exchanges, less a last line that is torn."""
+    try:
+        heading, *lines = map(json.loads, path.read_bytes().split(b"\n")[:-1])
+        require_format(heading["format"], JOURNAL_FORMAT)
+        return heading, [Exchange(**line) for line in lines]
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"out: {path} cannot be read ({error}); choose another out") from None

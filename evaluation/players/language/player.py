@@ -17,7 +17,7 @@ from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.language import speakers
-from gridarena.evaluation.players.language.journal import Exchange, Journal
+from gridarena.evaluation.players.language.journal import WHOLE, Exchange, Journal
 from gridarena.evaluation.players.language.settings import LanguageSettings
 from gridarena.evaluation.players.language.speakers import OutageError, Reply, Speaker
 from gridarena.evaluation.players.player import NO_MOVE
@@ -51,6 +51,11 @@ class LanguagePlayer:
     def from_callable(cls, name: str, path: str, source: Source, settings: LanguageSettings) -> Self:
         narrator = _narrator_of(source, name)
         return cls(name, speakers.from_callable(path, settings), narrator, settings)
+
+    @property
+    def refused(self) -> list[str]:
+        """The fields of a request that its server has refused."""
+        return sorted(self.speaker.refused) if isinstance(self.speaker, speakers.Endpoint) else []
 
     def equip(self, source: Source) -> Source:
         return source
@@ -90,7 +95,7 @@ class LanguagePlayer:
     def _whole_reply(self, question: Exchange) -> str | None:
         prompts = [question.prompt, f"{question.prompt}\n{BE_BRIEF}"]
         for earlier in self.journal.of_game(question.game):
-            if earlier.kind in ("move", "invalid") and earlier.seat == question.seat and earlier.prompt in prompts:
+            if earlier.kind in WHOLE and earlier.seat == question.seat and earlier.prompt in prompts:
                 return earlier.reply
         for tried in range(self.settings.move_retries + 1):
             asked = question._replace(prompt=prompts[bool(tried)])
@@ -100,8 +105,9 @@ class LanguagePlayer:
             kind: Any = "cut_off" if reply.is_cut_off else "move" if holds_a_move else "invalid"
             self.journal.add(asked._replace(kind=kind, reply=reply.text, tokens=reply.tokens))
             if not reply.is_cut_off:
+                self._give_ups = 0
                 return reply.text
-        self.trouble = f"its replies keep running past llm.max_tokens={self.settings.max_tokens}"
+        self._give_up(f"its replies keep running past llm.max_tokens={self.settings.max_tokens}")
         return None
 
     def _any_reply(self, question: Exchange) -> Reply | None:
@@ -113,18 +119,18 @@ class LanguagePlayer:
                 self.trouble = f"it has spent llm.token_budget={settings.token_budget}"
                 return None
             try:
-                reply = self.speaker(question.prompt)
+                return self.speaker(question.prompt)
             except OutageError as outage:
                 self.journal.add(question._replace(kind="outage", reply=str(outage)))
                 backoff = settings.backoff_seconds * 2**tried * random.uniform(0.5, 1.5)
                 wait, reason = min(LONGEST_WAIT_SECONDS, max(backoff, outage.wait)), str(outage)
-            else:
-                self._give_ups = 0
-                return reply
-        self.trouble, self._give_ups = f"it could not be reached ({reason})", self._give_ups + 1
+        self._give_up(f"it could not be reached ({reason})")
+        return None
+
+    def _give_up(self, trouble: str) -> None:
+        self.trouble, self._give_ups = trouble, self._give_ups + 1
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
             self._has_stopped.set()
-        return None
 
 
 def _narrator_of(source: Source, name: str) -> Narrator:

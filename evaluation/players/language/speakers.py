@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,9 @@ from gridarena.evaluation.players.language.settings import LanguageSettings
 
 MOST_RESPONSE_BYTES = 2**22
 _WORTH_A_RETRY = (408, 409, 425, 429)  # and every 5xx
+_NO_QUOTA = "insufficient_quota"  # a 429 that no waiting cures
+_DISPENSABLE = ("max_tokens", "temperature")
+_HOW_TO_CHANGE = "llm.extra.<field>=<value> sets a field of the request, and null leaves it out."
 _BROKEN_OFF = ("error", "abort", "content_filter")
 
 
@@ -67,6 +71,8 @@ class Endpoint:
             **settings.extra,
         }
         self._body = {key: value for key, value in body.items() if value is not None}
+        self.refused: set[str] = set()
+        """The fields that the server has refused, as reasoning models do, and that are no longer sent."""
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=settings.timeout_seconds,
@@ -74,29 +80,34 @@ class Endpoint:
         )
 
     def __call__(self, prompt: str) -> Reply:
-        response, content = self._post({**self._body, "messages": [{"role": "user", "content": prompt}]})
+        body = {key: value for key, value in self._body.items() if key not in self.refused}
+        if "max_tokens" in self.refused:
+            body.setdefault("max_completion_tokens", self._body["max_tokens"])
+        response, content = self._post({**body, "messages": [{"role": "user", "content": prompt}]})
         status = response.status_code
-        if status in _WORTH_A_RETRY or status >= 500:
+        named = {key for key in _DISPENSABLE if key in body and key in content}
+        if status == 400 and named and re.search("unsupported|not support", content, re.IGNORECASE):
+            self.refused |= named
+            return self(prompt)
+        if (status in _WORTH_A_RETRY or status >= 500) and _NO_QUOTA not in content:
             wait = 0.0
             with contextlib.suppress(ValueError):  # it may be a date
                 wait = float(response.headers.get("Retry-After", 0))
-            raise OutageError(f"status {status}", wait)
+            raise OutageError(f"status {status}: {_words(content)}", wait)
         if status != 200:
-            advice = (
-                f"Is the key in ${self._key_env or 'a variable, named as in model@url#NAME'}?"
-                if status in (401, 403)
-                else "Check llm.url and the name."
-            )
+            key = f"Is the key in ${self._key_env or 'a variable, named as in model@url#NAME'}?"
+            advice = {401: key, 403: key, 400: _HOW_TO_CHANGE, 429: "With more quota, the same command and out go on."}
             raise InputError(
-                f"{self._url} refused {self._body['model']} with status {status}: {content[:300]} {advice}"
+                f"{self._url} refused {self._body['model']} with status {status}: {_words(content)} "
+                + advice.get(status, "Check llm.url and the name.")
             )
         try:
             answer = json.loads(content)
             choice, usage = answer["choices"][0], answer.get("usage") or {}
             if choice.get("error") or choice.get("finish_reason") in _BROKEN_OFF:
                 raise OutageError(f"the provider broke off ({choice.get('finish_reason')})")
-            if not isinstance(text := choice["message"].get("content") or "", str):
-                raise TypeError
+            if not isinstance(text := choice["message"].get("content") or "", str):  # its thoughts are other parts
+                text = "".join(part["text"] for part in text if part["type"] in ("text", "output_text"))
             tokens = int(usage.get("total_tokens") or _guess_tokens(prompt, text))
             return Reply(text, choice.get("finish_reason") == "length", tokens)
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -148,6 +159,10 @@ def from_callable(path: str, settings: LanguageSettings) -> Speaker:
         return Reply(text, tokens=_guess_tokens(prompt, text))
 
     return speak
+
+
+def _words(content: str) -> str:
+    return " ".join(content.split())[:300]
 
 
 def _guess_tokens(prompt: str, reply: str) -> int:

@@ -1,0 +1,25 @@
+"""What can be checked of deploy/ without Docker or Kubernetes."""
+
+import tomllib
+
+import yaml
+
+from gridarena.training.config import TrainConfig
+from tests.support import ROOT, config
+
+
+def test_the_kuberay_job_has_what_token_authentication_needs_and_a_valid_command():
+    """KubeRay's validation refuses `authOptions` without a `rayVersion`."""
+    job = yaml.safe_load((ROOT / "deploy/kuberay-job.yaml").read_text())["spec"]
+    assert job["rayClusterSpec"]["authOptions"] == {"mode": "token"}
+    assert f"ray=={job['rayClusterSpec']['rayVersion']}" in (ROOT / "constraints.txt").read_text().split()
+    (workers,) = job["rayClusterSpec"]["workerGroupSpecs"]
+    cpus = workers["replicas"] * workers["template"]["spec"]["containers"][0]["resources"]["limits"]["cpu"]
+    assert TrainConfig.parse(config(*job["entrypoint"].split()[1:])).cluster.learners == cpus
+
+
+def test_an_image_gets_the_package_and_nothing_else():
+    first, *rest = (line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[0] != "#")
+    folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values()
+    allowed = {line[1:] for line in rest if line[0] == "!"}
+    assert (first, allowed) == ("*", {*folders, "pyproject.toml", "constraints.txt", "README.md", "LICENSE"})
