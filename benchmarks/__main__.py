@@ -24,6 +24,7 @@ SUITES = {
     "tournament": "tournament:measure",
     "duels": "ladder:duels",
     "serving": "ladder:serving",
+    "kills": "kills:measure",
     "start_up": "training:start_up",
 }
 

@@ -10,5 +10,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt /src 'ray[defau
 RUN useradd --create-home arena
 USER arena
 WORKDIR /home/arena
-ENV RAY_USAGE_STATS_ENABLED=0
+# Without the URL and the file, a head would still report that reporting is off, and ask the cloud where it runs.
+ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=""
+RUN echo '{}' > ray_bootstrap_config.yaml
 CMD ["gridarena", "--help"]

@@ -15,12 +15,14 @@ RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 scratch=$(mktemp -d /tmp/ray-XXXXXX) # a short path, for Ray's sockets
 
-# This script runs on the first node. Ray's processes end with the job.
+# This script runs on the first node.
 python -m gridarena.cluster.node --head --num-cpus=0 --temp-dir="$scratch" >"$scratch/head.log" &
-until [ -s "$scratch/ray_current_cluster" ]; do kill -0 $! && sleep 1 || exit 1; done
+head=$!
+trap 'set +e; kill $head; wait $head; rm -r "$scratch"' EXIT
+until [ -s "$scratch/ray_current_cluster" ]; do kill -0 $head && sleep 1 || exit 1; done
 address=$(<"$scratch/ray_current_cluster")
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-    python -m gridarena.cluster.node --address="$address" --num-cpus="$SLURM_CPUS_PER_TASK" &
+    python -m gridarena.cluster.node --address="$address" --num-cpus="$SLURM_CPUS_PER_TASK" >"$scratch/nodes.log" &
 
 gridarena train cluster.address="$address" cluster.learners=$((SLURM_JOB_NUM_NODES * SLURM_CPUS_PER_TASK)) \
     run_dir="runs/slurm-$SLURM_JOB_ID" "$@" &

@@ -61,7 +61,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
     from gridarena.arguments import for_hydra, rejoined
     from gridarena.compose import resolved
     from gridarena.config_files import CONFIGS, GROUPS, FileConfigSource
-    from gridarena.multirun import STAMP, SideBySide, new_stamp
+    from gridarena.multirun import SideBySide, begin_job, new_stamp
 
     arguments, stamp = rejoined(arguments), new_stamp()
     key, plain = TAKES_FILES.get(command, ""), list[str]()
@@ -71,7 +71,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
 
     def task(config: DictConfig) -> Any:
         with _reporting_errors():  # or a multirun would go on to its other jobs first
-            STAMP.set(stamp)
+            begin_job(stamp)
             given = resolved(config)
             with heavy_imports():
                 function = pkgutil.resolve_name(COMMANDS[command][0])

@@ -13,13 +13,17 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobReturn
 
-STAMP = contextvars.ContextVar[str]("stamp")
-"""That of the command. A launcher may run each job in another process, at another time, and more than once."""
+_STAMP = contextvars.ContextVar[str]("stamp")
 
 
 def new_stamp() -> str:
     """For the name of a new folder."""
     return f"{datetime.datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def begin_job(stamp: str) -> None:
+    """With its command's stamp. A launcher may run a job in another process, at another time, and more than once."""
+    _STAMP.set(stamp)
 
 
 class Job(NamedTuple):
@@ -66,4 +70,4 @@ def current_job() -> Job | None:
     if not hydra or "num" not in hydra.job:
         return None
     is_ours = hydra.launcher._target_ == f"{SideBySide.__module__}.{SideBySide.__name__}"
-    return Job(str(hydra.job.num), STAMP.get(), is_ours)
+    return Job(str(hydra.job.num), _STAMP.get(), is_ours)

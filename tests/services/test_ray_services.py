@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gridarena.keys import changed
 from tests.offline_wandb import read_run
 from tests.ray_cluster import ON_LOOPBACK, RayCluster, kill_all
 from tests.servers import free_port, start_s3
@@ -16,7 +17,7 @@ from tests.support import TINY, metrics_of, read_csv, wait_until
 from tests.wandb_server import KEY, wandb_server
 
 RAY = [sys.executable, "-u", str(Path(sys.executable).with_name("ray"))]
-SWEEP = ("train", *TINY, "sweep=learning_rate", "sweep.space.algo.lr=[0.001,0.002]", "stop.steps=3000", "run_dir=run")
+SWEEP = ("train", *TINY, "sweep=learning_rate", "sweep.space.algo.lr=[0.001]", "stop.steps=3000", "run_dir=run")
 HEAD_ID = "f" * 51 + "00000"
 AUTOSCALING = {
     "cluster_name": "test",
@@ -35,34 +36,40 @@ AUTOSCALING = {
         "worker": {"resources": {"CPU": 1, "object_store_memory": 10**8}, "node_config": {}, "max_workers": 1},
     },
     "head_node_type": "ray.head.default",
-    "auth": {},
+    "upscaling_speed": 1.0,
+    **{name: {} for name in ("auth", "docker", "file_mounts")},
+    **{f"{name}_commands": [] for name in ("worker_setup", "worker_start_ray")},
+    "cluster_synced_files": [],
 }
 
 
 @contextlib.contextmanager
-def whole_head(commands, *arguments):
-    """An unmodified `ray start --head`. Yields its address."""
+def whole_head(commands, port, *arguments):
+    """An unmodified `ray start --head`."""
     (commands.folder / "home/ray_bootstrap_config.yaml").write_text("{}")  # or it asks the cloud's metadata addresses
-    commands.env |= ON_LOOPBACK
-    log, address = commands.folder / "head.log", f"127.0.0.1:{free_port()}"
-    ports = (f"--port={address.split(':')[1]}", f"--ray-client-server-port={free_port()}")
+    commands.env |= ON_LOOPBACK | {"RAY_USAGE_STATS_REPORT_URL": ""}  # or it reports that reporting is off
+    log = commands.folder / "head.log"
+    ports = (f"--port={port}", f"--ray-client-server-port={free_port()}")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, log.open("w") as output:
         arguments += ("--block", f"--temp-dir={scratch}", "--object-store-memory=100000000", *ports)
         head = commands.start("start", "--head", *arguments, program=RAY, stdout=output, stderr=output)
         try:
             wait_until(lambda: "Ray runtime started" in log.read_text(), head)
-            yield address
+            yield
         finally:
             kill_all(head)
 
 
 @pytest.mark.parametrize("work", ["sweep", "tournament"])
 def test_an_autoscaler_with_no_workers_wakes(commands, work):
-    (commands.folder / "cluster.yaml").write_text(yaml.safe_dump(AUTOSCALING))
+    address = f"127.0.0.1:{(port := free_port())}"
+    (commands.folder / "cluster.yaml").write_text(
+        yaml.safe_dump(changed(AUTOSCALING, {"provider.gcs_address": address}))
+    )
     own = {"RAY_CLOUD_INSTANCE_ID": HEAD_ID, "RAY_OVERRIDE_NODE_ID_FOR_TESTING": HEAD_ID}
     commands.env |= own | {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}
     scaling = (f"--autoscaling-config={commands.folder}/cluster.yaml", "--num-cpus=0", "--include-dashboard=false")
-    with whole_head(commands, *scaling) as address:
+    with whole_head(commands, port, *scaling):
         commands.env = {name: value for name, value in commands.env.items() if name not in own}
         there = (f"cluster.address={address}", "cluster.patience_seconds=90")
         if work == "sweep":
@@ -80,7 +87,7 @@ def test_a_submitted_job_keeps_its_own_modules_and_excludes(commands):
     (package / "__init__.py").write_text("from examples.treasure_hunt import TreasureHunt as Hunt\n")
     runtime_env = {"working_dir": str(project), "py_modules": [str(package)], "excludes": ["*.big"]}
     train = ("train", *TINY, "env=custom", "env._target_=mine.Hunt", "stop.steps=2000", "cluster.address=auto")
-    with whole_head(commands, "--num-cpus=1", f"--dashboard-port={(port := free_port())}"):
+    with whole_head(commands, free_port(), "--num-cpus=1", f"--dashboard-port={(port := free_port())}"):
         submit = [
             "job",
             "submit",
@@ -100,7 +107,7 @@ def test_remote_trials_get_the_keys_and_no_file_does(commands):
         start_s3(commands)
         with wandb_server(commands) as server:
             online = ("wandb.mode=online", "wandb.video_every_seconds=null", "mirror=s3://bucket/sweep")
-            commands.run(*SWEEP, *online, "sweep.space.algo.lr=[0.001]", f"cluster.address={cluster.address}")
+            commands.run(*SWEEP, *online, "sweep.space.algo.entropy=[0.01]", f"cluster.address={cluster.address}")
         files = [path for top in (commands.folder, Path(cluster.folder)) for path in top.rglob("*") if path.is_file()]
         for secret in (KEY, commands.env["AWS_SECRET_ACCESS_KEY"]):
             assert [path for path in files if secret.encode() in path.read_bytes()] == []

@@ -72,6 +72,7 @@ def test_two_jobs_share_a_node_and_one_outlasts_its_time_limit(commands, slurm):
     long, short = (commands.folder / f"slurm-{job}.out" for job in (1, 2))
     for log, words in ((short, "The policy is in"), (long, "Stopped and saved"), (long, "The policy is in")):
         wait_until(lambda log=log, words=words: log.exists() and words in log.read_text(), slurm)
+    wait_until(lambda: not commands.run("--noheader", program=["squeue"]).stdout, slurm)
     assert "Resuming" in long.read_text()
     first, second = (metrics_of(commands.folder / f"runs/slurm-{job}") for job in (1, 2))
     assert [line["iteration"] for line in first] == list(range(1, len(first) + 1))

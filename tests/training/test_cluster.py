@@ -12,7 +12,7 @@ from gridarena import InputError
 from gridarena.cluster.joining import code_to_send, joined
 from gridarena.training.runs.folder import RunFolder
 from tests.offline_wandb import read_run
-from tests.ray_cluster import RayCluster
+from tests.ray_cluster import RayCluster, kill_all
 from tests.servers import free_port
 from tests.support import ROOT, TINY, make_task, metrics_of, read_csv, untrained_policy, wait_until
 
@@ -72,7 +72,7 @@ def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(com
     )
     wait_until(lambda: at_work(run, learners=3), process)
     (folder / "mine.py").unlink()  # from here on, a worker can only have it from the cluster
-    cluster.kill(doomed)
+    kill_all(doomed)
     wait_until(lambda: at_work(run, learners=2), process)
     cluster.add_node(cpus=1)
     wait_until(lambda: at_work(run, learners=3), process)
