@@ -74,7 +74,7 @@ class Home:
 
 
 def new_home(configs: Sequence[TrainConfig]) -> Any:
-    credentials = {}
+    credentials: dict[str, str] = {}
     if any(config.wandb.mode == "online" for config in configs) and has_key():
         credentials |= {name: value for name, value in login().items() if value}
     if any(str(config.mirror).startswith("s3:") for config in configs):
