@@ -22,7 +22,7 @@ from gridarena.machine import available_cpus, one_torch_thread
 NAME = "official_battlesnake"
 DUELS = (
     ("champion", "flood_fill"),
-    ("search:champion@200", "champion"),
+    ("search:champion@100", "champion"),
     ("search:champion@5ms", "minimax@5ms"),
 )
 GAMES, GAMES_AT_ONCE, MOVES = 1000, 20, 10_000

@@ -84,9 +84,9 @@ def test_evaluate_returns_the_results_for_any_path(tmp_path):
     ("call", "message"),
     [
         (lambda: gridarena.train("env=chess"), "Could not find 'env/chess'"),
-        (lambda: gridarena.train("algo.lr"), "missing EQUAL"),
+        (lambda: gridarena.train("algo.lr"), "should have the form key=value"),
         (lambda: gridarena.train("algo.lrr=1"), "Did you mean lr"),
-        (lambda: gridarena.train("seed=1,2"), "Ambiguous value"),
+        (lambda: gridarena.train("seed=1,2"), "seed: got several values"),
         (lambda: gridarena.train(["seed=1"]), "should be a string"),
         (lambda: gridarena.train("seed=${nothing}"), "^seed: "),
         (lambda: gridarena.train("algo.lr_final=-1"), "algo.lr_final: got -1, but it should be a number of 0 or more"),

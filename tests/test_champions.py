@@ -49,7 +49,7 @@ def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
-        task = checked_task(TrainConfig.parse(OmegaConf.to_container(stored)))
+        task = checked_task(TrainConfig.of_command(OmegaConf.to_container(stored)))
         assert task.description.network == gridarena.load_policy(f"champion:{name}").description.network
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 

@@ -114,10 +114,11 @@ class Request(Lenient):
                 taken.update(snake.body)
         return [each for each in snakes if alive.get(each.id) is each]
 
-    def without_corpses(self, before: "Request | None") -> "Request":
+    def without_corpses(self, before: "Request | None", is_asked: bool = True) -> "Request":
         """Once its killer has moved on, a dead snake shows only by lying as it did on an earlier turn."""
         lay = {each.id: each.body for each in before.board.snakes} if before and before.turn < self.turn else {}
-        snakes = [each for each in self.board.snakes if each.id == self.you.id or lay.get(each.id) != each.body]
+        asked = self.you.id if is_asked else None
+        snakes = [each for each in self.board.snakes if each.id == asked or lay.get(each.id) != each.body]
         return self.model_copy(update={"board": self.board.model_copy(update={"snakes": snakes})})
 
     def position(self, ids: list[str], living: list[SnakeInfo] | None = None) -> Position:

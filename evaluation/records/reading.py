@@ -78,7 +78,8 @@ def _objects(value: Any, *keys: str) -> Iterator[dict[str, Any]]:
 
 def _asked(request: Request, before: Request | None, body: dict[str, Any]) -> Frame:
     is_end = body.get("end") is True  # which may repeat the last turn, under the next number
-    living = request.without_corpses(None if is_end else before).living(is_asked="move" in body)
+    is_asked = "move" in body
+    living = request.without_corpses(None if is_end else before, is_asked).living(is_asked)
     dead = [each for each in (request.you, *request.board.snakes) if each.id not in {one.id for one in living}]
     return Frame(request, living, dead, is_end)
 

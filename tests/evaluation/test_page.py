@@ -281,7 +281,7 @@ def test_methods_across_seeds_their_curves_and_a_narrow_screen(report, tmp_path,
 
 
 def test_an_early_loss_in_a_long_game_is_shown(report):
-    game = "env=official_battlesnake", "env.num_snakes=3", "env.width=19", "env.height=19", "env.max_steps=420"
+    game = "env=official_battlesnake", "env.num_snakes=3", "env.width=19", "env.height=19", "env.max_steps=600"
     page, _ = report(*game, "players=[random,minimax@60,minimax@60]", "games=2", "replays=2")
     page.click("#loss")
     turn, turns = map(int, re.findall(r"\d+", page.locator("#turn").inner_text()))

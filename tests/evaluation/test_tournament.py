@@ -69,7 +69,7 @@ def test_runs_that_differ_only_in_their_seed_get_an_interquartile_mean(tmp_path)
         [
             int(game["turns"])
             for game in read_csv(tmp_path / "out/games.csv")
-            if {name} == set(game.values()) & set(row["players"])
+            if {name, "random"} <= set(game.values())
         ]
         for name in row["players"]
     ]
