@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import gc
 import multiprocessing
 import re
 import subprocess
@@ -108,6 +109,7 @@ async def _load(url, count):
             results.extend(simulator.results(ONLY).won[:, 0][simulator.over].tolist())
 
     play(game, seat_players(["flood_fill"], {"name": NAME})[1], schedule(game, 1, 1, 0))  # to compile
+    gc.freeze()  # or this process's own pauses would count as the server's
     async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as client:
         tables = (table(client, game.simulator(1), np.random.default_rng(seed)) for seed in range(GAMES_AT_ONCE))
         await asyncio.gather(*tables)

@@ -146,6 +146,7 @@ class Safety(Options):
     budget: Weight = 0.0
     multiplier_lr: Weight = 0.0
     multiplier_max: Weight = 0.0
+    multiplier_rise: Weight | None = None
 
     @model_validator(mode="after")
     def _keys_suit_the_method(self) -> Self:
@@ -153,9 +154,8 @@ class Safety(Options):
         for key in sorted(self.model_fields_set - {"method"}):
             if (needed := _SAFETY_KEYS[key]) != self.method:
                 raise ValueError(f"safety.{key} applies only with safety={needed}, and the method is {self.method}")
-        if missing := [
-            key for key, owner in _SAFETY_KEYS.items() if owner == self.method and key not in self.model_fields_set
-        ]:
+        given = {*self.model_fields_set, "multiplier_rise"}  # which may be left out
+        if missing := [key for key, owner in _SAFETY_KEYS.items() if owner == self.method and key not in given]:
             raise ValueError(
                 f"safety.{missing[0]} is missing; safety={self.method} sets the method with all of its keys"
             )
@@ -177,6 +177,7 @@ _SAFETY_KEYS = {
     "budget": "lagrangian",
     "multiplier_lr": "lagrangian",
     "multiplier_max": "lagrangian",
+    "multiplier_rise": "lagrangian",
 }
 
 

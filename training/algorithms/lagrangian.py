@@ -7,5 +7,7 @@ def next_multiplier(multiplier: float, episode_cost: float | None, safety: Safet
     """`episode_cost` is None if no episode has ended. The cap keeps it finite when the budget cannot be met."""
     if safety.method != "lagrangian" or episode_cost is None:
         return multiplier
-    excess = episode_cost - safety.budget
-    return min(safety.multiplier_max, max(0.0, multiplier + safety.multiplier_lr * excess))
+    change = safety.multiplier_lr * (episode_cost - safety.budget)
+    if safety.multiplier_rise is not None:
+        change = min(change, safety.multiplier_rise)
+    return min(safety.multiplier_max, max(0.0, multiplier + change))
