@@ -15,6 +15,8 @@ def test_the_multiplier_follows_the_cost_and_stays_finite():
     ).config.safety
     assert [next_multiplier(1.0, cost, safety) for cost in (None, 0.5, 1.5, 0.0, 1e300)] == [1, 1, 1.1, 0.95, 100]
     assert next_multiplier(0.01, 0.0, safety) == 0
+    slow = safety.model_copy(update={"multiplier_rise": 0.02})
+    assert [next_multiplier(1.0, cost, slow) for cost in (0.6, 1.5, 0.0)] == [1.01, 1.02, 0.95]
 
 
 def test_cost_has_its_own_targets():
