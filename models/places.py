@@ -44,7 +44,10 @@ def champion_names() -> list[str]:
 
 
 def champion_of(source: Source) -> str | None:
-    """The name of the shipped policy for this game; of several, the one whose options are most like the game's."""
+    """The name of the shipped policy for this game; of several, the one whose options are most like the game's.
+
+    A recipe that improves on another extends its name, so among equals the last name wins.
+    """
     envs = {name: json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())["env"] for name in champion_names()}
     ours = source.config()
     likeness = {
@@ -52,4 +55,4 @@ def champion_of(source: Source) -> str | None:
         for name, env in envs.items()
         if env["name"] == ours.get("name")
     }
-    return f"{CHAMPION}:{max(likeness, key=likeness.__getitem__)}" if likeness else None
+    return f"{CHAMPION}:{max(reversed(likeness), key=likeness.__getitem__)}" if likeness else None
