@@ -66,11 +66,7 @@ def test_runs_that_differ_only_in_their_seed_get_an_interquartile_mean(tmp_path)
     (row,) = found["across_seeds"]
     assert row["players"] == [f"{tmp_path}/runs/{seed}" for seed in range(4)]
     turns = [
-        [
-            int(game["turns"])
-            for game in read_csv(tmp_path / "out/games.csv")
-            if {name, "random"} <= set(game.values())
-        ]
+        [int(game["turns"]) for game in read_csv(tmp_path / "out/games.csv") if {name, "random"} <= set(game.values())]
         for name in row["players"]
     ]
     assert row["turns_mean"] == pytest.approx(stats.trim_mean(np.mean(turns, axis=1), 0.25))
