@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import math
+import signal
 import statistics
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -56,6 +57,11 @@ class TrialRun(tune.Trainable):
 
     def cleanup(self) -> None:
         self._stack.close()
+
+    def stop(self) -> None:
+        """Ray ends the process next. Its handler would raise within a finaliser, which prints a traceback."""
+        super().stop()  # type: ignore[no-untyped-call]
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def _advance(self) -> dict[str, Any]:
         (leg, sweep, *_), trainers = self._given, self._trainers or self._open()
