@@ -1,5 +1,5 @@
 # @package _global_
-# Within the budget on every seed, without a shield.
+# A risk below 0.05 on each of ten seeds, without a shield.
 defaults:
   - ablation
   - override /env: mini_pacman

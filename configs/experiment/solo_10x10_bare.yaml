@@ -1,5 +1,5 @@
 # @package _global_
-# solo_10x10 with no look-ahead among its inputs. The parities in `bearings` let it learn to keep to lanes.
+# solo_10x10 with no look-ahead among its inputs.
 defaults: [solo_10x10, _self_]
 
 env:
