@@ -59,10 +59,20 @@ class Frame(NamedTuple):
         )
 
 
+class Reflection(NamedTuple):
+    """How a view changes when left and right swap. Its planes are flipped along their last axis."""
+
+    features: list[int]  # for each, the one whose value it takes
+    signs: list[int]  # for each feature, 1 or -1
+    actions: list[int]  # for each, the one that does the same on the other side
+
+
 class View(ABC, Generic[S_contra]):
     """An observation, and the mapping from a network's actions to the game's moves."""
 
     inputs: Inputs
+    reflection: Reflection | None = None
+    """If the rules are the same in a mirror, and nothing is gained by telling left from right."""
 
     @abstractmethod
     def observe(self, state: S_contra, which: Array, frame: Frame) -> None:

@@ -9,6 +9,7 @@ from gridarena.machine import one_torch_thread
 from gridarena.models.network import Network, Weights
 from gridarena.models.policy import check_fit
 from gridarena.models.storage import load_policy
+from gridarena.models.symmetry import Symmetry
 from gridarena.training.collect.initial_pool import initial_pool
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
@@ -31,10 +32,16 @@ def initial_weights(task: Task) -> list[Weights]:
     """Those of `init_from`, or new ones."""
     with one_torch_thread():  # so that they do not depend on the cores
         torch.manual_seed(Stream.WEIGHTS.for_torch(task.config.seed))
-        new = [Network(blueprint).weights() for blueprint in task.description.blueprints]
+        new = [_new_weights(Network(blueprint), task) for blueprint in task.description.blueprints]
     if not task.config.init_from:
         return new
     return [_merged(ours, theirs) for ours, theirs in zip(new, _inherited(task, task.config.init_from), strict=True)]
+
+
+def _new_weights(network: Network, task: Task) -> Weights:
+    if symmetry := Symmetry.of(network, task.reflection):
+        symmetry.tie_weights(gain=2**0.5)  # the mean of two random weights is smaller than one
+    return network.weights()
 
 
 def _merged(new: Weights, inherited: Weights) -> Weights:

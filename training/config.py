@@ -77,6 +77,8 @@ class Algo(Options):
     critic: Literal["independent", "central", "teammates"]
     team_credit: Real
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
+    optimizer: Literal["adam", "muon"] = "adam"
+    symmetric: bool = False
 
     def line(self, name: str) -> tuple[float, float, int]:
         """Of "lr" or "entropy": its first value, its last, and the agent steps between them."""

@@ -11,7 +11,7 @@ from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
-from gridarena.envs.view import Inputs
+from gridarena.envs.view import Inputs, Reflection
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.roster import player_in
@@ -106,6 +106,11 @@ class Task:
             if type(self.players[name]) not in (Scripted, Trained):
                 return f"the opponent {name} plays there"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
+
+    @property
+    def reflection(self) -> Reflection | None:
+        """The view's, if the networks are to be symmetric."""
+        return self.source.view.reflection if self.config.algo.symmetric and isinstance(self.source, Game) else None
 
     @property
     def has_late_rewards(self) -> bool:

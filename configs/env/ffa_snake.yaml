@@ -14,3 +14,4 @@ view: egocentric # or planes
 view_radius: 4
 head_color: true
 hints: true
+territory: false

@@ -1,5 +1,6 @@
 """Free-for-all Snake's options, and what it declares."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -43,6 +44,9 @@ class FreeForAllOptions(Options):
     view_radius: Radius = 4
     head_color: bool = True
     hints: bool = False
+    territory: bool = Field(
+        False, exclude_if=operator.not_
+    )  # stored transcripts have a digest of the options without it
 
     @model_validator(mode="before")
     @classmethod
@@ -57,6 +61,8 @@ class FreeForAllOptions(Options):
                 f"width={self.width} by height={self.height} is too small for num_players={self.num_players}; "
                 "each needs a cell"
             )
+        if self.territory and not self.head_color:
+            raise ValueError("territory needs head_color, since it gives the heads away")
         return self
 
 
@@ -64,7 +70,7 @@ class FreeForAllOptions(Options):
 class FreeForAll(SnakeGame[FreeForAllOptions]):
     name = "ffa_snake"
     options_type = FreeForAllOptions
-    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints")
+    view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints", "territory")
     move_count = rules.MOVE_COUNT
     late_rewards = True
 
@@ -113,4 +119,4 @@ class FreeForAll(SnakeGame[FreeForAllOptions]):
         options = self.options
         radius = options.view_radius if options.view == "egocentric" else 0
         sight = Sight(self.grid, self.movement.teams, radius, options.head_color, options.hints, self.has_health)
-        return PlanesView(sight, options.max_turns)
+        return PlanesView(sight, options.max_turns, self.movement if options.territory else None)

@@ -4,6 +4,7 @@ from gridarena.arrays import Array
 from gridarena.envs.ffa_snake.rules import MOVE_COUNT
 from gridarena.envs.sim.kernels import fill, kernel
 from gridarena.envs.snakes.board import Snakes
+from gridarena.envs.snakes.search import Movement
 from gridarena.envs.snakes.sight import MARK
 from gridarena.envs.snakes.views import PLANE_COUNT, SHARED_FEATURES, TEAMMATES, Sight, SnakesView
 from gridarena.envs.view import Frame
@@ -12,8 +13,8 @@ from gridarena.envs.view import Frame
 class PlanesView(SnakesView):
     """With no teammates, their plane is filled with the turns left."""
 
-    def __init__(self, sight: Sight, max_turns: int) -> None:
-        super().__init__(sight, range(MOVE_COUNT), own_features=4)
+    def __init__(self, sight: Sight, max_turns: int, territory: Movement | None) -> None:
+        super().__init__(sight, range(MOVE_COUNT), own_features=4, territory=territory)
         self._max_turns = max_turns
 
     def annotate(self, state: Snakes, which: Array, frame: Frame) -> None:

@@ -17,7 +17,7 @@ from gridarena.envs.snakes.hints import HINTS_PER_ACTION, Foresight, write_hints
 from gridarena.envs.snakes.search import Movement
 from gridarena.envs.snakes.sight import BASIC_FEATURES, MARK, describe, turned, turned_window
 from gridarena.envs.snakes.territory import TERRITORY_PER_ACTION, write_territory
-from gridarena.envs.view import Frame, Inputs, View
+from gridarena.envs.view import Frame, Inputs, Reflection, View
 
 # The last plane marks the wall in the egocentric view, and the seat's own head in the whole-board one.
 SELF, TEAMMATES, OPPONENTS, FOOD, BADGES, LANDMARK = range(6)
@@ -26,6 +26,7 @@ SHARED_FEATURES = BASIC_FEATURES + 4  # and for each direction, whether another 
 LEAST_BADGE, NEARNESS_RANGE = 155, 8
 # The fields of a dab of paint. Its plane is PLANE, plus 1 if its OWNER is another and 1 more if its TEAM is.
 X, Y, OWNER, TEAM, PLANE, SHADE = range(6)
+MIRRORED = (board.UP, board.DOWN, board.RIGHT, board.LEFT, board.NOWHERE)
 NOBODY = -1  # as an owner and a team, it adds 2 for every seat
 
 
@@ -55,6 +56,11 @@ class SnakesView(View[Snakes]):
         self._territory, self._first_territory = territory, features
         features += 4 * TERRITORY_PER_ACTION * (territory is not None)
         self.inputs = Inputs((PLANE_COUNT, height, width), len(actions), features)
+        order = [*range(BASIC_FEATURES), *_mirrored(BASIC_FEATURES, 1), *range(SHARED_FEATURES, self._first_hint)]
+        for width in [1, HINTS_PER_ACTION] * sight.hints + [TERRITORY_PER_ACTION] * (territory is not None):
+            order += _mirrored(len(order), width)
+        signs = [-1] + [1] * (features - 1)  # the first is how far the food is to the right
+        self.reflection = Reflection(order, signs, [list(actions).index(MIRRORED[action]) for action in actions])
 
     @abstractmethod
     def annotate(self, state: Snakes, which: Array, frame: Frame) -> None:
@@ -70,6 +76,11 @@ class SnakesView(View[Snakes]):
             write_hints(state, foresight, which, frame.features, self._first_hint + 4)
         if self._territory is not None:
             write_territory(state, self._territory, self._directions, which, frame.features, self._first_territory)
+
+
+def _mirrored(first: int, width: int) -> list[int]:
+    """The places of `width` features for each of the four directions, with left and right swapped."""
+    return [first + direction * width + index for direction in MIRRORED[:4] for index in range(width)]
 
 
 @rule

@@ -13,6 +13,7 @@ from gridarena.cluster.group import PeerLostError
 from gridarena.errors import InputError
 from gridarena.models.gpu_check import require_gpus
 from gridarena.models.network import Weights, seats_of
+from gridarena.models.symmetry import Symmetry
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
@@ -43,7 +44,10 @@ class Learner(Worker):
         if config.cluster.gpus:
             require_gpus(1)  # on a cluster, only now is its node known
         super().__init__(brief, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
-        self._optimizers = [Optimizer(network) for network in self.networks]
+        self._optimizers = [
+            Optimizer(network, config.algo.optimizer == "muon", Symmetry.of(network, self.task.reflection))
+            for network in self.networks
+        ]
         node, host = "", "127.0.0.1"
         if ray.is_initialized():
             node, host = ray.get_runtime_context().get_node_id(), ray.util.get_node_ip_address()
