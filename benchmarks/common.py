@@ -20,8 +20,14 @@ from gridarena.training.hooks import Hooks
 WARM_UP_ITERATIONS = 2
 
 
+def plain(overrides):
+    """Unless they name another game or recipe, Battlesnake is trained by a PPO that the peers have too."""
+    is_open = not any(each.startswith(("env=", "experiment=")) for each in overrides)
+    return ["experiment=battlesnake_plain"] * is_open + list(overrides)
+
+
 def task_for(*overrides):
-    return checked_task(TrainConfig.of_command(composed("train", overrides)))
+    return checked_task(TrainConfig.of_command(composed("train", plain(overrides))))
 
 
 class LoneLearner:
@@ -75,7 +81,8 @@ def metrics_of(run):
 def train(run, seconds, *overrides):
     """Steps a second by the wall clock, so logging counts too, and peak memory."""
     quiet = ["evaluation.games=0", "evaluation.every_seconds=null", "wandb.video_every_seconds=null"]
-    _, readings = watch("-m", "gridarena", "train", f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *overrides)
+    settings = f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *plain(overrides)
+    _, readings = watch("-m", "gridarena", "train", *settings)
     if len(lines := metrics_of(run)) <= WARM_UP_ITERATIONS:  # on a slow machine, the warm-up took all the time
         shutil.rmtree(run)
         return train(run, 2 * seconds, *overrides)

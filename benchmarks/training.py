@@ -1,4 +1,4 @@
-"""End-to-end agent steps a second on the default game, network and PPO settings, each in a process of its own."""
+"""End-to-end agent steps a second with the default game and network and plain PPO, each in a process of its own."""
 
 import json
 import tempfile

@@ -23,7 +23,7 @@ from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
-from tests.support import ROOT, assert_same, metrics_of, results_of
+from tests.support import ROOT, TINY, assert_same, config, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
 PLAYTHROUGHS = json.loads((STORED / "playthroughs.json").read_text())
@@ -140,3 +140,18 @@ def test_a_run_keeps_the_central_critic_that_it_began_with(tmp_path):
     (after,) = gridarena.load_policy(run).weights
     assert after.keys() == before.keys()
     assert 0 < np.abs(after["critic.0.weight"] - before["critic.0.weight"]).max() < 0.05
+
+
+def test_a_run_keeps_battlesnakes_former_defaults_whenever_its_command_is_given_again(tmp_path):
+    def settings_after(*overrides):
+        command.run(config("train", *TINY, f"run_dir={tmp_path}", *overrides))
+        settings = yaml.safe_load((tmp_path / "config.yaml").read_text())
+        return [settings[name] for name in ("env", "opponents", "replay")], settings["algo"]["optimizer"]
+
+    first = settings_after("experiment=battlesnake_plain", "stop.steps=500")
+    for steps in (1500, 2500):
+        with pytest.warns(UserWarning, match="battlesnake_plain"):
+            assert settings_after(f"stop.steps={steps}") == first
+    assert metrics_of(tmp_path)[-1]["agent_steps"] >= 2500
+    with pytest.raises(gridarena.InputError, match=r"env\.kill_reward: got 0\.7"):
+        settings_after("env.kill_reward=0.7")

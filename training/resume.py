@@ -4,9 +4,12 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from omegaconf import OmegaConf
+
+from gridarena.config_files import CONFIGS
 from gridarena.envs.registry import make_source
 from gridarena.errors import InputError, InputWarning
-from gridarena.keys import flatten
+from gridarena.keys import changed, flatten
 from gridarena.training.collect.failure_pool import without_games
 from gridarena.training.config import TrainConfig
 from gridarena.training.task import Task
@@ -65,8 +68,36 @@ def fitted(checkpoint: dict[str, Any], config: TrainConfig) -> dict[str, Any]:
     return checkpoint | {"algorithm": checkpoint["algorithm"] | {"collectors": collectors}}
 
 
-def with_critic_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
+def as_begun(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
     """So that the command of a run or a sweep of format 1 goes on with it."""
+    return _with_critic_of(stored, _with_defaults_of(stored, config))
+
+
+def _with_defaults_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
+    """One that is built on Battlesnake's former defaults keeps its own values wherever it is given today's."""
+    if config.env.get("name") != "battlesnake":
+        return config
+    former = _by_key(_file("experiment/battlesnake_plain") | {"opponents": _file("opponents/blunderers")})
+    today = _by_key(_file("tuning/battlesnake"))
+    before, now = former | _by_key(stored), _by_key(config.plain())
+    kept = {key: before[key] for key, value in today.items() if now.get(key) == value != before.get(key, value)}
+    if not any(is_fixed(key) and kept[key] == former[key] for key in kept.keys() & former):
+        return config
+    warnings.warn(
+        "it began with the defaults that are now experiment=battlesnake_plain, and keeps them", InputWarning, 1
+    )
+    return TrainConfig.parse(changed(config.plain(), kept))
+
+
+def _file(name: str) -> Any:
+    return OmegaConf.to_container(OmegaConf.load(CONFIGS / f"{name}.yaml"))
+
+
+def _by_key(config: Mapping[str, Any]) -> dict[str, Any]:
+    return flatten(config, is_leaf=lambda value: "at_most" in value)
+
+
+def _with_critic_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
     if (stored["algo"]["critic"], config.algo.critic) != ("teammates", "central"):
         return config
     warnings.warn("algo.critic: it began with the critic that is now called teammates, and keeps it", InputWarning, 1)
@@ -80,10 +111,12 @@ def changes_to_learning(stored: Mapping[str, Any], config: TrainConfig) -> list[
 
 
 def read_as_before(task: Task, stored: Mapping[str, Any]) -> Task:
-    """A user's env keeps the layout and the roles that its run has, unless they are given; and a critic its kind."""
-    task = task.with_config(with_critic_of(stored, task.config))
-    kept = {key: stored["env"][key] for key in ("_layout_", "_roles_") if key in stored["env"].keys() - task.config.env}
-    return Task(task.config.model_copy(update={"env": task.config.env | kept})) if kept else task
+    """A user's env keeps the layout and the roles that its run has, unless they are given."""
+    config = as_begun(stored, task.config)
+    env = config.env | {
+        key: stored["env"][key] for key in stored["env"].keys() & {"_layout_", "_roles_"} - {*config.env}
+    }
+    return task.with_config(config) if env == task.config.env else Task(config.model_copy(update={"env": env}))
 
 
 def up_to_date(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 # @package _global_
 # For one large GPU: a CNN on the bare board, with nothing computed ahead. No scripted player is trained against.
 defaults:
+  - battlesnake_plain
   - override /model: cnn
+  - _self_
 
 env:
   view_radius: 5

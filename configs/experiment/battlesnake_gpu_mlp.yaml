@@ -1,5 +1,7 @@
 # @package _global_
 # The default game and network, with enough games to keep one large GPU busy.
+defaults: [battlesnake_plain, _self_]
+
 opponents:
   freeze_every_steps: 12_000_000
 algo:

@@ -1,5 +1,7 @@
 # @package _global_
 # Real PettingZoo envs inside SuperSuit's frame stack. Heads are hidden, so only the stack shows them.
+defaults: [battlesnake_plain, _self_]
+
 runner: pettingzoo
 frame_stack: 2
 env:

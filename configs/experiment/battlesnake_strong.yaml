@@ -1,5 +1,7 @@
 # @package _global_
 # Self-play, with features that say how the board is divided. No scripted player is trained against.
+defaults: [battlesnake_plain, _self_]
+
 env:
   view_radius: 3
   territory: true

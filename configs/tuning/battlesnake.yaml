@@ -1,25 +1,34 @@
 # @package _global_
-env: # staying alive is what wins; larger rewards for food and kills teach the snakes to take risks for them
-  food_reward: 0.003
-  kill_reward: 0.0
-  teammate_death_reward: -0.2
-  win_reward: 0.05
-# Copies of one policy learn to give way to each other, and then run into anyone who does not. So most games
-# are against recent copies that blunder.
-opponents:
-  self_play: 0.15
+env:
+  food_reward: -0.06 # length wins nothing here, and takes up room
+  approach_reward: 0.0
+  low_health_reward: -0.02
+  kill_reward: 0.5
+  teammate_death_reward: -0.3
+  win_reward: 0.5
+opponents: # copies that blunder teach it not to count on a rival's good sense
+  self_play: 0.7
   past_policies: 2
-  blunders: 0.8
+  blunders: 0.5
 model:
   hidden: [128, 128]
 algo:
+  optimizer: muon
+  symmetric: true
   games: 512
   rollout: 16
   epochs: 1 # new games are cheaper than a second pass over the old
+  minibatch: 3072
   gamma: 0.98
   gae_lambda: 0.9
-  lr: 1.5e-3
+  lr: 3.0e-3
   lr_final: {at_most: 2.0e-5}
-  entropy: 0.01
-  entropy_final: {at_most: 0.002}
+  entropy: 0.005
+  entropy_final: {at_most: 0.0005}
   anneal_steps: 15_000_000
+replay:
+  fraction: 0.25
+  snapshot_every: 4
+  min_distance: 4
+  max_distance: 20
+  max_steps: 32

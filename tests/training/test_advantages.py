@@ -82,7 +82,7 @@ def plain_advantages(rows):
 def test_advantages_match_a_plain_reference(runner, game):
     task = make_task(
         *(*game, f"runner={runner}", f"algo.games={GAMES}", f"algo.rollout={ROLLOUT}", "algo.precision=float32"),
-        *(f"algo.gamma={GAMMA}", f"algo.gae_lambda={LAMBDA}", f"algo.reward_scale={SCALE}"),
+        *(f"algo.gamma={GAMMA}", f"algo.gae_lambda={LAMBDA}", f"algo.reward_scale={SCALE}", "replay.fraction=0"),
     )
     collector, turns, rollouts = make_collector(task), [], []
     simulator, steps, advance = collector.simulator, collector.trajectory.steps, collector.simulator.advance

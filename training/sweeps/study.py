@@ -11,7 +11,7 @@ from gridarena.files import read_files, write_atomically, write_files
 from gridarena.keys import changed
 from gridarena.models.places import SWEEP_FILE
 from gridarena.training.config import TrainConfig
-from gridarena.training.resume import with_critic_of
+from gridarena.training.resume import as_begun
 from gridarena.training.runs.folder import RunFolder, write_config_file
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.runs.progress import Progress
@@ -168,7 +168,7 @@ class Study:
 
     def _open(self) -> Record:
         record = Record.open(self.folder, {**self.config.plain(), "sweep": self.sweep.plain()})
-        self.config = with_critic_of(record.config, self.config)
+        self.config = as_begun(record.config, self.config)
         record.require_same({**self.config.plain(), "sweep": self.sweep.plain()}, self.folder)
         return record
 

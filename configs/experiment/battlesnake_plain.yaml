@@ -1,0 +1,26 @@
+# @package _global_
+# Battlesnake by PPO as other libraries have it, with Adam, no symmetry and no failure replay. Speeds and methods are
+# compared on this. A run that has these values from format 1's defaults keeps them when it is resumed.
+defaults:
+  - override /opponents: blunderers
+
+env:
+  food_reward: 0.003
+  approach_reward: null
+  low_health_reward: 0.0
+  kill_reward: 0.0
+  teammate_death_reward: -0.2
+  win_reward: 0.05
+algo:
+  optimizer: adam
+  symmetric: false
+  minibatch: 1024
+  lr: 1.5e-3
+  entropy: 0.01
+  entropy_final: {at_most: 0.002}
+replay:
+  fraction: 0.0
+  snapshot_every: 2
+  min_distance: 2
+  max_distance: 8
+  max_steps: 14
