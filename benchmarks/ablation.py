@@ -10,10 +10,13 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from benchmarks.common import metrics_of
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.statistics.figures import summarize
 from gridarena.evaluation.statistics.intervals import mean_interval
 from gridarena.evaluation.tournament.matches import play, schedule
+from gridarena.models.places import EVALUATION_FILE
+from gridarena.training.exploit import EXPLOIT_FILE
 
 FIGURES = ("win_rate", "rank_mean", "score_mean", "return_mean", "violation_rate")
 
@@ -23,9 +26,13 @@ def by_seed(runs):
 
 
 def figures(run):
-    evaluation = json.loads((run / "evaluation.json").read_text())
+    """Those that it ended with. For a run of `gridarena exploit`, the response's."""
+    evaluation = json.loads(
+        next(path for name in (EXPLOIT_FILE, EVALUATION_FILE) if (path := run / name).exists()).read_text()
+    )
     rows = evaluation.get("against") or evaluation["players"][:1]
-    return {f"{key} ({row['name']})": row[key] for row in rows for key in FIGURES if key in row}
+    found = {f"{key} ({row['name']})": row[key] for row in rows for key in FIGURES if key in row}
+    return found | {"million agent steps": metrics_of(run)[-1]["agent_steps"] / 1e6}
 
 
 def describe(samples):

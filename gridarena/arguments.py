@@ -13,7 +13,7 @@ from gridarena.errors import InputError
 TEXT_KEYS = (
     *("run_dir", "out", "init_from", "mirror", "policy", "player", "file", "name", "host", "replay.from"),
     *("wandb.name", "wandb.group", "wandb.project", "wandb.entity", "cluster.address", "llm.url"),
-    *("looks.color", "looks.author"),
+    *("looks.color", "looks.author", "algo.teacher"),
 )
 _LISTS_OF_TEXT = (
     *("files", "runs", "against", "names", "metrics", "players"),

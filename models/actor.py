@@ -31,7 +31,7 @@ class NetworkActor:
 
         It may be given another actor's `memory`. One that `learns_in` a game also works out what training needs.
         """
-        self._simulator, self._observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
+        self._simulator, self.observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
         width, needs_state = networks[0].memory_width, networks[0].blueprint.state
         self.memory = simulator.memory("gru", (width,), np.float32) if width and memory is None else memory
         self._recorder = state_recorder(simulator, learns_in) if learns_in and needs_state else None
@@ -50,9 +50,7 @@ class NetworkActor:
         absent = ~simulator.acting if "teammates" in self.outputs else None
         self._inference.run(seats & (noise >= self._blunders) if skips_blunders else seats, absent, moving)
         chances = self.outputs["probabilities"]
-        choose(
-            seats, noise, simulator.parts, chances, self._observer, self._sample, self._blunders, self.actions, moves
-        )
+        choose(seats, noise, simulator.parts, chances, self.observer, self._sample, self._blunders, self.actions, moves)
 
 
 def choose(

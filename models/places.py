@@ -17,6 +17,8 @@ CHECKPOINT_FORMAT = 2
 MEMORY = "_gru_"  # in a `model` section, the one key beside `_target_` that is not the encoder's
 CHAMPION = "champion"
 CHAMPIONS = Path(gridarena.__file__).parent / "champions"
+# Another is stronger in their game, so these play only by name.
+OUTDONE = {"battlesnake_bare", "ffa_snake", "solo_15x20"}
 
 StrPath = str | os.PathLike[str]
 
@@ -44,15 +46,13 @@ def champion_names() -> list[str]:
 
 
 def champion_of(source: Source) -> str | None:
-    """The name of the shipped policy for this game; of several, the one whose options are most like the game's.
-
-    A recipe that improves on another extends its name, so among equals the last name wins.
-    """
-    envs = {name: json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())["env"] for name in champion_names()}
+    """The name of the best shipped policy for this game; of several, the one whose options are most like the game's."""
+    names = [name for name in champion_names() if name not in OUTDONE]
+    envs = {name: json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())["env"] for name in names}
     ours = source.config()
     likeness = {
         name: sum(ours.get(key) == value for key, value in env.items())
         for name, env in envs.items()
         if env["name"] == ours.get("name")
     }
-    return f"{CHAMPION}:{max(reversed(likeness), key=likeness.__getitem__)}" if likeness else None
+    return f"{CHAMPION}:{max(likeness, key=likeness.__getitem__)}" if likeness else None

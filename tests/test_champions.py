@@ -18,6 +18,8 @@ THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
     ("arguments", "figure", "least"),
     [
         (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.85),
+        (["players=[champion:battlesnake_bare,flood_fill]", "games=200"], "win_rate", 0.7),
+        (["env=ffa_snake", "players=[champion,flood_fill]", "games=400"], "win_rate", 0.58),
         (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
         (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
         (["env=official_battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.8),
@@ -46,7 +48,7 @@ def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
 
 
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
-    assert len(champion_names()) == 7
+    assert len(champion_names()) == 9
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
@@ -55,7 +57,9 @@ def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 
 
-def test_solo_snakes_champion_is_the_best_for_the_board():
+def test_a_games_champion_is_the_best_for_its_board():
+    assert champion_of(make_task("env=battlesnake").source) == "champion:battlesnake"
+    assert champion_of(make_task("env=ffa_snake").source) == "champion:ffa_snake_territory"
     assert champion_of(make_task("env=solo_snake").source) == "champion:solo_15x20_bare"
     assert champion_of(make_task("env=solo_snake", "env.width=10", "env.height=10").source) == "champion:solo_10x10"
 

@@ -33,6 +33,7 @@ def checked_task(config: TrainConfig, players: dict[str, Player] | None = None) 
     _check_snapshots(task)
     task.sources()
     _check_players(task)
+    _check_teacher(task)
     if config.algo.target != PPO:
         task.algorithm().blueprint(task)
     return task
@@ -93,6 +94,26 @@ def _check_players(task: Task) -> None:
 
             for source in task.sources()[:-1]:
                 check_fit(player.policy, source, f"curriculum: {name}")
+
+
+def _check_teacher(task: Task) -> None:
+    config = task.config
+    if not (name := config.algo.teacher):
+        return
+    if not isinstance(teacher := task.players[name], Trained):
+        raise InputError(f"algo.teacher: {name} has no probabilities to imitate; name a run, a policy or a champion")
+    theirs = teacher.policy.description
+    if config.runner != "batched" or config.replay.files or {config.safety.shield, theirs.shield} != {None}:
+        raise InputError("algo.teacher: it needs a game with runner=batched, no shield and no replay.files")
+    if (actions := theirs.network.inputs.actions) != task.source.inputs.actions:
+        raise InputError(
+            f"algo.teacher: {name} has {actions} actions, and this view {task.source.inputs.actions}. "
+            f"Its view is {theirs.view}"
+        )
+    from gridarena.models.policy import check_fit
+
+    for source in task.sources()[:-1]:
+        check_fit(teacher.policy, source, f"curriculum: {name}")
 
 
 def _collectors_here(cluster: Cluster) -> int:

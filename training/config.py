@@ -79,6 +79,8 @@ class Algo(Options):
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
     optimizer: Literal["adam", "muon"] = "adam"
     symmetric: bool = False
+    teacher: Name | None = None
+    imitation: Weight = 0.5
 
     def line(self, name: str) -> tuple[float, float, int]:
         """Of "lr" or "entropy": its first value, its last, and the agent steps between them."""
@@ -317,6 +319,11 @@ class TrainConfig(Options):
         return cls.parse(
             from_format_1(config) if isinstance(provenance, Mapping) and provenance["format"] == 1 else config
         )
+
+    @property
+    def partners(self) -> list[str]:
+        """The players that take part in training: the fixed opponents, and the teacher."""
+        return [*self.opponents.players, *filter(None, [self.algo.teacher])]
 
     @property
     def targets(self) -> list[str]:

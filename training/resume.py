@@ -24,6 +24,7 @@ _FIXED = {
     "algo._target_": "its weights belong to the old method",
     "algo.policies": "its weights belong to the old networks",
     "algo.critic": "its weights belong to the old network",
+    "algo.teacher": "its games in progress hold what the old teacher remembers",
     "algo.games": "its games in progress cannot be regrouped",
     "safety.method": "its network and its games belong to the old method",
     "safety.bound": "its games in progress carry budgets from the old bound",

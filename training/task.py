@@ -1,6 +1,7 @@
 """What a run is to learn: the games that its config describes, and the policy that fits them."""
 
 import copy
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -19,6 +20,8 @@ from gridarena.safety.shielded import shielded
 from gridarena.training.config import TrainConfig
 
 if TYPE_CHECKING:
+    import torch
+
     from gridarena.models.policy import Description
     from gridarena.training.algorithms import Algorithm
 
@@ -67,10 +70,11 @@ class Task:
 
     @functools.cached_property
     def players(self) -> dict[str, Player]:
-        """The fixed opponents and the yardsticks, by name. They are read once, and then sent to the workers."""
+        """The fixed opponents, the teacher and the yardsticks, by name. They are read once, and sent to the workers."""
         players: dict[str, Player] = {}
         for key, names, source in (
             ("opponents.players", self.config.opponents.players, self.unshielded),
+            ("algo.teacher", filter(None, [self.config.algo.teacher]), self.unshielded),
             ("evaluation.opponents", self.yardsticks, self.judged_on),
         ):
             try:
@@ -78,6 +82,13 @@ class Task:
             except InputError as error:
                 raise InputError(f"{key}: {str(error).removeprefix('players: ')}") from None
         return players
+
+    def player_on(self, name: str, device: "torch.device") -> Player:
+        from gridarena.models.policy import Policy
+
+        if not isinstance(player := self.players[name], Trained):
+            return player
+        return dataclasses.replace(player, policy=Policy(player.policy.description, player.policy.weights, str(device)))
 
     def with_config(self, config: TrainConfig) -> Self:
         """The same games, for a config that differs only in how they are played."""

@@ -13,6 +13,8 @@ reward_scale: 1.0
 precision: auto # of the encoder in training: bfloat16, float32, or auto for the first where the processor has it
 optimizer: adam # or muon, for the encoder's matrices
 symmetric: false # true makes a new MLP treat left and right alike, in a view that has a mirror image
+teacher: null # a trained policy to imitate, as evaluate names it. It sees through its own view
+imitation: 0.5 # the weight of that in the loss, which falls with the learning rate
 
 # Both go in a straight line to their final value over `anneal_steps` agent steps, and stay there.
 # A final value is a number, which may lie above the first, or {at_most: x}: x, or the first if that is lower.

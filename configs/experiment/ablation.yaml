@@ -1,5 +1,5 @@
 # @package _global_
-# What the comparisons share. Their budgets are in steps, so that both arms learn from as many.
+# What the comparisons share. Each arm has one core.
 cluster:
   learners: 1
   cpus: 1

@@ -7,11 +7,8 @@ defaults:
   - _self_
 
 algo:
-  gae_lambda: 0.8
-  lr: 2.5e-3
-  lr_final: {at_most: 1.0e-4}
-  anneal_steps: 4_000_000
+  anneal_steps: 4_500_000
 stop:
-  steps: 4_000_000
+  seconds: 80
 evaluation:
   opponents: [greedy, flood_fill]

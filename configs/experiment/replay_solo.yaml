@@ -11,7 +11,7 @@ env:
 algo:
   anneal_steps: 3_500_000
 stop:
-  steps: 3_500_000
+  seconds: 60
 evaluation:
   opponents: []
   games: 500

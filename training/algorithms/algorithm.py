@@ -47,6 +47,7 @@ class Algorithm(ABC):
             self.config.critic != "independent", f"algo.critic={self.config.critic}", "it has no such critic"
         )
         self.refuse_if(task.config.safety.method == "lagrangian", "safety=lagrangian", "it has no critic of costs")
+        self.refuse_if(self.config.teacher, "algo.teacher", "only PPO imitates one")
         return {}
 
     @abstractmethod

@@ -13,6 +13,8 @@ from gridarena.training.collect.trajectory import COST, REWARD
 if TYPE_CHECKING:
     from gridarena.training.task import Task
 
+LEAST_LOG_PROBABILITY = -30  # so that a masked action adds nothing to the imitation loss
+
 
 class PPO(Algorithm):
     def blueprint(self, task: "Task") -> dict[str, Any]:
@@ -57,6 +59,10 @@ class PPO(Algorithm):
         value_loss = (errors / network.popart.deviation if network.popart else errors).square().sum()
         entropy = network.distribution.entropy(output.parameters) @ acted
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        if self.config.teacher:
+            advice = batch.at(batch.trajectory.outputs["advice"], rows)
+            terms["imitation_loss"] = -(advice * output.parameters.clamp(min=LEAST_LOG_PROBABILITY)).sum(dim=1) @ acted
+            policy_loss = policy_loss + terms["imitation_loss"] * self.config.imitation * schedule.lr / self.config.lr
         with torch.no_grad():
             terms |= {
                 "kl": (ratio - 1 - log_ratio) @ acted,

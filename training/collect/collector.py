@@ -17,6 +17,7 @@ from gridarena.training.collect.episodes import Episodes, close_turn, open_turn
 from gridarena.training.collect.failure_replay import FailureReplay, reserved_games
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.seating import Seating
+from gridarena.training.collect.teacher import Teacher
 from gridarena.training.collect.totals import Totals
 from gridarena.training.collect.trajectory import Trajectory
 from gridarena.training.tally import Tally
@@ -49,7 +50,11 @@ class Collector:
         simulator.may_share_draws = True
         self.observer = simulator.observer(config.frame_stack)
         self._actor = NetworkActor(simulator, self.observer, networks, source.teams, learns_in=source)
-        recorded = self.observer.observation, self._actor.actions, self._actor.outputs
+        self._teacher, self._outputs = None, dict(self._actor.outputs)
+        if name := config.algo.teacher:
+            self._teacher = Teacher(task.player_on(name, networks[0].device), source, simulator, self.observer)
+            self._outputs["advice"] = self._teacher.advice
+        recorded = self.observer.observation, self._actor.actions, self._outputs
         self.trajectory = Trajectory.blank(config.algo.rollout, *recorded, device)
         games, seats = simulator.acting.shape
         self._generators = device.put(np.random.default_rng(seed).integers(2**64, size=(games,), dtype=np.uint64))
@@ -97,7 +102,9 @@ class Collector:
         simulator, actor, trajectory = self.simulator, self._actor, self.trajectory
         open_turn(simulator.acting, simulator.over, self.seating.learning, self._episodes, trajectory.steps, turn)
         actor.act(trajectory.steps.observed[turn], self._moves, moving=trajectory.steps.acted[turn])
-        trajectory.record(turn, self.observer.observation, actor.actions, actor.outputs)
+        if self._teacher:
+            self._teacher.advise(trajectory.steps.acted[turn])
+        trajectory.record(turn, self.observer.observation, actor.actions, self._outputs)
 
     def _step(self, turn: int) -> None:
         simulator, replay, steps, task = self.simulator, self.failure_replay, self.trajectory.steps, self._task

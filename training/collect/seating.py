@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from gridarena.arrays import Array
 from gridarena.envs.results import Results
@@ -16,10 +15,9 @@ from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.envs.source import Source
-from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.player import Scripted
 from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
-from gridarena.models.policy import Policy
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.totals import count
 from gridarena.training.tally import Tally
@@ -59,7 +57,7 @@ class Seating:
         """Frozen copies share the learner's `memory`, since a seat has one player. Others get their own, at once."""
         self._config, self._teams, self._networks, self._memory = task.config.opponents, source.teams, networks, memory
         players = {name: Scripted(name) for name in self._config.scripted} | {
-            name: _on(networks[0].device, task.players[name]) for name in self._config.players
+            name: task.player_on(name, networks[0].device) for name in self._config.players
         }
         self._actors = {name: player.join(source, simulator) for name, player in players.items() if max(source.teams)}
         self._simulator, self._observer, put = simulator, observer, simulator.device.put
@@ -133,12 +131,6 @@ class Seating:
         numbers, marks = device.zeros(slots, np.int64), device.zeros(slots)
         scores = device.zeros((len(self.opponent), slots, 2))
         return _Table(device.put(np.array(self._teams)), self.opponent, self.learning, numbers, marks, scores)
-
-
-def _on(device: torch.device, player: Player) -> Player:
-    if not isinstance(player, Trained):
-        return player
-    return dataclasses.replace(player, policy=Policy(player.policy.description, player.policy.weights, str(device)))
 
 
 @kernel

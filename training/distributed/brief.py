@@ -12,9 +12,9 @@ class Brief(NamedTuple):
     config: TrainConfig
     hooks: Hooks
     players: dict[str, Player]
-    """The fixed opponents, whose files another node may not have."""
+    """The fixed opponents and the teacher, whose files another node may not have."""
 
     @classmethod
     def of(cls, task: Task, hooks: Hooks) -> "Brief":
-        players = {name: task.players[name] for name in task.config.opponents.players}
+        players = {name: task.players[name] for name in task.config.partners}
         return cls(task.config, hooks.for_rollouts(), players)

@@ -108,7 +108,7 @@ def opened_anywhere(
             away = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             write_files(away, ray.get(home.get.remote(config.run_dir)))
             stack.callback(send_home)  # once W&B has closed its files
-        names = config.opponents.players or config.evaluation.opponents
+        names = config.partners or config.evaluation.opponents
         players = (
             workers.answer(home.players.remote(config), config.cluster.patience_seconds) if away and names else None
         )
