@@ -20,7 +20,7 @@ algo:
   entropy: 0.003
   anneal_steps: 25_000_000
 replay:
-  pool_size: 8000
+  fraction: 0.25
 cluster:
   learners: 1
   cpus: 1

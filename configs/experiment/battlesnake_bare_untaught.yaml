@@ -19,9 +19,6 @@ algo:
   entropy: 0.015
   entropy_final: {at_most: 0.002}
   anneal_steps: 64_000_000
-replay:
-  fraction: 0.5
-  pool_size: 8000
 cluster:
   learners: 1
   cpus: 1

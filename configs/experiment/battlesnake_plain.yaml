@@ -20,6 +20,7 @@ algo:
   entropy_final: {at_most: 0.002}
 replay:
   fraction: 0.0
+  pool_size: 2000
   snapshot_every: 2
   min_distance: 2
   max_distance: 8

@@ -7,8 +7,9 @@ defaults:
   - _self_
 
 algo:
-  anneal_steps: 4_500_000
+  anneal_steps: 10_000_000
 stop:
-  seconds: 80
+  seconds: 110
 evaluation:
   opponents: [greedy, flood_fill]
+  games: 2000

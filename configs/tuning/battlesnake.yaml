@@ -27,7 +27,8 @@ algo:
   entropy_final: {at_most: 0.0005}
   anneal_steps: 15_000_000
 replay:
-  fraction: 0.25
+  fraction: 0.5
+  pool_size: 8000
   snapshot_every: 4
   min_distance: 4
   max_distance: 20
