@@ -23,7 +23,7 @@ from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
-from tests.support import ROOT, TINY, assert_same, config, metrics_of, results_of
+from tests.support import ROOT, TINY, assert_same, config, make_task, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
 PLAYTHROUGHS = json.loads((STORED / "playthroughs.json").read_text())
@@ -106,6 +106,20 @@ def test_transcripts_resume_their_tournament(tmp_path, monkeypatch):
     assert [player["deaths"] for player in found["players"]] == [player["deaths"] for player in stored["players"]]
 
 
+def test_transcripts_against_a_former_champion_resume_against_it_by_name(tmp_path, monkeypatch):
+    def deaths(champion):
+        found = results_of(tmp_path, "env=ffa_snake", f"players=[text:tests.toys.go_up,{champion}]", "games=2")
+        return [player["deaths"] for player in found["players"]]
+
+    with monkeypatch.context() as formerly:
+        formerly.setattr("gridarena.models.places.OUTDONE", {"ffa_snake_territory"})
+        first = deaths("champion")
+    with pytest.raises(gridarena.InputError, match="another tournament"):
+        deaths("champion")
+    monkeypatch.setattr("tests.toys.go_up", lambda observation: None)
+    assert deaths("champion:ffa_snake") == first
+
+
 def test_a_sweep_goes_on_from_its_mirror(tmp_path):
     mirror = shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")
     files = Mirror(str(mirror), ["sweep.json"], print).fetch(None)
@@ -146,12 +160,23 @@ def test_a_run_keeps_battlesnakes_former_defaults_whenever_its_command_is_given_
     def settings_after(*overrides):
         command.run(config("train", *TINY, f"run_dir={tmp_path}", *overrides))
         settings = yaml.safe_load((tmp_path / "config.yaml").read_text())
-        return [settings[name] for name in ("env", "opponents", "replay")], settings["algo"]["optimizer"]
+        return [settings[name] for name in ("env", "opponents", "replay", "algo")]
 
-    first = settings_after("experiment=battlesnake_plain", "stop.steps=500")
+    first = settings_after("experiment=battlesnake_plain", "algo.lr_final=1e-4", "stop.steps=500")
     for steps in (1500, 2500):
-        with pytest.warns(UserWarning, match="battlesnake_plain"):
+        with pytest.warns(UserWarning, match="battlesnake_plain.*algo.optimizer=adam"):
             assert settings_after(f"stop.steps={steps}") == first
     assert metrics_of(tmp_path)[-1]["agent_steps"] >= 2500
     with pytest.raises(gridarena.InputError, match=r"env\.kill_reward: got 0\.7"):
         settings_after("env.kill_reward=0.7")
+
+
+def test_a_run_of_today_is_not_taken_for_an_old_one(tmp_path):
+    command.run(config("train", *TINY, f"run_dir={tmp_path}", "env.kill_reward=0", "stop.steps=500"))
+    with pytest.raises(gridarena.InputError, match=r"env\.kill_reward: got 0\.5"):
+        command.run(config("train", *TINY, f"run_dir={tmp_path}", "stop.steps=1500"))
+
+
+@pytest.mark.parametrize("distances", [["replay.max_distance=3"], ["replay.min_distance=6", "replay.max_distance=7"]])
+def test_replay_distances_that_fitted_the_former_defaults_still_fit(distances):
+    assert make_task("replay.fraction=0.25", *distances).config.replay.snapshot_every == 2

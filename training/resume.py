@@ -76,16 +76,18 @@ def as_begun(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
 
 def _with_defaults_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:
     """One that is built on Battlesnake's former defaults keeps its own values wherever it is given today's."""
-    if config.env.get("name") != "battlesnake":
+    if config.env.get("name") != "battlesnake" or stored["algo"].get("symmetric"):
         return config
     former = _by_key(_file("experiment/battlesnake_plain") | {"opponents": _file("opponents/blunderers")})
-    today = _by_key(_file("tuning/battlesnake"))
     before, now = former | _by_key(stored), _by_key(config.plain())
-    kept = {key: before[key] for key, value in today.items() if now.get(key) == value != before.get(key, value)}
+    today = _by_key(_file("tuning/battlesnake"))
+    given = [key for key, value in today.items() if _number(now.get(key)) == _number(value)]
+    kept = {key: before[key] for key in given if before.get(key, now[key]) != now[key]}
     if not any(is_fixed(key) and kept[key] == former[key] for key in kept.keys() & former):
         return config
+    values = " ".join(f"{key}={_number(value)}" for key, value in kept.items())
     warnings.warn(
-        "it began with the defaults that are now experiment=battlesnake_plain, and keeps them", InputWarning, 1
+        f"it began with the defaults that are now experiment=battlesnake_plain, and keeps {values}", InputWarning, 1
     )
     return TrainConfig.parse(changed(config.plain(), kept))
 
@@ -96,6 +98,10 @@ def _file(name: str) -> Any:
 
 def _by_key(config: Mapping[str, Any]) -> dict[str, Any]:
     return flatten(config, is_leaf=lambda value: "at_most" in value)
+
+
+def _number(value: Any) -> Any:
+    return value["at_most"] if isinstance(value, dict) else value
 
 
 def _with_critic_of(stored: Mapping[str, Any], config: TrainConfig) -> TrainConfig:

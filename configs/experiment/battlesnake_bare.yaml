@@ -21,6 +21,8 @@ algo:
   anneal_steps: 25_000_000
 replay:
   fraction: 0.25
+  snapshot_every: 4
+  min_distance: 4
 cluster:
   learners: 1
   cpus: 1

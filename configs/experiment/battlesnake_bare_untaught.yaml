@@ -19,6 +19,9 @@ algo:
   entropy: 0.015
   entropy_final: {at_most: 0.002}
   anneal_steps: 64_000_000
+replay:
+  snapshot_every: 4
+  min_distance: 4
 cluster:
   learners: 1
   cpus: 1

@@ -21,7 +21,5 @@ algo:
 replay:
   fraction: 0.0
   pool_size: 2000
-  snapshot_every: 2
-  min_distance: 2
   max_distance: 8
   max_steps: 14

@@ -9,7 +9,7 @@ defaults:
 algo:
   anneal_steps: 10_000_000
 stop:
-  seconds: 110
+  steps: 10_000_000
 evaluation:
   opponents: [greedy, flood_fill]
   games: 2000

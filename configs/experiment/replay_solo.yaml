@@ -11,7 +11,7 @@ env:
 algo:
   anneal_steps: 3_500_000
 stop:
-  seconds: 60
+  steps: 3_500_000
 evaluation:
   opponents: []
   games: 500

@@ -29,7 +29,5 @@ algo:
 replay:
   fraction: 0.5
   pool_size: 8000
-  snapshot_every: 4
-  min_distance: 4
   max_distance: 20
   max_steps: 32

@@ -151,7 +151,8 @@ def _describe(
     for index, group in enumerate((OWN, OPPONENTS, TEAMMATES)):
         lead = _lead(wave.cells, group, action)
         out[6 + index] = lead / (abs(lead) + 3)
-    any_food, health = wave.food_distance[ROOM + action], movement.starves_at - s.hunger[g, seat]
+    any_food = wave.food_distance[ROOM + action]
+    health = movement.starves_at - s.hunger[g, seat] if movement.starves_at else board.FULL_HEALTH
     out[9] = min(1, 2 * any_food / health) if any_food else 1
 
 

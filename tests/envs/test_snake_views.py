@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gridarena
 from gridarena.envs import BattleSnake
 from tests.support import allowed_actions, draw
 
@@ -157,6 +158,13 @@ def test_territory_counts_the_cells_that_a_snake_reaches_first():
     # Going right it has three columns; going down two, and the lower cells of the third.
     np.testing.assert_allclose(right, [1, 9 / 10, 1, 0, 9 / 33, 9 / 33, 1 / 7, -1 / 7, 0, 2 / 100], atol=1e-6)
     np.testing.assert_allclose(down, [1, 8 / 9, 4 / 6, 0, 8 / 32, 10 / 34, -1 / 7, 1 / 7, 0, 6 / 100], atol=1e-6)
+
+
+def test_where_nobody_starves_the_distance_to_food_is_set_against_full_health():
+    env = gridarena.parallel_env("ffa_snake", num_players=2, view="planes", territory=True)
+    position = {"snakes": [{"body": [[0, 0]]}, {"body": [[9, 9]]}], "food": [[3, 0]]}
+    infos = env.reset(options={"position": position})[1]
+    assert infos[env.agents[0]]["features"][-1] == pytest.approx(2 * 3 / 100)
 
 
 def plain_territory(position, size, seat, step):

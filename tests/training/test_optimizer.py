@@ -40,6 +40,22 @@ def test_muon_moves_the_encoders_matrices_as_torchs_does_and_adam_the_rest(hidde
         assert (mine - other).norm() < 0.03 * (other - first).norm()  # torch's rounds to bfloat16
 
 
+def test_adam_takes_over_from_muon_with_steps_of_the_usual_size():
+    torch.manual_seed(0)
+    network, moments = Network(make_task().description.network), {}
+    for muon, size in ((True, 1.0), (False, 1e-3)):
+        optimizer, before = Optimizer(network, muon), copy.deepcopy(network)
+        optimizer.load_moments(moments)
+        for parameter in network.parameters():
+            parameter.grad.normal_(std=size)
+        optimizer.step(1, lr=0.01, most_norm=1e9, all_reduce=lambda tensor: tensor)
+        moments = optimizer.moments()
+    assert (
+        max((new - old).abs().max() for new, old in zip(network.parameters(), before.parameters(), strict=True))
+        < 0.0101
+    )
+
+
 def mirrored(position, width):
     def flipped(cells):
         return [[width - 1 - x, y] for x, y in cells]

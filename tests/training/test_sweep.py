@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import signal
 import sys
 
@@ -10,6 +11,7 @@ import yaml
 
 import gridarena
 from gridarena import InputError
+from gridarena.models.places import CHAMPIONS
 from gridarena.training.command import train
 from gridarena.training.runs.progress import Progress
 from gridarena.training.sweeps.population import successions
@@ -187,3 +189,15 @@ def test_a_bad_sweep_is_refused_before_anything_is_made(tmp_path, overrides, mes
     with pytest.raises(InputError, match=message):
         train(config("train", *HUNT, "sweep=learning_rate", f"run_dir={tmp_path}/run", *overrides))
     assert not list(tmp_path.iterdir())
+
+
+def test_trials_find_players_by_paths_from_the_commands_folder(commands):
+    shutil.copytree(CHAMPIONS / "battlesnake", commands.folder / "old")
+    (commands.folder / "mine/sweep").mkdir(parents=True)
+    (commands.folder / "mine/sweep/one.yaml").write_text("space: {seed: [1]}\nreports: 1\n")
+    players = ("algo.teacher=./old", "env.three_actions=true", "opponents=fixed", "opponents.players=[./old]")
+    judging = ("evaluation.opponents=[random]", "evaluation.interim_games=4")
+    commands.run(
+        "train", "--config-dir", "mine", *TINY, "sweep=one", *players, *judging, "stop.steps=500", "run_dir=run"
+    )
+    assert [row["status"] for row in read_csv(commands.folder / "run/trials.csv")] == ["finished"]

@@ -73,11 +73,13 @@ class Optimizer:
         }
 
     def load_moments(self, moments: Mapping[str, Mapping[str, Array]]) -> None:
-        """After the weights that they belong to. A parameter that has none starts anew."""
+        """After the weights that they belong to. A parameter that has none, or Muon's under Adam, starts anew."""
         self._buffer.zero_()
         for name, state in self._state.items():
             for key, value in state.items():
                 value.copy_(torch.tensor(moments[name][key] if name in moments else 0))
+        for _, _, steps, mean, _ in self._for_adam:
+            mean.mul_(steps > 0)
         self._is_tied = self._symmetry is not None and self._symmetry.holds()
 
 

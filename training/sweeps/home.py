@@ -109,9 +109,7 @@ def opened_anywhere(
             write_files(away, ray.get(home.get.remote(config.run_dir)))
             stack.callback(send_home)  # once W&B has closed its files
         names = config.partners or config.evaluation.opponents
-        players = (
-            workers.answer(home.players.remote(config), config.cluster.patience_seconds) if away and names else None
-        )
+        players = workers.answer(home.players.remote(config), config.cluster.patience_seconds) if names else None
         task, hooks = checked_task(config, players), Hooks.of(config.hooks, callbacks)
         trainer = stack.enter_context(opened(task, hooks, progress, contextlib.nullcontext(), away, begin))
         trainer.after_saving = send_home

@@ -31,14 +31,14 @@ class Exchange(NamedTuple):
 
 
 class Journal:
-    def __init__(self, path: Path, tournament: str) -> None:
-        """`tournament` is a digest of all that decides the games."""
+    def __init__(self, path: Path, tournament: str, alias: str) -> None:
+        """`tournament` is a digest of all that decides the games, and `alias` another that the file may have."""
         self._path, self._lock = path, threading.Lock()
         self._by_game: dict[int, list[Exchange]] = collections.defaultdict(list)
         self._counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         heading = {"format": JOURNAL_FORMAT, "tournament": tournament}
         found, exchanges = _read(path) if path.exists() else (heading, [])
-        if found != heading:
+        if found not in (heading, heading | {"tournament": alias}):
             if any(each.kind in WHOLE for each in exchanges):
                 raise InputError(
                     f"out: {path} holds the transcripts of another tournament. Give the same players, game, seed, "
