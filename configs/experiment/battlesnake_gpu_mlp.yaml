@@ -1,5 +1,5 @@
 # @package _global_
-# The default game and network, with enough games to keep one large GPU busy.
+# battlesnake_plain, with enough games to keep one large GPU busy.
 defaults: [battlesnake_plain, _self_]
 
 opponents:

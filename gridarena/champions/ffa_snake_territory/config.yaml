@@ -52,6 +52,8 @@ algo:
   precision: auto
   optimizer: muon
   symmetric: true
+  teacher: null
+  imitation: 0.5
 opponents:
   self_play: 0.85
   scripted: []
