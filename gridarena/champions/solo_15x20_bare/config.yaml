@@ -16,7 +16,7 @@ env:
   hunger_per_cell: 4
   step_reward: -0.01
   food_reward: 10.0
-  crash_reward: -800.0
+  crash_reward: -2500.0
   win_reward: 100.0
   view: egocentric
   view_radius: 4
@@ -38,23 +38,27 @@ algo:
   games: 512
   rollout: 32
   epochs: 1
-  minibatch: 1024
+  minibatch: 3072
   gamma: 0.999
   gae_lambda: 0.95
   clip: 0.2
   value_coeff: 0.5
   grad_clip: 0.5
-  reward_scale: 0.015
+  reward_scale: 0.008
   lr: 0.002
   lr_final: 2.0e-05
   entropy: 0.01
   entropy_final: 0.0003
-  anneal_steps: 60000000
+  anneal_steps: 75000000
   entropy_anneal_steps: null
   policies: shared
   critic: independent
   team_credit: 0.0
   precision: auto
+  optimizer: muon
+  symmetric: false
+  teacher: null
+  imitation: 0.5
 opponents:
   self_play: 1.0
   scripted: []
@@ -63,14 +67,14 @@ opponents:
   freeze_every_steps: 200000
   blunders: 0.0
 replay:
-  fraction: 0.25
+  fraction: 0.35
   snapshot_every: 10
   min_distance: 10
-  max_distance: 80
-  max_steps: 130
-  pool_size: 2000
-  retire_survived: 24
-  retire_lost: 24
+  max_distance: 120
+  max_steps: 170
+  pool_size: 500
+  retire_survived: 300
+  retire_lost: 50
   files: []
   from: null
 safety:
@@ -87,7 +91,7 @@ cluster:
   overlap: false
 stop:
   seconds: null
-  steps: 60000000
+  steps: 75000000
   default_seconds: 180.0
 checkpoint:
   every_seconds: 60.0
@@ -125,13 +129,17 @@ curriculum:
   env:
     width: 14
     height: 11
+    crash_reward: -800.0
+- until_steps: 35000000
+  env:
+    crash_reward: -800.0
 mirror: null
 hooks: []
 tensorboard: false
 objective: eval/strength
 provenance:
   format: 2
-  commit: 9fb9a4c697e09bb6534af209bbcadebb21268199-dirty
+  commit: null
   versions:
     python: 3.11.7
     gridarena: 0.1.0
