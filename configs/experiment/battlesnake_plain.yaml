@@ -18,6 +18,7 @@ algo:
   lr: 1.5e-3
   entropy: 0.01
   entropy_final: {at_most: 0.002}
+  anneal_steps: 15_000_000
 replay:
   fraction: 0.0
   pool_size: 2000

@@ -7,9 +7,9 @@ env:
   teammate_death_reward: -0.3
   win_reward: 0.5
 opponents: # copies that blunder teach it not to count on a rival's good sense
-  self_play: 0.7
+  self_play: 0.35
   past_policies: 2
-  blunders: 0.5
+  blunders: 0.8
 model:
   hidden: [128, 128]
 algo:
@@ -25,7 +25,7 @@ algo:
   lr_final: {at_most: 2.0e-5}
   entropy: 0.005
   entropy_final: {at_most: 0.0005}
-  anneal_steps: 15_000_000
+  anneal_steps: 20_000_000
 replay:
   fraction: 0.5
   pool_size: 8000
