@@ -1,4 +1,4 @@
-# Copies that are not symmetric agree on who gives way, and then run into anyone else. These cure that.
+# Copies of one policy learn to give way to each other, and then run into anyone who does not. These cure that.
 self_play: 0.15
 scripted: []
 past_policies: 2
