@@ -34,10 +34,12 @@ class LoneLearner:
     """A Learner and its league in this process, with no Ray."""
 
     def __init__(self, *overrides):
+        from gridarena.training.beginning import initial_weights
         from gridarena.training.distributed.learner import Learner
 
         config = (task := task_for("cluster.learners=1", *overrides)).config
         self.learner = Learner(Brief.of(task, Hooks.of(config.hooks)))
+        self.learner.load_learnt(initial_weights(task), None)
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
         self._league, self._steps = League(config.opponents), 0
 
