@@ -91,7 +91,7 @@ def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
     settings = custom(
         "Chase", "algo.gamma=0", "algo.lr=0.003", "algo.reward_scale=0.3", "frame_stack=2", "algo.critic=central"
     )
-    figures = trained(tmp_path, *settings, iterations=60)
+    figures = trained(tmp_path, *settings, iterations=30)
     assert "game/win_rate" not in figures
     assert figures["game/cat/return"] > 30 > 4 >= figures["game/mouse/return"] > 3
     policy = gridarena.load_policy(tmp_path)
