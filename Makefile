@@ -1,19 +1,17 @@
 PYTHON ?= python3
 VENV := .venv
-EXTRAS := dev
 CONSTRAINTS := constraints.txt
 BIN := $(VENV)/bin
-INSTALLED := $(VENV)/.installed
+INSTALLED := $(VENV)/.installed-dev
 
-.PHONY: install install-gpu train test test-services test-floors lint bench lock
+.PHONY: install install-gpu train test test-services test-floors lint bench lock check-lock
 
 install: $(INSTALLED)
 
-# The GPU's dependencies are part of `install`, since the tests compile every kernel for one. This tries them out.
-install-gpu: $(INSTALLED)
+install-gpu: $(VENV)/.installed-gpu
 	$(BIN)/python train.py cluster.gpus=1 stop.steps=1 evaluation.games=0 wandb.mode=disabled run_dir=$$(mktemp -d)
 
-train: $(INSTALLED)
+train: $(VENV)/.installed
 	$(BIN)/python train.py $(ARGS)
 
 test: $(INSTALLED)
@@ -22,7 +20,7 @@ test: $(INSTALLED)
 # Against Slurm, which has to be installed, and Ray's job server and autoscaler. These would slow down every start of
 # Ray, so they get an environment of their own.
 test-services:
-	$(MAKE) install VENV=.tools/services EXTRAS=dev,services
+	$(MAKE) VENV=.tools/services .tools/services/.installed-dev .tools/services/.installed-services
 	.tools/services/bin/python -m pytest tests/services $(ARGS)
 
 # With the lowest version of each dependency that pyproject.toml allows.
@@ -39,14 +37,23 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Records the versions in .venv. A local suffix such as +cpu is dropped, so that any build of torch fits.
-lock:
-	{ echo "# The tested versions. Written by 'make lock'."; \
-	  $(BIN)/python -m pip list --format=freeze --exclude gridarena --exclude pip | sed 's/+.*//'; } > constraints.txt
+# Resolves the dependencies for every platform at once. Pins stay where they can; ARGS=--upgrade moves them.
+lock: $(INSTALLED)
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	  --no-python-downloads --no-header --no-annotate --quiet --output-file $(CONSTRAINTS) $(ARGS)
 
-$(INSTALLED): pyproject.toml $(CONSTRAINTS)
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gridarena needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv $(VENV)
-	@echo "Installing into $(VENV). The first time, that takes some minutes."
-	$(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS) --editable '.[$(EXTRAS)]'
+check-lock: $(INSTALLED)
+	PATH="$(BIN):$$PATH" .ci/check-lock $(CONSTRAINTS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "gridarena needs Python 3.11 to 3.14: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --constraint $(CONSTRAINTS) --editable .
 	touch $@
+
+# With one of the extras.
+$(VENV)/.installed-%: pyproject.toml $(CONSTRAINTS) | $(BIN)/pip
+	$(BIN)/python -m pip install --constraint $(CONSTRAINTS) --editable '.[$*]'
+	touch $(VENV)/.installed $@

@@ -1,7 +1,10 @@
 """What can be checked of deploy/ without Docker or Kubernetes."""
 
+import re
+import subprocess
 import tomllib
 
+import pytest
 import yaml
 
 from gridarena.training.config import TrainConfig
@@ -23,3 +26,18 @@ def test_an_image_gets_the_package_and_nothing_else():
     folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values()
     allowed = {line[1:] for line in rest if line[0] == "!"}
     assert (first, allowed) == ("*", {*folders, "pyproject.toml", "constraints.txt", "README.md", "LICENSE"})
+
+
+@pytest.mark.parametrize("image", ["Dockerfile", "Dockerfile.serve"])
+def test_an_image_has_a_compiler_before_it_installs(image):
+    assert re.search(r"apt-get install .* gcc libc6-dev.*pip install", (ROOT / "deploy" / image).read_text(), re.DOTALL)
+
+
+def test_the_training_image_has_the_gpu_extra():
+    assert "'/src[gpu]'" in (ROOT / "deploy/Dockerfile").read_text()
+
+
+@pytest.mark.parametrize(("target", "installed"), [("train", "."), ("test", "'.[dev]'"), ("install-gpu", "'.[gpu]'")])
+def test_make_installs_only_what_its_target_needs_and_shows_it(tmp_path, target, installed):
+    plan = subprocess.run(["make", "-n", target, f"VENV={tmp_path}"], cwd=ROOT, capture_output=True, text=True).stdout
+    assert re.findall(r"pip install (.*)", plan) == [f"--constraint constraints.txt --editable {installed}"]
