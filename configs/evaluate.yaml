@@ -20,10 +20,10 @@ keep_games: [] # and these, by their number in games.csv
 
 llm:
   url: null # of an OpenAI-compatible API, such as http://localhost:8000/v1; null takes $OPENAI_BASE_URL
-  key_env: OPENAI_API_KEY # the variable that holds the key
+  key_env: null # the variable with the key for that URL; null sends $OPENAI_API_KEY, but only to its own service
   temperature: 0.7
   max_tokens: 1024 # of a reply
-  token_budget: null # for each player, prompts included
+  token_budget: auto # for each player, prompts included; null is none. auto is 1000000, or none on localhost with no key
   extra: {} # more fields for the request; a null removes one
   concurrency: 8
   timeout_seconds: 120

@@ -9,11 +9,13 @@ import pytest
 
 import gridarena
 from gridarena import InputError
+from gridarena.evaluation.config import EvaluateConfig
+from gridarena.evaluation.players.roster import seat_players
 from tests.servers import json_server
-from tests.support import results_of
+from tests.support import config, results_of
 
 GAME = ("env=ffa_snake", "env.num_players=2", "env.preset=small", "games=6", "replays=6", "llm.backoff_seconds=0.001")
-KEY = "sk-a-secret-of-this-test"
+KEY, NAMED_KEY = "sk-a-secret-of-this-test", "llm.key_env=OPENAI_API_KEY"
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +77,7 @@ def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
         ]
         return troubles[count - 1] if count <= len(troubles) else steady(request)
 
-    found, replies = play(tmp_path, troubled, "llm.timeout_seconds=1", "llm.max_tokens=50")
+    found, replies = play(tmp_path, troubled, "llm.timeout_seconds=1", "llm.max_tokens=50", NAMED_KEY)
     assert found == calm | {"llm": found["llm"]}
     moves = calm_replies["valid_moves"]
     assert moves > 6
@@ -138,6 +140,89 @@ def test_a_reasoning_model_plays_with_the_defaults(tmp_path, capsys):
     assert "llm:model refused llm.temperature" in capsys.readouterr().err
 
 
+def test_a_deprecated_temperature_is_a_refused_field(tmp_path):
+    def answer(request):
+        if "temperature" in json.loads(request.content):
+            return 400, {"error": {"message": "`temperature` is deprecated for this model."}}
+        return steady(request)
+
+    found, _ = play(tmp_path, answer, "games=1")
+    assert (found["players"][0]["refused_fields"], found["unfinished"]) == (["temperature"], [])
+
+
+def test_a_400_for_the_output_limit_is_a_cut_off_reply_whose_tokens_count(tmp_path):
+    def answer(request):
+        if "was cut off" in prompt_of(request):
+            return steady(request)
+        words = "Could not finish the message because max_tokens or model output limit was reached."
+        return 400, {"error": {"message": words}}
+
+    found, replies = play(tmp_path, answer, "games=1")
+    assert (found["unfinished"], found["players"][0].get("refused_fields")) == ([], None)
+    assert replies["cut_off_replies"] == replies["valid_moves"] > 0
+    assert replies["tokens"] > 1024 * replies["cut_off_replies"]
+
+
+def seated(player, *overrides):
+    """It is asked nothing, so no request is made."""
+    given = EvaluateConfig.parse(config("evaluate", *GAME, f"players=[{player}]", *overrides))
+    return seat_players(given.players, given.env, language=given.llm)[1][0]
+
+
+@pytest.mark.parametrize(
+    ("base_url", "url", "has_the_key"),
+    [
+        ("", "https://api.openai.com/v1/", True),
+        ("", "http://api.openai.com/v1", False),
+        ("", "https://api.openai.com.example/v1", False),
+        ("", "http://localhost:8000/v1", False),
+        ("http://gateway.example/v1", "null", True),
+        ("http://gateway.example/v1", "http://gateway.example/v1/chat/completions", True),
+        ("http://gateway.example/v1", "http://gateway.example/another/v1", False),
+        ("http://gateway.example/v1", "https://api.openai.com/v1", False),
+    ],
+)
+def test_the_usual_key_is_only_for_its_own_service(monkeypatch, base_url, url, has_the_key):
+    monkeypatch.setenv("OPENAI_BASE_URL", base_url)
+    headers = seated("llm:model", f"llm.url={url}").speaker._client.headers
+    assert headers.get("Authorization") == (f"Bearer {KEY}" if has_the_key else None)
+
+
+def test_a_redirect_is_not_followed(tmp_path):
+    asked = []
+    with (
+        json_server(lambda request: asked.append(request) or steady(request)) as elsewhere,
+        pytest.raises(InputError, match=r"status 307.*Check llm.url"),
+    ):
+        play(tmp_path, lambda request: (307, {}, {"Location": elsewhere}), NAMED_KEY)
+    assert asked == []
+
+
+@pytest.mark.parametrize(
+    ("player", "overrides", "budget"),
+    [
+        ("llm:m@http://localhost:8000/v1", [], None),
+        ("llm:m@http://127.0.0.1:8000/v1", [], None),
+        ("llm:m@http://localhost:8000/v1", ["llm.token_budget=7"], 7),
+        ("llm:m@http://localhost:8000/v1#OPENAI_API_KEY", [], 1_000_000),
+        ("llm:m@https://provider.example/v1", [], 1_000_000),
+        ("llm:m@https://provider.example/v1", ["llm.token_budget=null"], None),
+        ("text:tests.toys.go_up", [], 1_000_000),
+    ],
+)
+def test_whatever_may_cost_money_has_a_budget(player, overrides, budget):
+    assert seated(player, *overrides).token_budget == budget
+
+
+def test_the_default_budget_stops_a_paid_player(tmp_path, capsys):
+    def dear(request):
+        return 200, steady(request)[1] | {"usage": {"total_tokens": 400_000}}
+
+    found, replies = play(tmp_path, dear, NAMED_KEY, "llm.concurrency=1")
+    assert (replies["tokens"], len(found["unfinished"])) == (1_200_000, 6)
+    assert "llm.token_budget=1000000; raise that, or lift it with null" in capsys.readouterr().err
+
+
 def test_a_refused_request_can_be_changed_and_no_quota_is_no_outage(tmp_path):
     def picky(request):
         return steady(request) if json.loads(request.content).get("effort") == "low" else (400, {"error": "effort?"})
@@ -177,14 +262,18 @@ def test_each_endpoint_gets_only_its_own_key_and_a_model_can_meet_itself(tmp_pat
         lambda request: keys[request.path].add(request.headers["Authorization"]) or steady(request)
     ) as url:
         players = f"players=[llm:m,llm:m,llm:m@{url}/b,llm:m@{url}/c#OTHER_KEY]"
-        found = results_of(tmp_path, *GAME, players, f"llm.url={url}/a", "games=1")
+        found = results_of(tmp_path, *GAME, players, f"llm.url={url}/a", NAMED_KEY, "games=1")
     assert [keys[f"/{each}/chat/completions"] for each in "abc"] == [{f"Bearer {KEY}"}, {None}, {"Bearer another"}]
     assert [player["name"] for player in found["players"][:2]] == ["llm:m", "llm:m (2)"]
 
 
 def test_bad_settings_are_errors_and_show_no_key(tmp_path):
     with pytest.raises(InputError, match=r"status 401: .*\[the key\].*OPENAI_API_KEY"):
-        play(tmp_path, lambda request: (401, {"error": f"{KEY} is wrong"}))
+        play(tmp_path, lambda request: (401, {"error": f"{KEY} is wrong"}), NAMED_KEY)
+    with pytest.raises(InputError, match=r"status 401: .*To send a key, name its variable with llm.key_env"):
+        play(tmp_path, lambda request: (401, {}))
+    with pytest.raises(InputError, match=r"\$NO_SUCH_KEY should hold the key"):
+        play(tmp_path, steady, "llm.key_env=NO_SUCH_KEY")
     for url, message in (
         ("null", "name a model"),
         ("http://localhost:8o", "name a model"),

@@ -23,6 +23,7 @@ from gridarena.evaluation.players.language.speakers import OutageError, Reply, S
 from gridarena.evaluation.players.player import NO_MOVE
 
 LONGEST_WAIT_SECONDS = 120
+PAID_TOKEN_BUDGET = 1_000_000
 GIVE_UPS_IN_A_ROW = 4  # then the model is taken to be down, and its other games are not kept waiting
 BE_BRIEF = "[GAME] Your message was too long, and was cut off. Answer with your move alone."
 
@@ -56,6 +57,13 @@ class LanguagePlayer:
     def refused(self) -> list[str]:
         """The fields of a request that its server has refused."""
         return sorted(self.speaker.refused) if isinstance(self.speaker, speakers.Endpoint) else []
+
+    @property
+    def token_budget(self) -> int | None:
+        if self.settings.token_budget != "auto":
+            return self.settings.token_budget
+        is_free = isinstance(self.speaker, speakers.Endpoint) and self.speaker.is_free  # a callable may call anyone
+        return None if is_free else PAID_TOKEN_BUDGET
 
     def equip(self, source: Source) -> Source:
         return source
@@ -115,8 +123,8 @@ class LanguagePlayer:
         for tried in range(settings.outage_retries + 1):
             if self._has_stopped.wait(wait):
                 return None
-            if settings.token_budget and self.journal.figures(self.name)["tokens"] >= settings.token_budget:
-                self.trouble = f"it has spent llm.token_budget={settings.token_budget}"
+            if self.token_budget and self.journal.figures(self.name)["tokens"] >= self.token_budget:
+                self.trouble = f"it has spent llm.token_budget={self.token_budget}; raise that, or lift it with null"
                 return None
             try:
                 return self.speaker(question.prompt)

@@ -1,6 +1,6 @@
 """The `llm` section of a config."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -9,10 +9,10 @@ from gridarena.options import Amount, Count, Integer, Name, Options, Positive, R
 
 class LanguageSettings(Options):
     url: Name | None
-    key_env: Name
+    key_env: Name | None
     temperature: Annotated[Real, Field(ge=0)] | None
     max_tokens: Positive
-    token_budget: Annotated[Integer, Field(ge=1)] | None
+    token_budget: Annotated[Integer, Field(ge=1)] | Literal["auto"] | None
     extra: dict[str, Any]
     concurrency: Annotated[Integer, Field(ge=1, le=1024)]
     timeout_seconds: Amount

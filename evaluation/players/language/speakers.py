@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import ipaddress
 import json
 import os
 import re
@@ -14,10 +15,13 @@ from gridarena.envs.registry import locate
 from gridarena.errors import InputError
 from gridarena.evaluation.players.language.settings import LanguageSettings
 
+OPENAI_URL, OPENAI_KEY = "https://api.openai.com/v1", "OPENAI_API_KEY"
 MOST_RESPONSE_BYTES = 2**22
 _WORTH_A_RETRY = (408, 409, 425, 429)  # and every 5xx
 _NO_QUOTA = "insufficient_quota"  # a 429 that no waiting cures
 _DISPENSABLE = ("max_tokens", "temperature")
+_REFUSAL = re.compile("unsupported|not support|deprecated", re.IGNORECASE)
+_OUTPUT_LIMIT = "output limit was reached"  # a 400, from a model that has spent its tokens on thinking
 _HOW_TO_CHANGE = "llm.extra.<field>=<value> sets a field of the request, and null leaves it out."
 _BROKEN_OFF = ("error", "abort", "content_filter")
 
@@ -45,9 +49,10 @@ class Endpoint:
         import httpx
 
         model, at, rest = target.partition("@http")
-        url, self._key_env = settings.url or os.environ.get("OPENAI_BASE_URL", ""), settings.key_env
+        base_url = os.environ.get("OPENAI_BASE_URL", "")
+        url, key_env = settings.url or base_url, settings.key_env
         if at:  # one provider's key must not go to another
-            url, _, self._key_env = f"http{rest}".partition("#")
+            url, _, key_env = f"http{rest}".partition("#")
         try:
             parts = httpx.URL(url)
         except httpx.InvalidURL:
@@ -56,14 +61,19 @@ class Endpoint:
             raise InputError(
                 "llm.url: name a model and its endpoint, as in players=[llm:name] llm.url=http://localhost:8000/v1"
             )
+        self._how_to_give_a_key = "name its variable " + ("as in model@url#NAME" if at else "with llm.key_env=NAME")
         if parts.userinfo or parts.query:
-            raise InputError(
-                f"llm.url: a key in the URL would be stored with the results; put it in ${settings.key_env}"
-            )
-        self._key, self._settings = os.environ.get(self._key_env, "").strip(), settings
+            raise InputError(f"llm.url: a key in the URL would be stored with the results; {self._how_to_give_a_key}")
+        self.url, self._settings = _chat_url(url), settings
+        if key_env and not os.environ.get(key_env):
+            raise InputError(f"llm.key_env: ${key_env} should hold the key for {url}, and is not set")
+        if not key_env and self.url == _chat_url(base_url or OPENAI_URL):  # the one service that this key is for
+            key_env = OPENAI_KEY
+        self._key_env = key_env
+        self._key = os.environ.get(key_env, "").strip() if key_env else ""
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError(f"llm.key_env: ${self._key_env} holds characters that no key has")
-        self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+            raise InputError(f"llm.key_env: ${key_env} holds characters that no key has")
+        self.is_free = _is_this_machine(parts.host) and not self._key
         body = {
             "model": model,
             "temperature": settings.temperature,
@@ -75,6 +85,7 @@ class Endpoint:
         """The fields that the server has refused, as reasoning models do, and that are no longer sent."""
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
+            follow_redirects=False,  # the key and the prompts are for this URL alone
             timeout=settings.timeout_seconds,
             limits=httpx.Limits(max_connections=None),
         )
@@ -85,8 +96,10 @@ class Endpoint:
             body.setdefault("max_completion_tokens", self._body["max_tokens"])
         response, content = self._post({**body, "messages": [{"role": "user", "content": prompt}]})
         status = response.status_code
+        if status == 400 and _OUTPUT_LIMIT in content:
+            return Reply("", is_cut_off=True, tokens=_guess_tokens(prompt, "") + self._settings.max_tokens)
         named = {key for key in _DISPENSABLE if key in body and key in content}
-        if status == 400 and named and re.search("unsupported|not support", content, re.IGNORECASE):
+        if status == 400 and named and _REFUSAL.search(content):
             self.refused |= named
             return self(prompt)
         if (status in _WORTH_A_RETRY or status >= 500) and _NO_QUOTA not in content:
@@ -95,10 +108,10 @@ class Endpoint:
                 wait = float(response.headers.get("Retry-After", 0))
             raise OutageError(f"status {status}: {_words(content)}", wait)
         if status != 200:
-            key = f"Is the key in ${self._key_env or 'a variable, named as in model@url#NAME'}?"
+            key = f"Is the key in ${self._key_env}?" if self._key_env else f"To send a key, {self._how_to_give_a_key}."
             advice = {401: key, 403: key, 400: _HOW_TO_CHANGE, 429: "With more quota, the same command and out go on."}
             raise InputError(
-                f"{self._url} refused {self._body['model']} with status {status}: {_words(content)} "
+                f"{self.url} refused {self._body['model']} with status {status}: {_words(content)} "
                 + advice.get(status, "Check llm.url and the name.")
             )
         try:
@@ -119,7 +132,7 @@ class Endpoint:
 
         deadline, content = time.monotonic() + self._settings.timeout_seconds, bytearray()
         try:
-            with self._client.stream("POST", self._url, json=body) as response:
+            with self._client.stream("POST", self.url, json=body) as response:
                 for part in response.iter_bytes():
                     content += part
                     if time.monotonic() > deadline or len(content) > MOST_RESPONSE_BYTES:
@@ -159,6 +172,17 @@ def from_callable(path: str, settings: LanguageSettings) -> Speaker:
         return Reply(text, tokens=_guess_tokens(prompt, text))
 
     return speak
+
+
+def _chat_url(base: str) -> str:
+    return base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _words(content: str) -> str:
