@@ -12,7 +12,7 @@ from gridarena.envs.snakes.board import DIRECTION_NAMES
 from gridarena.errors import InputWarning
 from gridarena.training.collect.initial_pool import initial_pool
 from tests.official.data import RECORDINGS, imported, needs_recordings, survivors
-from tests.support import allowed_actions, make_task
+from tests.support import ROOT, allowed_actions, make_task
 
 NAME = "official_battlesnake"
 STEPS = dict(zip(DIRECTION_NAMES, [(0, 1), (0, -1), (-1, 0), (1, 0)], strict=True))
@@ -49,6 +49,19 @@ def test_the_ladders_records(tmp_path, number):
     assert fates == [each["Death"] and each["Death"]["Cause"] for each in frames[-1]["Snakes"]]
     heads = [[tuple(each["Body"][0].values()) for each in frame["Snakes"]] for frame in frames]
     assert all(all(map(leads, *turn)) for turn in zip(replay.moves, heads, heads[1:], strict=False))
+
+
+def test_a_stored_record_of_the_server_imports_as_the_game_that_it_was(tmp_path):
+    """The file has to open for ever. Never write it again."""
+    (replay,) = imported(tmp_path, ROOT / "tests/stored/format_2/server_record.jsonl")
+    moves = [[DIRECTION_NAMES[move] for move in turn] for turn in replay.moves]
+    assert moves == [["up", "left"], ["right", "up"], ["up", "up"], ["right", "left"]]
+    assert (replay.position(0)["food"], replay.position(0)["hazards"]) == ([[1, 2]], [[4, 1]])
+    assert replay.position(replay.turns)["snakes"] == [
+        {"body": [[3, 3], [2, 3], [2, 2], [1, 2]], "health": 97},
+        {"body": [[3, 3], [4, 3], [4, 2]], "health": 82, "fate": "head-collision", "killer": 0, "died_on": 4},
+    ]
+    assert survivors(replay) == ["snake_0"]
 
 
 def played(seed=0, **options):
