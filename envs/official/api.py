@@ -124,7 +124,7 @@ class Request(Lenient):
     def position(self, ids: list[str], living: list[SnakeInfo] | None = None) -> Position:
         """With a seat for each id. Those that do not live are absent."""
         given = {
-            each.id: {"body": each.body * (1 + (len(each.body) == 1)), "health": each.health}
+            each.id: {"body": each.body * 2 if len(each.body) == 1 else each.body, "health": each.health}
             for each in living or self.living()
         }
         snakes = [given.get(key, {"body": [], "health": 0}) for key in ids]

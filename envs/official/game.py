@@ -157,7 +157,8 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
         for seat, color in enumerate(self.seat_colors()):
             alive, health = bool(s.alive[g, seat]), s.health.item(g, seat)
             caption = f"{s.length[g, seat]} long, {health}" if alive else self.fate_words[FATES[s.fate[g, seat]]]
-            body, bar = flipped(positions.body_of(s, g, self.grid, seat)) * alive, alive * health / board.FULL_HEALTH
+            body = flipped(positions.body_of(s, g, self.grid, seat)) if alive else []
+            bar = health / board.FULL_HEALTH if alive else 0.0
             snakes.append(drawing.Portrait(self.agents[seat], color, body, s.heading[g, seat], alive, caption, bar))
         food, hazards = flipped(self.grid.points_in(s.food[g])), flipped(positions.hazards_of(s, g, self.grid))
         return drawing.Scene(board.Grid(self.grid.width, self.grid.height), snakes, food, str(s.turn[g]), hazards)

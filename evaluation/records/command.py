@@ -87,6 +87,9 @@ def _write_report(path: Path, replays: dict[str, Replay], count: int, judge: str
     for label, replay in replays.items():
         seated = [player_in(replay.game, judge) if judge else Scripted("")] * len(replay.players)
         reels.append(reel(replay, label, seated, [names.index(name) for name in replay.players]))
-    summary = f"Imported games: {count}." + f" The last {len(replays)} are shown." * (count > len(replays))
-    summary += f" Probabilities and values are those of {judge}, whoever played." * bool(judge)
+    summary = f"Imported games: {count}."
+    if count > len(replays):
+        summary += f" The last {len(replays)} are shown."
+    if judge:
+        summary += f" Probabilities and values are those of {judge}, whoever played."
     write_page(path, game=next(iter(replays.values())).game.name, summary=summary, players=names, reels=reels)

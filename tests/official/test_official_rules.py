@@ -172,7 +172,8 @@ def test_new_food_tops_up_or_comes_at_14_percent_and_never_beside_a_head(ruleset
             if any("fate" in each for each in new["snakes"]):  # food may come back where the dead have just eaten
                 continue
             assert len(added) == 4 - kept if kept < 4 else len(added) <= 1
-            chances += [len(added)] * (kept >= 4)
+            if kept >= 4:
+                chances.append(len(added))
     assert across_the_edge
     assert np.mean(chances) == pytest.approx(0.14, abs=0.015)
 

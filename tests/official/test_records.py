@@ -27,7 +27,7 @@ def leads(move, start, end, size=1000):
 def test_the_clis_records(tmp_path, name):
     _, *turns, result = map(json.loads, (file := RECORDINGS / f"cli-{name}.jsonl").read_text().splitlines())
     (replay,) = imported(tmp_path, file)
-    assert survivors(replay) == [result["winnerName"]] * (not result["isDraw"])
+    assert survivors(replay) == ([] if result["isDraw"] else [result["winnerName"]])
     assert replay.turns == len(turns) - 1
     heads = [{each["name"]: tuple(each["head"].values()) for each in turn["board"]["snakes"]} for turn in turns]
     for moves, before, after in zip(replay.moves, heads, heads[1:], strict=False):

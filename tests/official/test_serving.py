@@ -213,7 +213,7 @@ def test_the_manuals_way_from_training_to_a_served_snake_to_its_losses(commands)
     train, serve, evaluate, import_, retrain = lines[:5]
     small = (*TINY, "stop.steps=1000", "evaluation.every_seconds=null")
     commands.run(*train, *small)
-    process, url = started(commands, *(each + "@30" * each.startswith("player=") for each in serve[1:]))
+    process, url = started(commands, *(each + "@30" if each.startswith("player=") else each for each in serve[1:]))
     evaluate = [each.replace("http://127.0.0.1:8000", url).replace("minimax", "minimax@200") for each in evaluate]
     commands.run(*evaluate, "games=3", "gif=false", "env.timeout=20000")
     with pytest.raises(InputError, match="cannot listen"):
