@@ -23,6 +23,7 @@ from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.sweeps.record import Record
+from tests.servers import json_server
 from tests.support import ROOT, TINY, assert_same, config, make_task, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
@@ -104,6 +105,17 @@ def test_transcripts_resume_their_tournament(tmp_path, monkeypatch):
     env = [f"env.{key}={json.dumps(value)}" for key, value in stored["env"].items() if key != "name"]
     found = results_of(tmp_path, "env=ffa_snake", *env, "players=[text:tests.toys.go_up,greedy]", "games=2")
     assert [player["deaths"] for player in found["players"]] == [player["deaths"] for player in stored["players"]]
+
+
+def test_an_endpoints_transcripts_that_name_no_url_resume_their_tournament(tmp_path):
+    out = shutil.copytree(STORED.with_name("format_2") / "tournament", tmp_path / "out")
+    stored = json.loads((out / "results.json").read_text())
+    game = "env=ffa_snake", "env.num_players=2", "env.preset=small", "games=2"
+    with json_server(lambda request: (404, {})) as url:  # to ask it anything would be an error
+        for _ in ("as it was stored", "as that has written it again"):
+            found = results_of(tmp_path, *game, "players=[llm:model,greedy]", f"llm.url={url}")
+            for key in ("replies", "deaths", "turns_mean"):
+                assert found["players"][0][key] == stored["players"][0][key]
 
 
 def test_transcripts_against_a_former_champion_resume_against_it_by_name(tmp_path, monkeypatch):

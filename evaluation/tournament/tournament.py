@@ -146,7 +146,8 @@ class Tournament:
         """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
         # One that began against `champion` goes on against that policy by its name, once another has taken its place.
         names = [CHAMPION if each.name.startswith(f"{CHAMPION}:") else each.name for each in self.players]
-        self.journal = Journal(out / "transcripts.jsonl", self._digest, alias=self._digest_with(names))
+        urls = {speaker.name: speaker.url for speaker in self.speakers}
+        self.journal = Journal(out / "transcripts.jsonl", self._digest, self._digest_with(names), urls)
         for speaker in self.speakers:
             speaker.journal = self.journal
         by_seed, size = np.argsort(plan.numbers % self.config.games, kind="stable"), 4 * self.config.llm.concurrency

@@ -41,20 +41,32 @@ def steady(request):
     return completion(f"I go [{('up', 'right', 'down', 'left')[turn % 4]}]")
 
 
-def play(folder, answer, *more):
-    with json_server(answer) as url:
-        try:
-            results_of(folder, *GAME, "players=[llm:model,greedy]", f"llm.url={url}/v1", *more)
-        except SystemExit as stop:
-            status = stop.code
-        else:
-            status = 0
+@pytest.fixture
+def play():
+    """Plays against one server, so that a tournament is resumed at the URL where it began."""
+    answers = []
+
+    def play(folder, answer, *more):
+        answers.append(answer)
+        return play_at(url, folder, *more)
+
+    with json_server(lambda request: answers[-1](request)) as url:
+        yield play
+
+
+def play_at(url, folder, *more):
+    try:
+        results_of(folder, *GAME, "players=[llm:model,greedy]", f"llm.url={url}/v1", *more)
+    except SystemExit as stop:
+        status = stop.code
+    else:
+        status = 0
     found = json.loads((folder / "out/results.json").read_text())
-    assert status == 3 * bool(found["unfinished"])
+    assert status == (3 if found["unfinished"] else 0)
     return found, found["players"][0].pop("replies")
 
 
-def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
+def test_trouble_is_counted_apart_and_changes_no_game(tmp_path, play):
     calm, calm_replies = play(tmp_path / "calm", steady)
     asked, lock = collections.Counter(), threading.Lock()
 
@@ -93,7 +105,7 @@ def test_trouble_is_counted_apart_and_changes_no_game(tmp_path):
     assert KEY.encode() not in stored
 
 
-def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, capsys):
+def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, play, capsys):
     calm, calm_replies = play(tmp_path / "calm", steady)
     found, _ = play(tmp_path, lambda request: steady(request) if "turn 1." in prompt_of(request) else (500, {}))
     assert found["players"][0]["games"] == found["players"][1]["games"] == 6 - len(found["unfinished"]) == 0
@@ -110,7 +122,21 @@ def test_an_outage_is_no_loss_and_the_same_command_finishes_the_games(tmp_path, 
         play(tmp_path, steady, "seed=1")
 
 
-def test_nonsense_forfeits_but_a_cut_off_reply_or_a_spent_budget_does_not(tmp_path, capsys):
+def test_a_tournament_takes_its_replies_from_one_url(tmp_path, play, monkeypatch):
+    play(tmp_path, lambda request: (503, {}), "games=1", "llm.outage_retries=0")
+    with json_server(steady) as url:
+        found, replies = play_at(url, tmp_path, "games=1")  # the first URL has decided nothing
+    assert (found["unfinished"], replies["outages"]) == ([], 0)
+    before = (tmp_path / "out/transcripts.jsonl").read_bytes()
+    with pytest.raises(InputError, match=f"replies of llm:model from {url}/v1/chat/completions, and it would now ask"):
+        play(tmp_path, steady, "games=1")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/another")
+    with pytest.raises(InputError, match=f"would now ask {url}/another"):
+        play(tmp_path, steady, "games=1", "llm.url=null")
+    assert (tmp_path / "out/transcripts.jsonl").read_bytes() == before
+
+
+def test_nonsense_forfeits_but_a_cut_off_reply_or_a_spent_budget_does_not(tmp_path, play, capsys):
     found, replies = play(tmp_path / "a", lambda request: completion(None))
     assert (found["players"][0]["deaths"], replies["invalid_moves"]) == ({"forfeit": 6}, 6 * 4)
     assert gridarena.load_replay(tmp_path / "a/out/replays/0.json").transcript[-1].prompt.endswith("Tries left: 1.")
@@ -121,7 +147,7 @@ def test_nonsense_forfeits_but_a_cut_off_reply_or_a_spent_budget_does_not(tmp_pa
     assert "llm.token_budget=25" in capsys.readouterr().err
 
 
-def test_a_reasoning_model_plays_with_the_defaults(tmp_path, capsys):
+def test_a_reasoning_model_plays_with_the_defaults(tmp_path, play, capsys):
     """OpenAI's refusals, and Mistral's content in parts."""
 
     def reasoner(request):
@@ -140,7 +166,7 @@ def test_a_reasoning_model_plays_with_the_defaults(tmp_path, capsys):
     assert "llm:model refused llm.temperature" in capsys.readouterr().err
 
 
-def test_a_deprecated_temperature_is_a_refused_field(tmp_path):
+def test_a_deprecated_temperature_is_a_refused_field(tmp_path, play):
     def answer(request):
         if "temperature" in json.loads(request.content):
             return 400, {"error": {"message": "`temperature` is deprecated for this model."}}
@@ -150,7 +176,7 @@ def test_a_deprecated_temperature_is_a_refused_field(tmp_path):
     assert (found["players"][0]["refused_fields"], found["unfinished"]) == (["temperature"], [])
 
 
-def test_a_400_for_the_output_limit_is_a_cut_off_reply_whose_tokens_count(tmp_path):
+def test_a_400_for_the_output_limit_is_a_cut_off_reply_whose_tokens_count(tmp_path, play):
     def answer(request):
         if "was cut off" in prompt_of(request):
             return steady(request)
@@ -188,7 +214,7 @@ def test_the_usual_key_is_only_for_its_own_service(monkeypatch, base_url, url, h
     assert headers.get("Authorization") == (f"Bearer {KEY}" if has_the_key else None)
 
 
-def test_a_redirect_is_not_followed(tmp_path):
+def test_a_redirect_is_not_followed(tmp_path, play):
     asked = []
     with (
         json_server(lambda request: asked.append(request) or steady(request)) as elsewhere,
@@ -214,7 +240,7 @@ def test_whatever_may_cost_money_has_a_budget(player, overrides, budget):
     assert seated(player, *overrides).token_budget == budget
 
 
-def test_the_default_budget_stops_a_paid_player(tmp_path, capsys):
+def test_the_default_budget_stops_a_paid_player(tmp_path, play, capsys):
     def dear(request):
         return 200, steady(request)[1] | {"usage": {"total_tokens": 400_000}}
 
@@ -223,7 +249,7 @@ def test_the_default_budget_stops_a_paid_player(tmp_path, capsys):
     assert "llm.token_budget=1000000; raise that, or lift it with null" in capsys.readouterr().err
 
 
-def test_a_refused_request_can_be_changed_and_no_quota_is_no_outage(tmp_path):
+def test_a_refused_request_can_be_changed_and_no_quota_is_no_outage(tmp_path, play):
     def picky(request):
         return steady(request) if json.loads(request.content).get("effort") == "low" else (400, {"error": "effort?"})
 
@@ -236,7 +262,7 @@ def test_a_refused_request_can_be_changed_and_no_quota_is_no_outage(tmp_path):
     assert play(tmp_path, picky, "llm.extra.effort=low")[0]["unfinished"] == []
 
 
-def test_requests_are_under_way_together(tmp_path):
+def test_requests_are_under_way_together(tmp_path, play):
     meeting = threading.Barrier(6, timeout=60)
 
     def answer(request):
@@ -267,7 +293,7 @@ def test_each_endpoint_gets_only_its_own_key_and_a_model_can_meet_itself(tmp_pat
     assert [player["name"] for player in found["players"][:2]] == ["llm:m", "llm:m (2)"]
 
 
-def test_bad_settings_are_errors_and_show_no_key(tmp_path):
+def test_bad_settings_are_errors_and_show_no_key(tmp_path, play):
     with pytest.raises(InputError, match=r"status 401: .*\[the key\].*OPENAI_API_KEY"):
         play(tmp_path, lambda request: (401, {"error": f"{KEY} is wrong"}), NAMED_KEY)
     with pytest.raises(InputError, match=r"status 401: .*To send a key, name its variable with llm.key_env"):

@@ -6,13 +6,14 @@ A tournament that is run again takes its replies from here, so its games come ba
 import collections
 import json
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 
 Kind = Literal["move", "invalid", "cut_off", "outage"]
 WHOLE = ("move", "invalid")
@@ -30,29 +31,46 @@ class Exchange(NamedTuple):
     tokens: int = 0
 
 
+class Line(NamedTuple):
+    exchange: Exchange
+    url: str | None
+    """Who was asked. None for a callable, and in format 1, which did not say."""
+
+    def text(self) -> str:
+        return json.dumps(self.exchange._asdict() | {"url": self.url}) + "\n"
+
+
 class Journal:
-    def __init__(self, path: Path, tournament: str, alias: str) -> None:
+    def __init__(self, path: Path, tournament: str, alias: str, urls: Mapping[str, str | None]) -> None:
         """`tournament` is a digest of all that decides the games, and `alias` another that the file may have."""
-        self._path, self._lock = path, threading.Lock()
+        self._path, self._urls, self._lock = path, urls, threading.Lock()
         self._by_game: dict[int, list[Exchange]] = collections.defaultdict(list)
         self._counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-        heading = {"format": JOURNAL_FORMAT, "tournament": tournament}
-        found, exchanges = _read(path) if path.exists() else (heading, [])
-        if found not in (heading, heading | {"tournament": alias}):
-            if any(each.kind in WHOLE for each in exchanges):
+        found, lines = _read(path) if path.exists() else (tournament, [])
+        if found not in (tournament, alias):
+            if any(line.exchange.kind in WHOLE for line in lines):
                 raise InputError(
                     f"out: {path} holds the transcripts of another tournament. Give the same players, game, seed, "
                     "number of games, llm.temperature and llm.extra to resume it, or choose another out"
                 )
-            exchanges = []  # nothing was decided, so the settings that failed may be changed
-        lines = (json.dumps(line) + "\n" for line in (heading, *(each._asdict() for each in exchanges)))
-        write_atomically(path, "".join(lines).encode())
-        for exchange in exchanges:
-            self._take(exchange)
+            lines = []  # nothing was decided, so the settings that failed may be changed
+        kept = []
+        for line in lines:
+            player = line.exchange.player
+            if line.url in (None, urls.get(player)):
+                kept.append(line)
+                self._take(line.exchange)
+            elif line.exchange.kind in WHOLE:
+                raise InputError(
+                    f"out: {path} holds replies of {player} from {line.url}, and it would now ask {urls.get(player)}. "
+                    "Give the same llm.url to resume it, or choose another out"
+                )
+        heading = json.dumps({"format": JOURNAL_FORMAT, "tournament": tournament}) + "\n"
+        write_atomically(path, (heading + "".join(line.text() for line in kept)).encode())
 
     def add(self, exchange: Exchange) -> None:
         with self._lock, self._path.open("a") as file:
-            file.write(json.dumps(exchange._asdict()) + "\n")
+            file.write(Line(exchange, self._urls[exchange.player]).text())
             self._take(exchange)
 
     def of_game(self, game: int) -> list[Exchange]:
@@ -74,11 +92,15 @@ class Journal:
         self._counts[exchange.player].update({exchange.kind: 1, "tokens": exchange.tokens})
 
 
-def _read(path: Path) -> tuple[dict[str, Any], list[Exchange]]:
-    """Its heading and its exchanges, less a last line that is torn."""
+def _read(path: Path) -> tuple[str, list[Line]]:
+    """Its tournament's digest and its lines, less a last line that is torn."""
     try:
-        heading, *lines = map(json.loads, path.read_bytes().split(b"\n")[:-1])
+        heading, *stored = map(json.loads, path.read_bytes().split(b"\n")[:-1])
         require_format(heading["format"], JOURNAL_FORMAT)
-        return heading, [Exchange(**line) for line in lines]
-    except (ValueError, TypeError, KeyError) as error:
+        lines = []
+        for fields in stored:
+            url = None if heading["format"] == 1 else fields.pop("url")
+            lines.append(Line(Exchange(**fields), url))
+        return heading["tournament"], lines
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"out: {path} cannot be read ({error}); choose another out") from None

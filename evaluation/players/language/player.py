@@ -59,6 +59,10 @@ class LanguagePlayer:
         return sorted(self.speaker.refused) if isinstance(self.speaker, speakers.Endpoint) else []
 
     @property
+    def url(self) -> str | None:
+        return self.speaker.url if isinstance(self.speaker, speakers.Endpoint) else None
+
+    @property
     def token_budget(self) -> int | None:
         if self.settings.token_budget != "auto":
             return self.settings.token_budget
