@@ -59,9 +59,9 @@ def mean_interval(samples: Array) -> Interval | None:
 
 
 def interquartile_mean(samples: Array) -> Array:
-    """Along the last axis. A sample that straddles a quartile counts in part, so any number of them will do."""
-    edges = np.clip(np.linspace(0, 1, samples.shape[-1] + 1), 0.25, 0.75)
-    mean: Array = np.sort(samples) @ (2 * np.diff(edges))
+    """Along the last axis, as in rliable. It is `scipy.stats.trim_mean(samples, 0.25)`, whose import is slow."""
+    count = samples.shape[-1]
+    mean: Array = np.sort(samples)[..., count // 4 : count - count // 4].mean(axis=-1)
     return mean
 
 

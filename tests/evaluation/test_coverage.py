@@ -81,7 +81,7 @@ def test_one_who_never_loses_has_a_finite_rating():
     assert np.ptp(table.rating_intervals[2]) > 200
 
 
-@pytest.mark.parametrize("seeds", [3, 4, 5, 10, 20])
+@pytest.mark.parametrize("seeds", [3, 4, 5, 6, 7, 10, 20])
 def test_the_interval_across_training_seeds(seeds):
     found = [
         intervals.interquartile_interval(each).T for each in np.random.default_rng(0).normal(size=(40, 100, seeds))
@@ -130,6 +130,10 @@ def test_they_agree_with_rliable():
     ours, theirs = np.array([0.61, 0.55, 0.72, 0.55, 0.8, 0.4, 0.66, 0.9]), np.array([0.5, 0.55, 0.3, 0.7, 0.61])
     assert intervals.improvement(ours, theirs)[0] == pytest.approx(0.7125)
     assert intervals.interquartile_mean(ours) == pytest.approx(0.635)
+    assert intervals.interquartile_mean(np.array([0, 0.9, 0.9])) == pytest.approx(0.6)
+    for count in range(1, 14):
+        runs = np.random.default_rng(count).exponential(size=(5, count))
+        assert intervals.interquartile_mean(runs) == pytest.approx(stats.trim_mean(runs, 0.25, axis=1))
 
 
 def test_games_on_seeds_of_their_own_get_the_exact_binomial_interval():
