@@ -13,7 +13,17 @@ from rich.console import Console
 
 from gridarena.errors import InputError, InputWarning
 from gridarena.evaluation.compare.figure import figure_files
-from gridarena.evaluation.compare.groups import AXES, Curve, Run, curve_of, find_runs, grouped, limits_of
+from gridarena.evaluation.compare.groups import (
+    AXES,
+    Curve,
+    Groups,
+    across_games,
+    curve_of,
+    find_runs,
+    grouped,
+    limits_of,
+)
+from gridarena.evaluation.compare.marl_eval import MARL_EVAL, for_marl_eval
 from gridarena.evaluation.report.files import write_csv, write_csv_lines
 from gridarena.evaluation.report.tables import Table, print_table
 from gridarena.evaluation.statistics.intervals import improvement
@@ -21,10 +31,8 @@ from gridarena.evaluation.statistics.methods import SEEDS_NOTE
 from gridarena.files import write_files
 from gridarena.options import Integer, Name, Names, Options
 
-Groups = dict[str, list[Run]]
 UNEQUAL = 0.9  # a run that is shorter than this share of the longest
 IMPROVEMENT = "P(better than the first)"
-MARL_EVAL = "marl_eval.json"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
 
 
@@ -40,7 +48,8 @@ class CompareConfig(Options):
 
 def compare(given: Mapping[str, Any]) -> None:
     config = CompareConfig.parse(given)
-    groups, out = grouped(find_runs(config.runs), config.group_by), Path(config.out).expanduser()
+    everyone, out = find_runs(config.runs), Path(config.out).expanduser()
+    groups = grouped(everyone, config.group_by)
     if config.names and not len(set(config.names)) == len(config.names) == len(groups):
         raise InputError(f"names: got {config.names}, but each of these groups needs its own: {list(groups)}")
     groups = dict(zip(config.names or groups, groups.values(), strict=True))
@@ -50,11 +59,12 @@ def compare(given: Mapping[str, Any]) -> None:
     }
     rows, table = _final_table(groups, config)
     files = {"table.tex": _latex(table)}
+    methods = groups if config.names else across_games(everyone, config.group_by)
     try:
-        files[MARL_EVAL] = json.dumps(_for_marl_eval(groups, config), indent=1)
-    except InputError:
+        files[MARL_EVAL] = json.dumps(for_marl_eval(methods, config.metrics, config.points), indent=1)
+    except InputError as error:
         (out / MARL_EVAL).unlink(missing_ok=True)
-        warnings.warn(f"there is no {MARL_EVAL}: it needs steps that all of the runs have", InputWarning, 1)
+        warnings.warn(f"there is no {MARL_EVAL}: {error}", InputWarning, 1)
     write_files(out, figure_files(panels, config.x) | {name: text.encode() for name, text in files.items()})
     write_csv(out / "table.csv", rows)
     write_csv_lines(
@@ -145,31 +155,3 @@ def _latex(table: Table) -> str:
     lines += [rf"\begin{{tabular}}{{l{'r' * (len(table.headings) - 1)}}}", r"\toprule"]
     lines += [" & ".join(map(escaped, table.headings)) + r" \\", r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines) + "\n"
-
-
-def _for_marl_eval(groups: Groups, config: CompareConfig) -> dict[str, Any]:
-    """It wants all runs at the same steps. A list of episodes holds their mean alone, and the last point is final."""
-    grid, tasks = _together(groups, config.metrics[0], "steps", config.points)[0].x, dict[str, Any]()
-    curves = {metric: _together(groups, metric, "steps", config.points)[1] for metric in config.metrics}
-    grid = grid[
-        np.all(
-            [(grid >= x[0]) & (grid <= x[-1]) for x in (next(iter(each.values())).x for each in curves.values())],
-            axis=0,
-        )
-    ]
-    for name, runs in groups.items():
-        for index, run in enumerate(runs):
-            points = [
-                {
-                    metric.replace("/", "_"): [np.interp(x, each[name].x, each[name].runs[:, index])]
-                    for metric, each in curves.items()
-                }
-                for x in grid
-            ]
-            steps = {
-                f"step_{n}": {"step_count": round(grid[n - 1]), **point} for n, point in enumerate(points, start=1)
-            }
-            task = str(run.config.get("env.name") or run.config.get("env.id") or run.config.get("env._target_"))
-            final = {"absolute_metrics": points[-1] if points else {}}
-            tasks.setdefault(task, {}).setdefault(name, {})[f"run_{index + 1}"] = steps | final
-    return {"gridarena": tasks}

@@ -32,6 +32,10 @@ class Run:
     def at(cls, path: Path) -> Self:
         return cls(path, read_config(path), read_metrics(path))
 
+    @property
+    def game(self) -> str:
+        return str(self.config.get("env.name") or self.config.get("env.id") or self.config.get("env._target_"))
+
     def points(self, metric: str, axis: str) -> Array:
         """(2, points). With `evaluation.every_steps`, an evaluation lies at the mark that it was made for."""
         lines, key = [line for line in self.lines if metric in line], AXES[axis]
@@ -58,6 +62,9 @@ class Run:
             }
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return {}
+
+
+Groups = dict[str, list[Run]]
 
 
 class Curve(NamedTuple):
@@ -92,17 +99,9 @@ def find_runs(names: Sequence[str]) -> list[Run]:
     return [Run.at(path) for path in sorted(found.values(), key=lambda path: _natural(str(path)))]
 
 
-def grouped(runs: Sequence[Run], keys: Sequence[str]) -> dict[str, list[Run]]:
+def grouped(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
     """By their values of these keys, or else of all in which their methods differ."""
-    known = {key for run in runs for key in run.config}
-    keys = [f"{key}._target_" if f"{key}._target_" in known else key for key in keys]  # a config group, such as algo
-    if unknown := [key for key in keys if key not in known]:
-        raise InputError(
-            f"group_by: no run has {unknown[0]}; they differ in {', '.join(_differences(runs)) or 'nothing'}"
-        )
-    keys, groups = keys or _differences(runs), dict[str, list[Run]]()
-    for run in sorted(runs, key=lambda run: [_natural(run.config.get(key)) for key in keys]):
-        groups.setdefault(", ".join(_setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
+    groups = _by_values(runs, _full_keys(runs, keys))
     for name, members in groups.items():
         if others := _differences(members):
             warnings.warn(
@@ -111,6 +110,16 @@ def grouped(runs: Sequence[Run], keys: Sequence[str]) -> dict[str, list[Run]]:
         elif len({repr(run.config.get("seed")) for run in members}) < len(members):
             warnings.warn(f"some runs of {name} have the same seed, so its intervals are too narrow", InputWarning, 1)
     return groups
+
+
+def across_games(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
+    """As `grouped`, less the keys that only tell games apart, so that a method has one name in all of them."""
+
+    def only_names_the_game(key: str) -> bool:
+        settings = {(run.game, repr(run.config.get(key))) for run in runs}
+        return key.startswith("env.") and len(settings) == len({run.game for run in runs})
+
+    return _by_values(runs, [key for key in _full_keys(runs, keys) if not only_names_the_game(key)])
 
 
 def curve_of(runs: Sequence[Run], metric: str, axis: str, most_points: int) -> Curve:
@@ -144,6 +153,23 @@ def _on_grid(x: Array, y: Array, grid: Array) -> Array:
     half = (grid[1] - grid[0]) / 2
     near = np.abs(x - grid[:, None]) <= half
     return np.where(near.any(axis=1), near @ y / near.sum(axis=1).clip(1), np.interp(grid, x, y))
+
+
+def _full_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[str]:
+    known = {key for run in runs for key in run.config}
+    keys = [f"{key}._target_" if f"{key}._target_" in known else key for key in keys]  # a config group, such as algo
+    if unknown := [key for key in keys if key not in known]:
+        raise InputError(
+            f"group_by: no run has {unknown[0]}; they differ in {', '.join(_differences(runs)) or 'nothing'}"
+        )
+    return keys or _differences(runs)
+
+
+def _by_values(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
+    groups: Groups = {}
+    for run in sorted(runs, key=lambda run: [_natural(run.config.get(key)) for key in keys]):
+        groups.setdefault(", ".join(_setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
+    return groups
 
 
 def _differences(runs: Sequence[Run]) -> list[str]:

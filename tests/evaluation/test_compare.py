@@ -67,7 +67,7 @@ def test_one_command_writes_the_figure_and_the_table_in_every_form(commands, run
 def test_a_short_run_ends_its_groups_curve_and_the_table(runs):
     with (fake_run(runs / "6", 0.02, 3, length=4) / "metrics.jsonl").open("a") as file:
         file.write('{"agent_steps": 99')
-    with pytest.warns(InputWarning, match="runs/6 has 4,003 steps"):
+    with pytest.warns(InputWarning, match="leaves out"), pytest.warns(InputWarning, match="runs/6 has 4,003 steps"):
         curves, table = compared(runs)
     assert {row["group"]: float(row["steps"]) for row in curves} == {"algo.lr=0.02": 4000, "algo.lr=0.098": 10_000}
     assert float(table[1]["eval/strength at 4,000 steps"]) == pytest.approx(0.402)
@@ -99,8 +99,69 @@ def test_a_stopped_runs_interval_is_possible_and_unlike_speeds_compare_by_second
 
 def test_runs_that_are_not_seeds_of_one_method_are_pointed_out(runs):
     fake_run(runs / "6", 0.02, 3, frame_stack=2)
-    with pytest.warns(InputWarning, match="they differ in frame_stack"):
+    with pytest.warns(InputWarning, match="leaves out"), pytest.warns(InputWarning, match="they differ in frame_stack"):
         compared(runs, "group_by=algo.lr")
+
+
+@pytest.fixture
+def marl_eval(runs, monkeypatch):
+    """Compares, and gives each run's last strength by environment, task and algorithm, if marl-eval's rules hold."""
+    monkeypatch.setattr("gridarena.evaluation.compare.command.figure_files", lambda panels, axis: {})  # it is slow
+
+    def read(**changes):
+        compare(config("compare", f"runs=[{runs}]", f"out={runs.parent}/out") | changes)
+        found = {}
+        for environment, tasks in json.loads((runs.parent / "out/marl_eval.json").read_text()).items():
+            first_task = next(iter(tasks.values()))
+            for task, algorithms in tasks.items():
+                assert algorithms.keys() == first_task.keys()
+                for name, numbered in algorithms.items():
+                    assert "," not in name
+                    assert numbered.keys() == next(iter(first_task.values())).keys()
+                    finals = (run["absolute_metrics"]["eval_strength"][0] for run in numbered.values())
+                    found[environment, task, name] = [round(final, 2) for final in finals]
+        return found
+
+    return read
+
+
+def test_marl_eval_gets_no_comma_and_no_names_that_it_would_confuse(runs, marl_eval):
+    assert marl_eval(names=["PPO, slow", "PPO, quick"]) == {
+        ("gridarena", "a", "PPO; slow"): [0.2, 0.21, 0.22],
+        ("gridarena", "a", "PPO; quick"): [0.98, 0.99, 1.0],
+    }
+    with pytest.warns(InputWarning, match="no marl_eval.json: .*ignores case"), pytest.raises(FileNotFoundError):
+        marl_eval(names=["ppo", "PPO"])
+
+
+@pytest.mark.filterwarnings("ignore:the runs of .* are not seeds of one method")
+@pytest.mark.parametrize("group_by", [[], ["algo.lr"], ["env.name", "algo.lr"]])
+def test_marl_eval_gets_two_games_as_tasks_of_the_same_algorithms(runs, marl_eval, group_by):
+    for lr in (0.098, 0.02):
+        for seed in (3, 4, 5):
+            fake_run(runs / f"b-{lr}-{seed}", lr, seed, env={"name": "b", "width": 5})
+    assert marl_eval(group_by=group_by) == {
+        ("gridarena", "a", "algo.lr=0.02"): [0.2, 0.21, 0.22],
+        ("gridarena", "a", "algo.lr=0.098"): [0.98, 0.99, 1.0],
+        ("gridarena", "b", "algo.lr=0.02"): [0.23, 0.24, 0.25],
+        ("gridarena", "b", "algo.lr=0.098"): [1.01, 1.02, 1.03],
+    }
+
+
+def test_marl_eval_gets_a_game_with_other_methods_as_another_environment(runs, marl_eval):
+    fake_run(runs / "6", 0.05, 0, env={"name": "b"})
+    assert marl_eval() == {
+        ("a", "a", "algo.lr=0.02"): [0.2, 0.21, 0.22],
+        ("a", "a", "algo.lr=0.098"): [0.98, 0.99, 1.0],
+        ("b", "b", "algo.lr=0.05"): [0.5],
+    }
+
+
+def test_marl_eval_gets_equal_numbers_of_runs_and_the_rest_are_named(runs, marl_eval):
+    fake_run(runs / "10", 0.02, 3)
+    with pytest.warns(InputWarning, match=r"has 3 of each method in each game, and leaves out \S+runs/10\. "):
+        assert marl_eval()["gridarena", "a", "algo.lr=0.02"] == [0.2, 0.21, 0.22]
+    assert [row["runs"] for row in read_csv(runs.parent / "out/table.csv")] == ["4", "3"]
 
 
 @pytest.mark.parametrize(
