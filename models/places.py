@@ -17,8 +17,7 @@ CHECKPOINT_FORMAT = 2
 MEMORY = "_gru_"  # in a `model` section, the one key beside `_target_` that is not the encoder's
 CHAMPION = "champion"
 CHAMPIONS = Path(gridarena.__file__).parent / "champions"
-# Another is stronger in their game, so these play only by name.
-OUTDONE = {"battlesnake_bare", "ffa_snake", "solo_15x20"}
+VARIANT_FILE = "variant.txt"  # says why a policy that is not its board's strongest is shipped; it plays only by name
 
 StrPath = str | os.PathLike[str]
 
@@ -47,12 +46,10 @@ def champion_names() -> list[str]:
 
 def champion_of(source: Source) -> str | None:
     """The name of the best shipped policy for this game; of several, the one whose options are most like the game's."""
-    names = [name for name in champion_names() if name not in OUTDONE]
-    envs = {name: json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())["env"] for name in names}
-    ours = source.config()
-    likeness = {
-        name: sum(ours.get(key) == value for key, value in env.items())
-        for name, env in envs.items()
-        if env["name"] == ours.get("name")
-    }
+    ours, likeness = source.config(), {}
+    for name in champion_names():
+        stored = json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())
+        env, own_view = stored["env"], stored["view"]  # it sees through its own view in any game
+        if env["name"] == ours.get("name") and not (CHAMPIONS / name / VARIANT_FILE).exists():
+            likeness[name] = sum(ours.get(key) == value for key, value in env.items() if key not in own_view)
     return f"{CHAMPION}:{max(likeness, key=likeness.__getitem__)}" if likeness else None

@@ -6,10 +6,11 @@ from omegaconf import OmegaConf
 
 import gridarena
 from gridarena.config_files import CONFIGS
+from gridarena.envs.registry import make_source
 from gridarena.models.places import CHAMPIONS, champion_names, champion_of
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from tests.support import make_task, results_of
+from tests.support import results_of
 
 THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
 
@@ -23,7 +24,6 @@ THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
         (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
         (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
         (["env=official_battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.8),
-        (["players=[champion:solo_15x20]", "games=8"], "score_mean", 240),
         (["env=solo_snake", "players=[champion]", "games=8"], "win_rate", 0.6),
         (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
     ],
@@ -48,7 +48,7 @@ def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
 
 
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
-    assert len(champion_names()) == 9
+    assert len(champion_names()) == 7
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
@@ -57,11 +57,19 @@ def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     assert sum(path.stat().st_size for path in CHAMPIONS.rglob("*")) < 5e6
 
 
-def test_a_games_champion_is_the_best_for_its_board():
-    assert champion_of(make_task("env=battlesnake").source) == "champion:battlesnake"
-    assert champion_of(make_task("env=ffa_snake").source) == "champion:ffa_snake_territory"
-    assert champion_of(make_task("env=solo_snake").source) == "champion:solo_15x20_bare"
-    assert champion_of(make_task("env=solo_snake", "env.width=10", "env.height=10").source) == "champion:solo_10x10"
+@pytest.mark.parametrize(
+    ("game", "options", "name"),
+    [
+        ("battlesnake", {}, "battlesnake"),
+        ("battlesnake", {"hints": False, "kill_reward": 0.5, "teammate_death_reward": -0.3}, "battlesnake"),
+        ("ffa_snake", {}, "ffa_snake_territory"),
+        ("solo_snake", {}, "solo_15x20_bare"),
+        ("solo_snake", {"view_radius": 3, "hints": True}, "solo_15x20_bare"),
+        ("solo_snake", {"width": 10, "height": 10, "hints": False}, "solo_10x10"),
+    ],
+)
+def test_a_games_champion_is_the_best_for_its_board_whatever_the_view(game, options, name):
+    assert champion_of(make_source({"name": game, **options})) == f"champion:{name}"
 
 
 def test_a_champion_plays_in_a_gymnasium_loop():

@@ -87,7 +87,8 @@ def test_a_checkpoint_gives_its_games_its_pool_and_its_optimizer(tmp_path, name)
     "match", json.loads((STORED / "champion_moves.json").read_text()), ids=lambda match: match["players"][0]
 )
 def test_the_champions_and_the_scripted_players_make_the_same_moves(match):
-    source, players = seat_players(match["players"], match["env"])
+    retired = {f"champion:{path.name}": str(path) for path in (STORED / "champions").iterdir()}
+    source, players = seat_players([retired.get(name, name) for name in match["players"]], match["env"])
     records = play(source, players, schedule(source, len(players), games=2, seed=0, record=True))
     assert [["".join(map(str, seat)) for seat in moves.T] for moves in records.moves] == match["moves"]
 
@@ -118,18 +119,18 @@ def test_an_endpoints_transcripts_that_name_no_url_resume_their_tournament(tmp_p
                 assert found["players"][0][key] == stored["players"][0][key]
 
 
-def test_transcripts_against_a_former_champion_resume_against_it_by_name(tmp_path, monkeypatch):
-    def deaths(champion):
-        found = results_of(tmp_path, "env=ffa_snake", f"players=[text:tests.toys.go_up,{champion}]", "games=2")
-        return [player["deaths"] for player in found["players"]]
-
-    with monkeypatch.context() as formerly:
-        formerly.setattr("gridarena.models.places.OUTDONE", {"ffa_snake_territory"})
-        first = deaths("champion")
-    with pytest.raises(gridarena.InputError, match="another tournament"):
-        deaths("champion")
-    monkeypatch.setattr("tests.toys.go_up", lambda observation: None)
-    assert deaths("champion:ffa_snake") == first
+def test_a_tournament_against_a_champion_that_is_no_longer_shipped_opens(tmp_path, monkeypatch):
+    out = shutil.copytree(STORED.with_name("format_2") / "tournament_champion", tmp_path / "out")
+    stored = json.loads((out / "results.json").read_text())
+    assert "champion:ffa_snake" in gridarena.load_replay(out / "replays/0.json").players
+    game = "env=ffa_snake", "env.num_players=2", "env.preset=small", "games=2"
+    players = "players=[text:tests.toys.go_up,champion:ffa_snake]"
+    with pytest.raises(gridarena.InputError, match=r"there is no champion:ffa_snake; .* ffa_snake_territory"):
+        results_of(tmp_path, *game, players)
+    monkeypatch.setattr("gridarena.models.places.CHAMPIONS", STORED / "champions")
+    monkeypatch.setattr("tests.toys.go_up", lambda observation: None)  # to ask it anything would be an error
+    found = results_of(tmp_path, *game, players)
+    assert [player["deaths"] for player in found["players"]] == [player["deaths"] for player in stored["players"]]
 
 
 def test_a_sweep_goes_on_from_its_mirror(tmp_path):

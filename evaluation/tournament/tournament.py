@@ -30,7 +30,6 @@ from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, 
 from gridarena.evaluation.tournament.threads import play_on_cores
 from gridarena.files import write_atomically
 from gridarena.machine import available_cpus
-from gridarena.models.places import CHAMPION
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
@@ -144,10 +143,8 @@ class Tournament:
 
     def _play_in_waves(self, plan: Schedule, out: Path, watch: Watcher) -> list[Records]:
         """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
-        # One that began against `champion` goes on against that policy by its name, once another has taken its place.
-        names = [CHAMPION if each.name.startswith(f"{CHAMPION}:") else each.name for each in self.players]
         urls = {speaker.name: speaker.url for speaker in self.speakers}
-        self.journal = Journal(out / "transcripts.jsonl", self._digest, self._digest_with(names), urls)
+        self.journal = Journal(out / "transcripts.jsonl", self._digest, urls)
         for speaker in self.speakers:
             speaker.journal = self.journal
         by_seed, size = np.argsort(plan.numbers % self.config.games, kind="stable"), 4 * self.config.llm.concurrency
@@ -185,15 +182,12 @@ class Tournament:
 
     @functools.cached_property
     def _digest(self) -> str:
-        return self._digest_with([player.name for player in self.players])
-
-    def _digest_with(self, names: Sequence[str]) -> str:
         """Of all that decides the games, but for the patience and the caps that a resume may want to raise."""
         settings = self.config.model_dump(include={"games", "seed", "sample", "shield"})
         settings |= self.config.llm.model_dump(include={"temperature", "move_retries", "extra"})
         digest = hashlib.sha256(json.dumps([self.source.config(), settings], sort_keys=True).encode())
-        for name, player in zip(names, self.players, strict=True):
-            digest.update(f"{name}\n".encode())
+        for player in self.players:
+            digest.update(f"{player.name}\n".encode())
             for weights in player.policy.weights if isinstance(player, Trained) else ():
                 digest.update(b"".join(weights[key].tobytes() for key in sorted(weights)))
         return digest.hexdigest()[:16]

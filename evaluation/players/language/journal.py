@@ -41,13 +41,13 @@ class Line(NamedTuple):
 
 
 class Journal:
-    def __init__(self, path: Path, tournament: str, alias: str, urls: Mapping[str, str | None]) -> None:
-        """`tournament` is a digest of all that decides the games, and `alias` another that the file may have."""
+    def __init__(self, path: Path, tournament: str, urls: Mapping[str, str | None]) -> None:
+        """`tournament` is a digest of all that decides the games, and `urls` has the endpoint of each player."""
         self._path, self._urls, self._lock = path, urls, threading.Lock()
         self._by_game: dict[int, list[Exchange]] = collections.defaultdict(list)
         self._counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         found, lines = _read(path) if path.exists() else (tournament, [])
-        if found not in (tournament, alias):
+        if found != tournament:
             if any(line.exchange.kind in WHOLE for line in lines):
                 raise InputError(
                     f"out: {path} holds the transcripts of another tournament. Give the same players, game, seed, "
