@@ -1,6 +1,5 @@
 """Reading a maze as people write and save it."""
 
-import codecs
 import os
 import re
 from collections.abc import Mapping
@@ -45,12 +44,14 @@ def _read_file(path: Path) -> str:
         raise InputError(f"maze: cannot read {path}: {error.strerror}") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"maze: {path} is far larger than the largest maze, {MAX_SIDE} by {MAX_SIDE}")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"maze: {path} is not UTF-8 text; save it as UTF-8") from None
 
 
 def _parse(text: str, origin: str) -> Drawing:
-    lines = [line.rstrip() for line in text.lstrip("\ufeff").rstrip("\x1a").splitlines()]
+    lines = [line.rstrip() for line in text.splitlines()]
     filled = [number for number, line in enumerate(lines) if line]
     if not filled:
         raise InputError(f"{origin} is empty; draw walls with {WALL} and free cells with {FREE}")

@@ -21,7 +21,7 @@ def load(maze, **cells):
         MAZE.rstrip().encode(),
         MAZE.replace("\n", "\r\n").encode("utf-8-sig"),
         MAZE.replace("\n", "\r").encode(),
-        MAZE.replace("\n", " \t\u00a0\r\n").encode("utf-16"),
+        MAZE.replace("\n", " \t\u00a0\r\n").encode(),
         f"\n  \n{MAZE}\n\n \n".encode(),
         "".join(f"    {line}\n" for line in MAZE.split()).encode(),
     ],
@@ -30,6 +30,13 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     (path := tmp_path / "my maze.txt").write_bytes(content)
     assert load(path).config() == load(str(path)).config() == load(MAZE).config() == load(MAZE.split()).config()
     assert load(path).config()["maze"] == MAZE.split()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_in_another_encoding_is_refused(tmp_path, encoding):
+    (path := tmp_path / "maze.txt").write_text(f"{MAZE}\u00a0", encoding)
+    with pytest.raises(InputError, match=r"maze\.txt is not UTF-8 text; save it as UTF-8"):
+        load(path)
 
 
 def test_an_own_maze_conforms_and_its_model_is_whole():
