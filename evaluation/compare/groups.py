@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from natsort import natsorted
 
 from gridarena.arrays import Array
 from gridarena.errors import InputError, InputWarning
@@ -96,7 +97,7 @@ def find_runs(names: Sequence[str]) -> list[Run]:
         found |= {each.resolve(): each for each in inside}
     if not found:
         raise InputError("name the runs to compare, as in: gridarena compare runs/sweep/* group_by=algo.lr")
-    return [Run.at(path) for path in sorted(found.values(), key=lambda path: _natural(str(path)))]
+    return [Run.at(path) for path in natsorted(found.values(), key=str)]
 
 
 def grouped(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
@@ -167,7 +168,7 @@ def _full_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[str]:
 
 def _by_values(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
     groups: Groups = {}
-    for run in sorted(runs, key=lambda run: [_natural(run.config.get(key)) for key in keys]):
+    for run in natsorted(runs, key=lambda run: [_sortable(run.config.get(key)) for key in keys]):
         groups.setdefault(", ".join(_setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
     return groups
 
@@ -184,7 +185,6 @@ def _setting(key: str, value: Any) -> str:
     return str(value).rpartition(".")[2] if key.endswith("._target_") else f"{key}={value}"
 
 
-def _natural(value: Any) -> tuple[float, list[str]]:
-    if isinstance(value, int | float):
-        return value, []
-    return np.inf, [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(value))]
+def _sortable(value: Any) -> float | str:
+    """A list and a null, say, have no order but as text."""
+    return value if isinstance(value, int | float) else str(value)

@@ -1,9 +1,10 @@
 """From the names on a command line to a game and its players. Whatever cannot play is refused here, by name."""
 
 import glob
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from natsort import natsorted
 
 from gridarena.envs.game import Game
 from gridarena.envs.registry import game_names, is_custom, make_source
@@ -85,7 +86,7 @@ def expanded(name: str) -> list[str]:
         return [name]
     if not found:
         raise InputError(f"players: {name} matches no run, policy or checkpoint")
-    return sorted(found, key=lambda each: [part.zfill(20) for part in re.split(r"(\d+)", each)])
+    return natsorted(found)
 
 
 def _is_stored(path: Path) -> bool:

@@ -9,6 +9,7 @@ import gridarena
 from gridarena import InputError
 from gridarena.errors import InputWarning
 from gridarena.evaluation.compare.command import compare
+from gridarena.evaluation.compare.groups import Run, grouped
 from tests.support import TINY, config, metrics_of, read_csv
 
 
@@ -95,6 +96,12 @@ def test_a_stopped_runs_interval_is_possible_and_unlike_speeds_compare_by_second
     with pytest.warns(InputWarning, match="there is no marl_eval.json"):
         curves, _ = compared(runs, "x=seconds")
     assert max(float(row["high"]) for row in curves) == 1
+
+
+def test_groups_are_in_the_natural_order_of_their_values(tmp_path):
+    values = [-1, 1e-05, 0.0003, 2, 10, None, [64], [128], "layer2", "layer10"]
+    runs = [Run(tmp_path, {"key": value}, []) for value in reversed(values)]
+    assert list(grouped(runs, ["key"])) == [f"key={value}" for value in values]
 
 
 def test_runs_that_are_not_seeds_of_one_method_are_pointed_out(runs):
