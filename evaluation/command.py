@@ -81,10 +81,10 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     refusals = (f"{name} refused llm.temperature, and has played at its own" for name in warm)
     for warning in (*tournament.source.warnings.values(), *refusals):
         print(f"warning: {warning}", file=sys.stderr)
-    console.print(
-        f"Wrote {out / 'report.html' if config.html else out}, with results.json and CSV files"
-        + " beside it" * config.html
-    )
+    if config.html:
+        console.print(f"Wrote {out / 'report.html'}, with results.json and CSV files beside it")
+    else:
+        console.print(f"Wrote {out}, with results.json and CSV files")
     if unfinished := findings["unfinished"]:
         troubles = "; ".join(f"{each.name}: {each.trouble}" for each in tournament.speakers if each.trouble)
         print(

@@ -136,7 +136,7 @@ class Replay:
     def turn(self, turn: int) -> int:
         if not -self.turns <= turn <= self.turns:
             raise InputError(f"turn: got {turn}, but this game has turns 0 to {self.turns}")
-        return turn + self.turns * (turn < 0)
+        return turn + self.turns if turn < 0 else turn
 
     def _at(self, turn: int) -> ArraySimulator:
         if not isinstance(self.game, Game):

@@ -123,11 +123,11 @@ def _final_table(groups: Groups, config: CompareConfig) -> tuple[list[dict[str, 
             chance = improvement(leading[name].runs[-1], next(iter(leading.values())).runs[-1])
             row |= dict(zip((IMPROVEMENT, f"{IMPROVEMENT}_ci"), chance, strict=True))
         rows.append(row)
-    headings = [*columns, *[IMPROVEMENT] * (len(groups) > 1)]
+    headings = list(columns)
+    if len(groups) > 1:
+        headings.append(IMPROVEMENT)
+        notes.append(f"P is the chance that a run has a higher {config.metrics[0]} than a run of the first group.")
     cells = [[row["group"], str(row["runs"]), *(_cell(row, key) for key in headings)] for row in rows]
-    notes += [f"P is the chance that a run has a higher {config.metrics[0]} than a run of the first group."] * (
-        len(groups) > 1
-    )
     notes.append(f"{SEEDS_NOTE} They come from the runs' scatter alone, so runs that agree give one of no width.")
     return rows, Table(
         "Interquartile means across runs, with 95% intervals", ["group", "runs", *headings], cells, notes

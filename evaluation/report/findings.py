@@ -79,7 +79,10 @@ def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
     rows = findings["players"]
     order = sorted(range(len(rows)), key=lambda index: _merit(rows[index]), reverse=True)
     ranked, notes = [rows[index] for index in order], _how_they_played(rows)
-    notes += [RATING_NOTE] * ("matrix" in findings) + [FEW_GAMES_NOTE] * (findings["games"] < FEW_GAMES)
+    if "matrix" in findings:
+        notes.append(RATING_NOTE)
+    if findings["games"] < FEW_GAMES:
+        notes.append(FEW_GAMES_NOTE)
     tables = {"leaderboard": figures_table(ranked, f"{findings['game']}, with 95% intervals")._replace(notes=notes)}
     if matrix := findings.get("matrix"):
         pairs = [[{"_rate": matrix["score"][i][j], "_rate_ci": matrix["score_ci"][i][j]} for j in order] for i in order]
@@ -99,7 +102,7 @@ def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
     ]
     replies = [{name.replace("_", " "): count for name, count in row.get("replies", {}).items()} for row in ranked]
     for key, title, counts in (
-        ("deaths", "Deaths by cause" + ", and games lost alive" * on_score, deaths),
+        ("deaths", "Deaths by cause, and games lost alive" if on_score else "Deaths by cause", deaths),
         ("replies", "Replies of language models", replies),
     ):
         if counted := [(row["name"], each) for row, each in zip(ranked, counts, strict=True) if each]:

@@ -61,6 +61,6 @@ def print_table(console: Console, table: Table) -> None:
         )
     if not console.is_terminal:  # a log has no width to keep to
         console = Console(file=console.file, width=1000, quiet=console.quiet)
-    console.print(
-        Text(table.title), drawn, *(Text(note, "dim") for note in table.notes), *[""] * bool(table.notes), sep="\n"
-    )
+    console.print(Text(table.title), drawn, *(Text(note, "dim") for note in table.notes), sep="\n")
+    if table.notes:
+        console.print()

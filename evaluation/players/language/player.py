@@ -97,7 +97,7 @@ class LanguagePlayer:
         """Each prompt stands alone, so nothing of one turn or game can leak into another."""
         retries = self.settings.move_retries
         for tried in range(retries + 1):
-            note = f"\n{self.narrator.retry(retries + 1 - tried)}" * bool(tried)
+            note = f"\n{self.narrator.retry(retries + 1 - tried)}" if tried else ""
             if (reply := self._whole_reply(question._replace(prompt=question.prompt + note))) is None:
                 return NO_MOVE
             if (move := self.narrator.read_move(reply)) is not None:

@@ -62,7 +62,11 @@ class Ending:
         """What befell a seat; nothing if all went well."""
         game, leader = self.replay.game, int(self.place.argmin())
         fate = game.fate_names[self.fates[seat]]
-        words = [game.fate_words.get(fate, fate)] if self.fates[seat] else ["collided"] * bool(self.costs[seat])
+        words = []
+        if self.fates[seat]:
+            words.append(game.fate_words.get(fate, fate))
+        elif self.costs[seat]:
+            words.append("collided")
         words = [f"probably {each}" for each in words] if seat in self.replay.guessed else words
         is_level = self.failed_on[seat] >= self.failed_on[self.place == 0].max()
         if self.place[seat] and is_level and self.score[seat] < self.score[leader]:
