@@ -1,17 +1,19 @@
 """The bodies of the official HTTP API's requests, to and from a game's options and positions."""
 
+import collections
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, StrictInt, WrapValidator
+from pydantic import AfterValidator, ConfigDict, Field, PlainSerializer, StrictInt, WrapValidator, model_validator
 from typing_extensions import TypedDict
 
-from gridarena.envs.official.grid import MOST_SIDE, Point
-from gridarena.envs.official.positions import MOST_POINTS, Position
-from gridarena.options import Count, Integer, Options
+from gridarena.envs.official.grid import Point
+from gridarena.envs.official.positions import Position
+from gridarena.options import Count, Integer, Options, Positive
 
 RULESETS = ("standard", "solo", "wrapped", "royale", "constrictor", "wrapped_constrictor")
 Text = Annotated[str, Field(max_length=256)]
+MOST_TIMEOUT = 600_000
 
 
 class Lenient(Options):
@@ -29,10 +31,14 @@ def _points(cells: Any, validate: Callable[[Any], list[_Cell]]) -> list[Point]:
     return [(cell["x"], cell["y"]) for cell in validate(cells or [])]
 
 
+def _cells(points: list[Point]) -> list[_Cell]:
+    return [{"x": x, "y": y} for x, y in points]
+
+
 if TYPE_CHECKING:
     _Cells = list[Point]
 else:
-    _Cells = Annotated[list[_Cell], Field(max_length=MOST_POINTS), WrapValidator(_points)]
+    _Cells = Annotated[list[_Cell], WrapValidator(_points), PlainSerializer(_cells)]
 
 
 class _Royale(Lenient):
@@ -55,23 +61,37 @@ class GameInfo(Lenient):
     id: Text
     ruleset: _Ruleset = _Ruleset()
     map: Text = ""
-    timeout: Annotated[Integer, Field(ge=1, le=600_000)] = 500
+    timeout: Annotated[Count, AfterValidator(lambda given: min(given or 500, MOST_TIMEOUT))] = 500
 
 
 class SnakeInfo(Lenient):
     id: Text
-    name: Text = ""
+    name: Annotated[str, AfterValidator(lambda given: given[:256])] = ""
     health: Integer
     body: _Cells
     latency: Annotated[str, Field(coerce_numbers_to_str=True, max_length=32)] | None = None
+    squad: Annotated[Text, Field(coerce_numbers_to_str=True)] | None = None
+
+    def is_mate_of(self, other: "SnakeInfo") -> bool:
+        return bool(self.squad) and self.squad == other.squad
 
 
 class _BoardInfo(Lenient):
-    width: Annotated[Integer, Field(ge=3, le=MOST_SIDE)]
-    height: Annotated[Integer, Field(ge=3, le=MOST_SIDE)]
-    snakes: Annotated[list[SnakeInfo], Field(max_length=64)]
+    width: Positive
+    height: Positive
+    snakes: list[SnakeInfo]
     food: _Cells = Field(default=[])
     hazards: _Cells = Field(default=[])
+
+    @model_validator(mode="after")
+    def _drop_what_is_off_the_board(self) -> Self:
+        """Some maps keep their own state there."""
+        for points in (self.food, self.hazards):
+            points[:] = filter(self.holds, points)
+        return self
+
+    def holds(self, point: Point) -> bool:
+        return 0 <= point[0] < self.width and 0 <= point[1] < self.height
 
 
 class Request(Lenient):
@@ -95,16 +115,25 @@ class Request(Lenient):
             "timeout": self.game.timeout,
         }
 
+    def may_live(self, snake: SnakeInfo) -> bool:
+        return snake.health > 0 and bool(snake.body) and self.board.holds(snake.body[0])
+
     def living(self, is_asked: bool = True) -> list[SnakeInfo]:
         """Some servers keep the dead in `board.snakes`, as they died. Those show by their health or by their head.
 
         One that `is_asked` for a move lives in any case.
         """
-        snakes = [each for each in self.board.snakes if each.health > 0 and each.body and self._holds(each.body[0])]
+        snakes = list(filter(self.may_live, self.board.snakes))
+        squads = [each.squad for each in snakes if each.squad]
+        if len(set(squads)) < len(squads):  # mates may lie across each other, so that is no sign of a crash
+            return snakes
         bodies = {point for each in snakes if len(set(each.body)) > 1 for point in each.body[1:]}
+        heads = collections.defaultdict[Point, list[SnakeInfo]](list)
+        for snake in snakes:
+            heads[snake.body[0]].append(snake)
 
         def has_crashed(snake: SnakeInfo) -> bool:
-            met = (each for each in snakes if each is not snake and each.body[0] == snake.body[0])
+            met = (each for each in heads[snake.body[0]] if each is not snake)
             return snake.body[0] in bodies or any(len(each.body) >= len(snake.body) for each in met)
 
         alive, taken = dict[str, SnakeInfo](), set[Point]()
@@ -116,9 +145,12 @@ class Request(Lenient):
 
     def without_corpses(self, before: "Request | None", is_asked: bool = True) -> "Request":
         """Once its killer has moved on, a dead snake shows only by lying as it did on an earlier turn."""
-        lay = {each.id: each.body for each in before.board.snakes} if before and before.turn < self.turn else {}
+        earlier = before.board.snakes if before and before.turn < self.turn else []
+        lay = {each.id: (each.body, each.health) for each in earlier}
         asked = self.you.id if is_asked else None
-        snakes = [each for each in self.board.snakes if each.id == asked or lay.get(each.id) != each.body]
+        snakes = [
+            each for each in self.board.snakes if each.id == asked or lay.get(each.id) != (each.body, each.health)
+        ]
         return self.model_copy(update={"board": self.board.model_copy(update={"snakes": snakes})})
 
     def position(self, ids: list[str], living: list[SnakeInfo] | None = None) -> Position:
@@ -136,18 +168,12 @@ class Request(Lenient):
         told = (each.latency or "" for each in (self.you, *self.board.snakes) if each.id == self.you.id)
         return max(int(each) if each.isdecimal() else 0 for each in told)
 
-    def _holds(self, point: Point) -> bool:
-        return 0 <= point[0] < self.board.width and 0 <= point[1] < self.board.height
-
 
 def request_body(game_id: str, options: dict[str, Any], position: dict[str, Any], names: list[str], seat: int) -> Any:
     """What a seat is sent. Its name is its id too."""
 
-    def cells(points: list[list[int]]) -> list[dict[str, int]]:
-        return [{"x": x, "y": y} for x, y in points]
-
     def snake(seat: int) -> dict[str, Any]:
-        body, health = cells(position["snakes"][seat]["body"]), position["snakes"][seat]["health"]
+        body, health = _cells(position["snakes"][seat]["body"]), position["snakes"][seat]["health"]
         described = {"id": names[seat], "name": names[seat], "latency": "0", "health": health, "body": body}
         looks = {"shout": "", "squad": "", "customizations": {"color": "#888888", "head": "default", "tail": "default"}}
         return described | {"head": body[0] if body else None, "length": len(body)} | looks
@@ -163,8 +189,8 @@ def request_body(game_id: str, options: dict[str, Any], position: dict[str, Any]
             "height": options["height"],
             "width": options["width"],
             "snakes": [snake(each) for each, given in enumerate(position["snakes"]) if "fate" not in given],
-            "food": cells(position["food"]),
-            "hazards": cells(position["hazards"]),
+            "food": _cells(position["food"]),
+            "hazards": _cells(position["hazards"]),
         },
         "you": snake(seat),
     }

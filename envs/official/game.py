@@ -37,7 +37,7 @@ class OfficialOptions(Options):
     hazard_damage: Annotated[Integer, Field(ge=-100, le=100)] = 14
     shrink_every: Positive = 25
     max_steps: Positive | None = 5000
-    timeout: Annotated[Integer, Field(ge=1, le=600_000)] = 500
+    timeout: Annotated[Integer, Field(ge=1, le=api.MOST_TIMEOUT)] = 500
 
     food_reward: Real = 0.0
     death_reward: Real = -1.0

@@ -80,7 +80,8 @@ def _asked(request: Request, before: Request | None, body: dict[str, Any]) -> Fr
     is_end = body.get("end") is True  # which may repeat the last turn, under the next number
     is_asked = "move" in body
     living = request.without_corpses(None if is_end else before, is_asked).living(is_asked)
-    dead = [each for each in (request.you, *request.board.snakes) if each.id not in {one.id for one in living}]
+    ids = {each.id for each in living}
+    dead = [each for each in (request.you, *request.board.snakes) if each.id not in ids]
     return Frame(request, living, dead, is_end)
 
 
