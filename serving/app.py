@@ -30,7 +30,7 @@ def application(snake: Snake, looks: Mapping[str, str]) -> Starlette:
         async def endpoint(asked: HTTPRequest) -> JSONResponse:
             arrived, body = time.monotonic(), await _json_of(asked)
             try:
-                return JSONResponse(await answer(Call(Request.parse(body), body, arrived)))
+                return JSONResponse(await answer(Call(Request.parse(body), arrived, asked.is_disconnected)))
             except InputError as error:
                 raise HTTPException(422, ascii(str(error))) from None
 

@@ -1,10 +1,11 @@
 """`gridarena serve`."""
 
+import functools
 import gc
 import socket
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import uvicorn
 from pydantic import Field
@@ -15,6 +16,7 @@ from gridarena.evaluation.players.roster import seat_players
 from gridarena.machine import one_torch_thread
 from gridarena.options import Amount, Integer, Name, Options, Share
 from gridarena.serving.app import application
+from gridarena.serving.connection import IDLE_SECONDS, MOST_CONNECTIONS, Connection
 from gridarena.serving.recorder import Recorder
 from gridarena.serving.snake import Snake
 
@@ -32,7 +34,10 @@ class ServeConfig(Options):
     host: Name
     port: Annotated[Integer, Field(ge=0, le=65535)]
     out: Name | None
+    out_megabytes: Amount
     margin: Share
+    think_seconds: Amount
+    stall_seconds: Amount
     forget_seconds: Amount
     looks: Looks
 
@@ -43,8 +48,8 @@ def serve(given: Mapping[str, Any]) -> None:
     if len(players) > 1 or not isinstance(game, OfficialBattlesnake):
         raise InputError(f"player: {config.player} should be one player of {OfficialBattlesnake.name}")
     with _bound(config.host, config.port) as door, one_torch_thread():
-        recorder = Recorder(Path(config.out).expanduser() if config.out else None)
-        snake = Snake(players[0], recorder, config.margin, config.forget_seconds)
+        recorder = Recorder(Path(config.out).expanduser() if config.out else None, config.out_megabytes)
+        snake = Snake(players[0], recorder, config.margin, config.forget_seconds, config.think_seconds)
         snake.warm_up(game)
         gc.freeze()  # or a full collection, with torch loaded, would stop every game for a tenth of a second
         door.listen()
@@ -52,7 +57,16 @@ def serve(given: Mapping[str, Any]) -> None:
         kept = f", and its games go to {config.out}" if config.out else ""
         print(f"{config.player} plays at http://{f'[{host}]' if ':' in host else host}:{port}{kept}", flush=True)
         app = application(snake, config.looks.model_dump(exclude_none=True))
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_keep_alive=60)).run([door])
+        connection = functools.partial(Connection, config.stall_seconds + config.think_seconds)
+        settings = uvicorn.Config(
+            app,
+            http=cast(type[Connection], connection),
+            ws="none",  # an upgraded connection would escape the limits
+            backlog=MOST_CONNECTIONS,
+            timeout_keep_alive=IDLE_SECONDS,
+            log_level="error",  # or each malformed request would add a line
+        )
+        uvicorn.Server(settings).run([door])
 
 
 def _bound(host: str, port: int) -> socket.socket:

@@ -21,10 +21,10 @@ from gridarena.envs.snakes.board import DIRECTION_NAMES
 from gridarena.evaluation.players.player import Scripted
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.serving.command import serve as serve_here
-from gridarena.serving.recorder import Recorder
 from gridarena.serving.session import Session
-from gridarena.serving.snake import MOST_GAMES, Call, Snake
+from gridarena.serving.snake import MOST_GAMES
 from tests.official.data import RECORDINGS, imported, needs_recordings, survivors
+from tests.official.serving import call, snake_of, started
 from tests.servers import free_port, json_server
 from tests.support import ROOT, TINY, Commands, config, metrics_of, results_of, untrained_policy
 
@@ -38,13 +38,6 @@ def request_for(game_id="a", turn=0, snakes=CORNERED, **options):
     env.reset(options={"position": {"snakes": [{"body": each} for each in snakes], "turn": turn}})
     body = env.request("snake_0")
     return body | {"game": body["game"] | {"id": game_id}}
-
-
-def started(commands, *arguments):
-    process = commands.start("serve", *arguments, "port=0")
-    found = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())
-    assert found, process.communicate()
-    return process, found[0]
 
 
 @pytest.fixture(scope="module")
@@ -69,13 +62,12 @@ def test_one_server_greets_and_plays_at_once_and_outlasts_bad_requests(server):
         return json.dumps(body)
 
     bad = ["", "[]", "{", "null", "[" * 100_000, b"\xff\xfe\x00", " " * 300_000 + "{}", json.dumps({"game": {}})]
-    bad += [changed("board", "width", to=10**6), changed("turn", to=-1), changed("you", "id", to="\ud800")]
-    bad += [changed("board", "food", to=[{"x": 11, "y": 0}]), changed("board", "food", to=[{"x": 1.5, "y": 0}])]
-    bad += [
-        changed("board", "snakes", 1, "body", to=[{"x": 3, "y": 3}, {"x": 9, "y": 9}]),
-        changed("board", "snakes", to=[]),
-    ]
+    bad += [changed("board", "width", to=0), changed("turn", to=-1), changed("you", "id", to="\ud800")]
+    bad += [changed("board", "food", to=[{"x": 1.5, "y": 0}]), changed("you", "body", to=[])]
     assert {server.post("/move", content=each).status_code for each in bad} == {400, 413, 422}
+    for odd in (changed("board", "width", to=10**6), changed("board", "snakes", to=[])):
+        assert server.post("/start", content=odd).status_code == 200
+        assert server.post("/move", content=odd).json() == {"move": "right"}
     assert (server.get("/move").status_code, server.post("/other").status_code) == (405, 404)
 
     sizes = [(7, 7), (11, 11), (19, 21), (25, 25)] * 3
@@ -98,7 +90,7 @@ def test_one_server_greets_and_plays_at_once_and_outlasts_bad_requests(server):
 @needs_recordings
 def test_what_the_cli_sent_is_recorded_as_the_game_that_it_was(tmp_path):
     lines = [json.loads(line) for line in (RECORDINGS / "requests.jsonl").read_text().splitlines()]
-    snake = Snake(Scripted("greedy"), Recorder(tmp_path / "games"), 0.1, 60)
+    snake = snake_of(out=tmp_path / "games")
     for line in lines:
         if line["method"] == "POST":
             asyncio.run(getattr(snake, line["path"][1:])(call(json.loads(line["body"]))))
@@ -110,10 +102,6 @@ def test_what_the_cli_sent_is_recorded_as_the_game_that_it_was(tmp_path):
         == [each["name"] for each in json.loads(lines[-1]["body"])["board"]["snakes"]]
     )
     assert first.moves[:-1].tolist() == second.moves[:-1].tolist()
-
-
-def call(body):
-    return Call(Request.parse(body), body, time.monotonic())
 
 
 class Stuck(Scripted):
@@ -129,7 +117,7 @@ def test_a_player_that_never_answers_is_not_waited_for():
         Stuck.release.set()
         return moves
 
-    snake = Snake(Stuck("stuck"), Recorder(None), 0.1, 60)
+    snake = snake_of(Stuck("stuck"))
     assert asyncio.run(answers()) == [{"move": "right"}] * 3
 
 
@@ -140,7 +128,7 @@ def test_a_board_that_the_policy_cannot_read_gets_a_safe_move_and_one_warning(tm
         ]
 
     _, (player,) = seat_players([untrained_policy(tmp_path, f"env={NAME}", "env.view=board")], {})
-    snake = Snake(player, Recorder(None), 0.1, 60)
+    snake = snake_of(player)
     assert asyncio.run(answers()) == [{"move": "right"}] * 6
     assert not capsys.readouterr().err
     assert asyncio.run(answers(width=7, height=7)) == [{"move": "right"}] * 6
@@ -158,7 +146,7 @@ def test_games_that_never_end_are_forgotten():
                 await asyncio.sleep(0.01)
         assert not forgetting.done()
 
-    snake = Snake(Scripted("greedy"), Recorder(None), 0.1, 0.05)
+    snake = snake_of(forget_seconds=0.05)
     asyncio.run(idle())
 
 
