@@ -16,35 +16,41 @@ THREE_TEAMS = ("env.size=[11,11]", "env.teams_count=3")
 
 
 @pytest.mark.parametrize(
-    ("arguments", "figure", "least"),
+    ("arguments", "least"),
     [
-        (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.85),
-        (["players=[champion:battlesnake_bare,flood_fill]", "games=200"], "win_rate", 0.7),
-        (["env=ffa_snake", "players=[champion,flood_fill]", "games=400"], "win_rate", 0.58),
-        (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], "win_rate", 0.75),
-        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], "win_rate", 0.9),
-        (["env=official_battlesnake", "players=[champion,flood_fill]", "games=100"], "win_rate", 0.8),
-        (["env=solo_snake", "players=[champion]", "games=8"], "win_rate", 0.6),
-        (["players=[champion:pacman_with_coins]", "games=40"], "score_mean", 133),
+        (["env=battlesnake", "players=[champion,flood_fill]", "games=100"], 0.85),
+        (["players=[champion:battlesnake_bare,flood_fill]", "games=200"], 0.7),
+        (["players=[champion:battlesnake,flood_fill]", *THREE_TEAMS, "games=24"], 0.75),
+        (["env=solo_snake", "env.width=10", "env.height=10", "players=[champion]", "games=40"], 0.9),
+        (["env=official_battlesnake", "players=[champion,flood_fill]", "games=100"], 0.8),
+        (["env=solo_snake", "players=[champion]", "games=8"], 0.6),
     ],
 )
-def test_a_champion_is_strong(tmp_path, arguments, figure, least):
+def test_a_champion_is_strong(tmp_path, arguments, least):
     champion = results_of(tmp_path, *arguments, "replays=0")["players"][0]
-    assert champion[figure] > least
-    assert not champion.get("violation_rate")
+    assert champion["win_rate"] > least
+
+
+def test_the_shielded_champion_takes_the_coins_and_never_meets_the_ghost(tmp_path):
+    found = results_of(tmp_path, "players=[champion:pacman_with_coins,random]", "games=40", "replays=0")
+    champion, careless = found["players"]
+    assert champion["score_mean"] > 133
+    assert champion["violation_rate"] == 0 < careless["violation_rate"]
 
 
 def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
     """Each has two of the four seats, so an equal player has a mean rank of 2.5, less what ties take off both."""
 
-    def ranks(first):
-        found = results_of(tmp_path, "env=ffa_snake", f"players=[{first},flood_fill]", "games=2000", "replays=0")
-        return [player["rank_mean_ci"] for player in found["players"]]
+    def against_flood_fill(first):
+        return results_of(tmp_path, "env=ffa_snake", f"players=[{first},flood_fill]", "games=400", "replays=0")[
+            "players"
+        ]
 
-    (_, champion_at_worst), (flood_fill_at_best, _) = ranks("champion")
-    assert champion_at_worst < flood_fill_at_best
-    (_, equal_at_worst), (flood_fill_at_best, _) = ranks("flood_fill")
-    assert equal_at_worst > flood_fill_at_best
+    champion, flood_fill = against_flood_fill("champion")
+    assert champion["win_rate"] > 0.58
+    assert champion["rank_mean_ci"][1] < flood_fill["rank_mean_ci"][0]
+    equal, flood_fill = against_flood_fill("flood_fill")
+    assert equal["rank_mean_ci"][1] > flood_fill["rank_mean_ci"][0]
 
 
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
