@@ -13,7 +13,6 @@ import httpx
 import pytest
 
 from gridarena.envs.official.api import Request
-from gridarena.envs.sim.actor import SeatBySeat
 from gridarena.envs.sim.thinker import Thinker
 from gridarena.evaluation.players.player import Scripted
 from gridarena.serving import recorder
@@ -72,9 +71,13 @@ def test_thinking_ends_whatever_timeout_is_named():
 
 
 def test_only_the_latest_games_keep_their_searches():
+    class Upward:
+        def act(self, seats, moves):
+            moves[seats] = 0
+
     class Counted(Scripted):
         def join(self, source, simulator):
-            actors.add(actor := SeatBySeat(lambda *_: 0))
+            actors.add(actor := Upward())
             return actor
 
     async def play():
