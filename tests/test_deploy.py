@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import tomllib
 
 import pytest
 import yaml
@@ -23,7 +22,7 @@ def test_the_kuberay_job_has_what_token_authentication_needs_and_a_valid_command
 
 def test_an_image_gets_the_package_and_nothing_else():
     first, *rest = (line for line in (ROOT / ".dockerignore").read_text().splitlines() if line[0] != "#")
-    folders = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["package-dir"].values()
+    folders = ["gridarena", *(path.name for path in (ROOT / "gridarena").iterdir() if path.is_symlink())]
     allowed = {line[1:] for line in rest if line[0] == "!"}
     assert (first, allowed) == ("*", {*folders, "pyproject.toml", "constraints.txt", "README.md", "LICENSE"})
 

@@ -60,7 +60,7 @@ def test_the_wrong_view_is_named(tmp_path):
 
 
 def test_a_policy_blunders_as_often_as_it_is_told_to():
-    policy, games = gridarena.load_policy("champion:ffa_snake"), np.arange(4000)
+    policy, games = gridarena.load_policy("champion:ffa_snake_territory"), np.arange(4000)
     game = make_source(policy.env)
     simulator = game.simulator(len(games))
     playing = simulator, simulator.observer(), policy.networks, game.teams

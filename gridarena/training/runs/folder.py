@@ -122,7 +122,7 @@ def write_config_file(path: Path, config: Mapping[str, Any]) -> None:
 
 def _commit() -> str | None:
     """The commit of gridarena itself: of its checkout, or of the git URL that it was installed from."""
-    checkout = Path(__file__).resolve().parents[2]
+    checkout = Path(gridarena.__file__).parents[1]
     if (checkout / ".git").exists():
         with contextlib.suppress(OSError, subprocess.CalledProcessError):
             command = [
