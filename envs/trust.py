@@ -1,152 +1,129 @@
-"""What a stored policy or replay may have us import and call. People share those as data.
+"""What a stored policy or replay may have us import and call. People share those as data."""
 
-A name is followed only to what is plainly a network, a game, an env or a wrapper. Before a module is imported, that is
-judged from its source, and before anything is called, from what it is or what its code refers to.
-"""
-
-import ast
+import contextlib
+import hashlib
 import importlib.machinery
 import importlib.util
-import inspect
+import json
 import os
 import re
 import sys
-import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import gymnasium
+import platformdirs
 
 from gridarena.envs.custom.apis import ENV_TYPES
-from gridarena.envs.registry import is_game_class, locate
+from gridarena.envs.game import Game
+from gridarena.envs.registry import locate
 from gridarena.errors import InputError
-from gridarena.imports import is_library
+from gridarena.files import write_atomically
 
-TRUSTED = "GRIDARENA_TRUST"
-_FRAMEWORKS = {"torch", "gymnasium", "pettingzoo", "supersuit", "gridarena"}
-_OUR_MAKERS = {"gridarena.parallel_env", "gridarena.envs.gymnasium_env", "gymnasium.make"}
-_MAKES_AN_ENV = re.compile(r"^(\w+_)?env(_fn)?$")
-_DEPTH = 3  # of imports or calls, that are followed
+VARIABLE = "GRIDARENA_TRUST"
+_LIBRARIES = ("gridarena", "gymnasium", "pettingzoo", "supersuit")
+_TEST_MODULE = re.compile(r"\.test|_test\b")
+_LIBRARY_FUNCTION = re.compile(r"gymnasium\.make|gridarena\.envs\.gymnasium_env|supersuit\.(?!\w*vec)\w+_v\d+")
+_PETTINGZOO_NAMES = ("env", "raw_env", "parallel_env")  # as its convention has them, in any package
+_NO_STATE_FOLDER = (OSError, RuntimeError)  # the second is for a user who has no home
 
-
-def require_importable(section: Mapping[str, Any], stored_in: Path, is_network: bool = False) -> None:
-    """Of a stored `env` or `model` section. It imports nothing."""
-    names = [str(target).rpartition(".")[::2] for _, target in _calls(section)]
-    if section.get("_target_") == "gymnasium.make" and ":" in str(section.get("id")):
-        names.append((section["id"].partition(":")[0], ""))
-    for module, name in names:
-        if module in sys.modules or _is_trusted(module) or not _spec(module.partition(".")[0]):
-            continue  # a package that is missing is reported if it is needed
-        if reason := _objection(module, name, stored_in, is_network):
-            raise InputError(f"it would import {module}, which {reason}. To allow that, set {TRUSTED}={module}")
+_notes: set[str] = set()  # this process's, which hold even if they could not be written
 
 
-def require_harmless(env: Mapping[str, Any], allowed: Mapping[str, Any]) -> None:
-    """Refuse a stored `env` section that would call something other than an env, unless the user has `allowed` it."""
-    for key, target in _calls(env):
-        module = str(target).rpartition(".")[0]
-        if key not in allowed and not _is_trusted(module) and not _makes_envs(target):
-            raise InputError(
-                f"its env is made by calling {target}, which does not look like an env or a wrapper; "
-                f"to allow that call, set {TRUSTED}={module}"
-                + f", or give evaluate env._target_={target}"
-                * (key == "_target_")
-            )
+def remember(targets: Iterable[str]) -> None:
+    """Trust from now on these dotted paths, which the user has named for training, in the files where they are now."""
+    for target in map(str, targets):
+        if target.partition(".")[0] in sys.stdlib_module_names or _is_remembered(target):
+            continue
+        _notes.add(note := _note(target))
+        with contextlib.suppress(*_NO_STATE_FOLDER):
+            write_atomically(_path_of(note), note.encode())
 
 
-def _calls(section: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    """Each target, behind the key that sets it."""
-    wrappers = section.get("wrappers")
-    calls = [("_target_", section["_target_"])] if "_target_" in section else []
-    listed = wrappers if isinstance(wrappers, list) else []
-    return calls + [("wrappers", each.get("_target_")) for each in listed if isinstance(each, Mapping)]
+def require_importable(target: Any) -> None:
+    """Refuse a stored dotted path that is neither a library's nor the user's. This imports nothing."""
+    name = str(target)
+    if not _may_import(name):
+        module = name if ".__main__" in name else name.rpartition(".")[0]
+        raise _refusal(f"it would import {name}, which you have not named", module or name)
 
 
-def _is_trusted(module: str) -> bool:
-    return any(f"{module}.".startswith(f"{each}.") for each in os.environ.get(TRUSTED, "").split(",") if each)
+def require_env(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+    """Refuse a stored `env` section that would run something else. The `changes` to it are the user's own."""
+    section = {key: value for key, value in stored.items() if key not in changes}
+    targets = [section["_target_"]] if "_target_" in section else []
+    if isinstance(wrappers := section.get("wrappers"), list):
+        targets += [each.get("_target_") for each in wrappers if isinstance(each, Mapping)]
+    if str({**stored, **changes}.get("_target_")).partition(".")[0] in _LIBRARIES:
+        _require_registered(section)
+    for target in targets:
+        require_importable(target)
+        if not _may_call(target):
+            raise _refusal(f"it would call {target}, which is not an env or a wrapper", target)
 
 
-def _objection(module: str, name: str, stored_in: Path, is_network: bool) -> str | None:
-    parts = module.split(".")
-    if parts[0] in sys.stdlib_module_names or "__main__" in parts:
-        return "is a program, or part of Python itself"
-    if parts[0] in _FRAMEWORKS - {"torch"}:
-        return None
-    if (tree := _source(module)) is None:
-        return "has no Python source here"
-    homes = {Path(entry).resolve() for entry in sys.path}
-    if stored_in.resolve() not in homes and stored_in.resolve() in Path(_spec(module).origin).resolve().parents:
-        return "came with it, in its own folder"
-    if name and not {name, "*", "__getattr__"} & set(_bound_names(tree, is_network)):
-        return f"defines no {'class ' * is_network}{name}"
-    return None if _uses_a_framework(module, _DEPTH, set()) else f"uses none of {', '.join(sorted(_FRAMEWORKS))}"
+def _require_registered(options: Mapping[str, Any]) -> None:
+    """A registry imports the module of an id such as `module:Env-v0`, and calls an entry point."""
+    for key, value in options.items():
+        module, colon, _ = str(value).partition(":")
+        if key.endswith("entry_point"):
+            raise InputError(f"its option {key} names something to call, which a stored env may not do")
+        if key in ("id", "env_id") and colon and not _may_import(module):
+            raise _refusal(f"it would import {module}, which you have not named", module)
 
 
-def _spec(module: str) -> Any:
-    """As `find_spec` would give it, but without importing the packages above it."""
-    package, _, name = module.rpartition(".")
-    if not package:
-        return importlib.util.find_spec(name) if name.isidentifier() and name != "__main__" else None
-    places = (parent := _spec(package)) and parent.submodule_search_locations
-    return importlib.machinery.PathFinder.find_spec(name, list(places)) if places else None
-
-
-def _source(module: str) -> ast.Module | None:
-    origin = str((spec := _spec(module)) and spec.origin)
-    return ast.parse(Path(origin).read_bytes()) if origin.endswith(".py") else None
-
-
-def _bound_names(tree: ast.Module, only_classes: bool) -> Iterator[str]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.ClassDef(name) | ast.Name(name, ast.Store()) | ast.FunctionDef("__getattr__" as name):
-                yield name
-            case ast.FunctionDef(name) if not only_classes:
-                yield name
-            case ast.ImportFrom(names=aliases):
-                yield from (alias.asname or alias.name for alias in aliases)
-
-
-def _uses_a_framework(module: str, depth: int, seen: set[str]) -> bool:
-    """Itself, or through the modules that it imports."""
-    if (package := module.partition(".")[0]) in _FRAMEWORKS:
+def _may_import(name: str) -> bool:
+    if name in _listed() or _is_remembered(name):
         return True
-    if not depth or module in seen or package in sys.stdlib_module_names or (tree := _source(module)) is None:
+    if ".__main__" in name:
         return False
-    inside, imported = module.split(".") + ["__init__"] * bool(_spec(module).submodule_search_locations), []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imported += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = ".".join(filter(None, [*inside[: -node.level], node.module]))
-            imported += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    return any(_uses_a_framework(each, depth - 1, seen | {module}) for each in imported)
+    return _is_within(name, _listed()) or (_is_within(name, _LIBRARIES) and not _TEST_MODULE.search(name))
 
 
-def _makes_envs(target: Any) -> bool:
+def _may_call(target: str) -> bool:
     found = locate(target, "its env")
-    if target in _OUR_MAKERS or target.rpartition(".")[0] == "supersuit":
+    if target in _listed():
         return True
-    if inspect.isfunction(found) and not _MAKES_AN_ENV.match(target.rpartition(".")[2]):
-        is_users = not is_library(Path(found.__code__.co_filename)) and not found.__module__.startswith("gridarena")
-        return is_users and _refers_to_an_env(found, _DEPTH)
-    return _refers_to_an_env(found, _DEPTH)
+    if isinstance(found, type):
+        return issubclass(found, (Game, *ENV_TYPES))
+    if _is_remembered(target) or _LIBRARY_FUNCTION.fullmatch(target) or target.rpartition(".")[2] in _PETTINGZOO_NAMES:
+        return True
+    return _is_within(str(getattr(found, "__module__", None)), _listed())  # and not one that such a module imports
 
 
-def _refers_to_an_env(found: Any, depth: int) -> bool:
-    """Whether it is the class of one, or a function whose code names such a class or such a function."""
-    if inspect.isclass(found):
-        return is_game_class(found) or issubclass(found, ENV_TYPES)
-    if not (depth and inspect.isfunction(found)):
+def _refusal(problem: str, name: str) -> InputError:
+    return InputError(f"{problem}. If you trust it, set {VARIABLE}={','.join([*_listed(), name])}")
+
+
+def _listed() -> list[str]:
+    return os.environ.get(VARIABLE, "").replace(",", " ").split()
+
+
+def _is_within(name: str, packages: Collection[str]) -> bool:
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+def _is_remembered(target: str) -> bool:
+    note = _note(target)
+    try:
+        return note in _notes or _path_of(note).read_bytes() == note.encode()
+    except _NO_STATE_FOLDER:
         return False
-    names = found.__code__.co_names
-    if found is gymnasium.make or any(
-        name.endswith(("parallel_env", "raw_env")) or name == "supersuit" for name in names
-    ):
-        return True
-    referred = [cell.cell_contents for cell in found.__closure__ or ()]
-    referred += [found.__globals__.get(name, sys.modules.get(name)) for name in names]
-    for _ in range(2):  # as in package.module.Name
-        referred += [vars(each).get(name) for each in referred if isinstance(each, types.ModuleType) for name in names]
-    return any(_refers_to_an_env(each, depth - 1) for each in referred)
+
+
+def _note(target: str) -> str:
+    """A dotted path, and the files that importing it would run. They are found without running them."""
+    package, *parts = target.split(".")
+    files: list[str | None] = []
+    with contextlib.suppress(ImportError, ValueError):
+        spec = None if package == "__main__" else importlib.util.find_spec(package)  # that one has run already
+        while spec:
+            files.append(spec.origin)
+            folders = list(spec.submodule_search_locations or ())
+            spec = importlib.machinery.PathFinder.find_spec(parts.pop(0), folders) if parts else None
+    return json.dumps({"target": target, "files": files})
+
+
+def _path_of(note: str) -> Path:
+    """A file for each note, so that runs side by side need no lock."""
+    return platformdirs.user_state_path("gridarena") / "trusted" / f"{hashlib.sha256(note.encode()).hexdigest()}.json"

@@ -12,12 +12,12 @@ from gridarena.arrays import Array
 from gridarena.envs.adapters.gym_env import GymEnv
 from gridarena.envs.custom.source import CustomSource
 from gridarena.envs.game import Game
-from gridarena.envs.registry import env_of, game_class, game_names, is_custom, make_source
+from gridarena.envs.registry import env_of, game_class, game_names, make_source
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.frames import push_frames
 from gridarena.envs.sim.simulator import Observation
 from gridarena.envs.source import Source
-from gridarena.envs.trust import require_harmless
+from gridarena.envs.trust import require_env
 from gridarena.errors import InputError
 from gridarena.models.custom_play import CustomPlay
 from gridarena.models.inference import Inference
@@ -148,17 +148,15 @@ class Policy:
 
     @functools.cached_property
     def _custom(self) -> CustomPlay | None:
-        if not is_custom(self.env):
+        if not isinstance(self._source, CustomSource):
             return None
-        return CustomPlay(
-            cast(CustomSource, self._source).with_view(self.description.view), self.networks, self.frame_stack
-        )
+        return CustomPlay(self._source.with_view(self.description.view), self.networks, self.frame_stack)
 
 
 def own_source(policy: Policy, changes: Mapping[str, Any] | None = None) -> Source:
     """The game that a policy was trained on. A file does not get to choose just any function for us to call."""
     try:
-        require_harmless(policy.env, allowed=changes or {})
+        require_env(policy.env, changes or {})
     except InputError as error:
         raise InputError(f"the policy cannot be played: {error}") from None
     return make_source(policy.env, changes)

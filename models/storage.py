@@ -13,15 +13,7 @@ from gridarena.envs.trust import require_importable
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
 from gridarena.models.network import Weights
-from gridarena.models.places import (
-    BEST,
-    CHECKPOINT_FORMAT,
-    DESCRIPTION_FILE,
-    POLICY,
-    WEIGHTS_FILE,
-    is_checkpoint,
-    policy_folder,
-)
+from gridarena.models.places import CHECKPOINT_FORMAT, DESCRIPTION_FILE, WEIGHTS_FILE, is_checkpoint, policy_folder
 from gridarena.models.policy import POLICY_FORMAT, Description, Policy
 
 
@@ -41,10 +33,8 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         if isinstance(stored, dict):
             require_format(stored.get("format"), POLICY_FORMAT)
         description = Description.parse(stored, DESCRIPTION_FILE)
-        home = folder.parent if folder.name in (POLICY, BEST) else folder
-        require_importable(description.env, home)
-        for blueprint in description.blueprints:
-            require_importable(blueprint.model, home, is_network=True)
+        for blueprint in (description.network, *description.roles.values()):
+            require_importable(blueprint.model.get("_target_"))
         if checkpoint:
             state = archive.unpack(checkpoint.read_bytes())
             require_format(state["format"], CHECKPOINT_FORMAT)

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -22,6 +23,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` would 
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that neither core is left alone with them at the end."""
     items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_sweep.py", "test_tracking.py"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def user_state(tmp_path_factory):
+    """One state folder for all of pytest's processes and their commands, since they open each other's runs."""
+    base = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "state"))
+        patch.setenv("GRIDARENA_TRUST", "tests.custom.envs.SavableScreen")  # a run in tests/stored was trained on it
+        yield
 
 
 @pytest.fixture

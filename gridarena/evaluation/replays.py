@@ -19,7 +19,7 @@ from gridarena.envs.registry import env_of, make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Outcome, Simulator
 from gridarena.envs.source import Source
-from gridarena.envs.trust import require_harmless, require_importable
+from gridarena.envs.trust import require_env
 from gridarena.errors import InputError, require_format
 from gridarena.evaluation.players.language.journal import Exchange
 from gridarena.files import write_atomically
@@ -168,7 +168,6 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         if isinstance(content, dict):
             require_format(content.get("format"), REPLAY_FORMAT)
         stored = _Stored.parse(content)
-        require_importable(stored.env, Path(path).expanduser().parent)
         replay = Replay(stored, _game_of(stored))
         if replay._ending != stored.ending:
             raise InputError("its moves do not lead to the ending that it records")
@@ -179,7 +178,7 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
 
 def _game_of(stored: _Stored) -> Source:
     """Compiled rules trust their moves, so those are checked first."""
-    require_harmless(stored.env, allowed={})
+    require_env(stored.env, changes={})
     game = shielded(make_source(stored.env), stored.shield, stored.is_shield_enforced)
     if not len(stored.moves) == len(stored.players) == len(game.agents) or len(set(map(len, stored.moves))) > 1:
         raise InputError(f"it should have a player, and as many moves, for each of {len(game.agents)} seats")

@@ -3,6 +3,7 @@
 import contextlib
 
 from gridarena import archive
+from gridarena.envs import trust
 from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
@@ -23,6 +24,7 @@ def checked_task(config: TrainConfig, players: dict[str, Player] | None = None) 
     )
     opponents = config.opponents.model_copy(update={"players": names})
     task = Task(config.model_copy(update={"algo": config.algo.with_final_numbers(), "opponents": opponents}))
+    trust.remember(task.config.targets)
     if players:
         task.players = players
     if not config.cluster.address:

@@ -142,7 +142,7 @@ def test_wrappers_travel_with_the_policy(tmp_path):
 def test_a_stored_policy_cannot_choose_just_any_function_to_call(tmp_path, env):
     untrained_policy(tmp_path, *custom("Quiz"))
     (path := tmp_path / "policy.json").write_text(json.dumps(json.loads(path.read_text()) | {"env": env}))
-    with pytest.raises(InputError, match="to allow that call"):
+    with pytest.raises(InputError, match="which you have not named"):
         results_of(tmp_path, f"players=[{tmp_path}]")
 
 

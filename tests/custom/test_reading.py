@@ -172,7 +172,8 @@ def test_an_env_that_ignores_its_seed_has_no_replays(tmp_path):
     assert not (tmp_path / "out/replays").exists()
 
 
-def test_a_replay_is_its_game_even_if_the_env_seldom_draws(tmp_path):
+def test_a_replay_is_its_game_even_if_the_env_seldom_draws(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDARENA_TRUST", HERE)
     results_of(tmp_path, *custom("Jackpot"), f"players=[python:{HERE}.Scholar]", "keep_games=[3]")
     replay = gridarena.load_replay(tmp_path / "out/replays/3.json")
     last = list(replay.play_back(replay.game.simulator(1)))[-1]

@@ -91,7 +91,7 @@ def test_a_policy_file_cannot_choose_a_function_to_call(tmp_path):
     path = tmp_path / "policy/policy.json"
     env = {"_target_": "os.mkdir", "path": str(tmp_path / "made")}
     path.write_text(json.dumps({**json.loads(path.read_text()), "env": env}))
-    with pytest.raises(InputError, match="to allow that call"):
+    with pytest.raises(InputError, match=r"it would import os\.mkdir"):
         results_of(tmp_path, f"players=[{folder}]")
     assert not (tmp_path / "made").exists()
 

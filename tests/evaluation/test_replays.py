@@ -68,7 +68,7 @@ def test_a_turn_becomes_a_position_a_snapshot_or_the_end_of_a_gif(saved, tmp_pat
         (lambda stored: {"moves": [moves[:-1] for moves in stored["moves"]]}, "do not lead to the ending"),
         (lambda stored: {"moves": [[99]] * 4}, "a move that battlesnake does not have"),
         (lambda stored: {"moves": [[0], [], [], []]}, "for each of 4 seats"),
-        (lambda stored: {"env": {"_target_": "os.getcwd"}}, "does not look like an env"),
+        (lambda stored: {"env": {"_target_": "os.getcwd"}}, "which you have not named"),
         (lambda stored: {"env": {"name": "chess"}}, "there is no game 'chess'"),
     ],
 )

@@ -9,6 +9,7 @@ from natsort import natsorted
 from gridarena.envs.game import Game
 from gridarena.envs.registry import game_names, is_custom, make_source
 from gridarena.envs.source import Source
+from gridarena.envs.trust import require_env
 from gridarena.errors import InputError
 from gridarena.evaluation.players.language.player import LanguagePlayer
 from gridarena.evaluation.players.language.settings import LanguageSettings
@@ -106,7 +107,7 @@ def _find_policy(name: str) -> "Policy | None":
 
 def _source(first: "Policy | None", env: dict[str, object]) -> Source:
     names_a_game = env.get("name") in game_names() and "_target_" not in env
-    if first is not None and ("name" not in env or (not names_a_game and is_custom(first.env))):
+    if first is not None and ("name" not in env or (not names_a_game and _takes_any_option(first, env))):
         from gridarena.models.policy import own_source
 
         return own_source(first, env)
@@ -115,6 +116,14 @@ def _source(first: "Policy | None", env: dict[str, object]) -> Source:
     raise InputError(
         "env: no player is a run or policy folder, so name the game with env=<name>: " + ", ".join(game_names())
     )
+
+
+def _takes_any_option(policy: "Policy", env: dict[str, object]) -> bool:
+    """Whether it plays a user's env, which may have an option called `name`."""
+    if "_target_" not in policy.env:
+        return False
+    require_env(policy.env, env)
+    return is_custom(policy.env | env)
 
 
 def _champion(source: Source) -> str:
