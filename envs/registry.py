@@ -1,7 +1,8 @@
 """Games by name, and by the `env` section of a config."""
 
+import contextlib
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from gridarena.envs.adapters.pettingzoo_env import GameEnv
@@ -42,15 +43,27 @@ def parallel_env(name: str, *, render_mode: str | None = None, **options: Any) -
     return GameEnv(make_game(name, options), render_mode)
 
 
+@contextlib.contextmanager
+def refusing_exit(who: str) -> Iterator[None]:
+    """Around a user's code, whose `sys.exit(0)` would pass for a command's success."""
+    try:
+        yield
+    except SystemExit as error:
+        if hasattr(error, "ray_terminate_msg"):  # Ray is ending this worker, which is no fault of that code
+            raise
+        raise InputError(f"{who} called sys.exit({error.code!r}); it should return, or raise an error") from error
+
+
 def locate(target: Any, key: str) -> Any:
     """The object that a config names by its dotted path."""
-    try:
-        module, _, name = target.rpartition(".")
-        return getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise InputError(
-            f"{key}: cannot import {target!r} ({error}); it should be a dotted path, such as package.module.Name"
-        ) from None
+    with refusing_exit(f"{key}: the module of {target}"):
+        try:
+            module, _, name = target.rpartition(".")
+            return getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError, TypeError) as error:
+            raise InputError(
+                f"{key}: cannot import {target!r} ({error}); it should be a dotted path, such as package.module.Name"
+            ) from None
 
 
 def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Source:
@@ -67,7 +80,8 @@ def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = N
         options = {
             key: value for key, value in target.amend(config, changes).items() if key not in ("name", "_target_")
         }
-        game: Source = target.create(options, "env")
+        with refusing_exit(str(path)):
+            game: Source = target.create(options, "env")
         return game
     from gridarena.envs.custom.source import CustomSource
 

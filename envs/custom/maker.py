@@ -11,7 +11,7 @@ import gymnasium
 from pydantic import ConfigDict, Field
 
 from gridarena.envs.custom.apis import Api, api_of
-from gridarena.envs.registry import locate
+from gridarena.envs.registry import locate, refusing_exit
 from gridarena.errors import InputError
 from gridarena.options import Count, Name, Options, Positive
 
@@ -61,21 +61,23 @@ class Maker:
 
     def _call(self, key: str, target: Any, options: dict[str, Any], *env: Any) -> Any:
         function = locate(target, key)
-        try:
-            return function(*env, **copy.deepcopy(options))
-        except (gymnasium.error.Error, ImportError) as error:
-            raise InputError(f"{'env.id' if target == GYMNASIUM else key}: {error}") from None
-        except Exception as error:
-            raise InputError(f"{key}: {target} refused the options {options}: {described(error)}") from error
+        with refusing_exit(f"{target}, around {self.name}," if env else self.name):
+            try:
+                return function(*env, **copy.deepcopy(options))
+            except (gymnasium.error.Error, ImportError) as error:
+                raise InputError(f"{'env.id' if target == GYMNASIUM else key}: {error}") from None
+            except Exception as error:
+                raise InputError(f"{key}: {target} refused the options {options}: {described(error)}") from error
 
 
 @contextlib.contextmanager
 def blaming(where: str) -> Iterator[None]:
     """Around calls of a user's env."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{where}: {described(error)}") from error
+    with refusing_exit(where):
+        try:
+            yield
+        except Exception as error:
+            raise InputError(f"{where}: {described(error)}") from error
 
 
 def described(error: Exception) -> str:

@@ -17,6 +17,7 @@ from gridarena.envs.custom.apis import Api, ByAgent, Step
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.maker import described
 from gridarena.envs.custom.recorder import Recorder
+from gridarena.envs.registry import refusing_exit
 from gridarena.envs.results import Results
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.parts import choose_parts, part_table
@@ -133,7 +134,7 @@ class CustomSimulator(Simulator):
         return np.asarray(self._copies[game].env.state())
 
     def picture(self, game: int) -> Image.Image:
-        with lent(), mock.patch.dict(os.environ, _NO_WINDOW):
+        with lent(), mock.patch.dict(os.environ, _NO_WINDOW), refusing_exit(self._source.name):
             try:
                 picture = Image.fromarray(np.array(self._copies[game].env.render(), np.uint8))
             except Exception as error:
@@ -142,8 +143,9 @@ class CustomSimulator(Simulator):
         return picture
 
     def close(self) -> None:
-        while self._copies:
-            self._copies.popitem()[1].close()
+        with refusing_exit(self._source.name):
+            while self._copies:
+                self._copies.popitem()[1].close()
 
     def _each(self, which: Array, function: Callable[[int], None], seeded: bool = False) -> None:
         """Call it for each of these games, with that game's generators. If `seeded`, they start from its seed.
@@ -154,7 +156,7 @@ class CustomSimulator(Simulator):
             return
         source = self._source
         is_apart = seeded or source.draws_globally or not self.may_share_draws
-        with lent():
+        with lent(), refusing_exit(source.name):
             for group in ([game] for game in games) if is_apart else [games]:
                 generators = self._generators[group[0]]
                 generators.seed(self._env_seed(group[0])) if seeded else generators.take_out()

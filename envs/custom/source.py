@@ -20,6 +20,7 @@ from gridarena.envs.custom.maker import Layout, Maker, blaming
 from gridarena.envs.custom.observations import Reader
 from gridarena.envs.custom.probe import probe
 from gridarena.envs.custom.simulator import CustomSimulator
+from gridarena.envs.registry import refusing_exit
 from gridarena.envs.source import Role, Source
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
@@ -171,7 +172,7 @@ class CustomSource(Source):
         """PettingZoo's `state()`, unless it is too large for a layer."""
         if isinstance(self.api.env, gymnasium.Env):
             return None
-        with contextlib.closing(self.simulator(1)) as simulator, lent():
+        with contextlib.closing(self.simulator(1)) as simulator, lent(), refusing_exit(self.name):
             simulator.reset(np.arange(1), np.arange(1))
             try:
                 state = simulator.state_of(0)
