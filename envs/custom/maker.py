@@ -5,10 +5,10 @@ import copy
 import re
 import traceback
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import gymnasium
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from gridarena.envs.custom.apis import Api, api_of
 from gridarena.envs.registry import locate, refusing_exit
@@ -32,6 +32,14 @@ class Settings(Options):
     layout: Layout | None = Field(None, alias="_layout_")
     infos: bool = Field(True, alias="_infos_")
     max_turns: Positive | None = Field(None, alias="_max_turns_")
+
+    @field_validator("layout", mode="before")
+    @classmethod
+    def _is_a_layout(cls, layout: Any) -> Any:
+        """Only stored runs and policies of format 1 hold "whole", so the message does not offer it."""
+        if layout not in (None, *get_args(Layout)):
+            raise ValueError("it should be channels_last or channels_first")
+        return layout
 
 
 OWN_KEYS = [field.alias or name for name, field in Settings.model_fields.items()]

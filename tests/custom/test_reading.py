@@ -125,6 +125,7 @@ def test_a_bug_shows_the_users_own_frames_alone():
         ("Scholar", {}, "it made a Scholar, but it should make a PettingZoo or Gymnasium env"),
         ("ForgetfulNim", {}, "gives a reward that was never in `rewards`"),
         ("Quiz", {"_team_": [0, 1]}, "env._team_: unknown key"),
+        ("Quiz", {"_layout_": "flat"}, "env._layout_: got 'flat', but it should be channels_last or channels_first$"),
         ("Quiz", {"_teams_": [0, 2]}, "without gaps"),
         ("Quiz", {"wrappers": [{"tip": 1}]}, "env.wrappers.0._target_: cannot import None"),
         ("Chase", {"_roles_": "one"}, "cat_0 and mouse_0 have different spaces"),
