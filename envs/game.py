@@ -15,7 +15,7 @@ from gridarena.envs.narrator import Narrator
 from gridarena.envs.results import Results
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.device import Device
-from gridarena.envs.sim.thinker import Budget, Thinker
+from gridarena.envs.sim.search_actor import Budget, SearchActor
 from gridarena.envs.source import Source
 from gridarena.envs.state import State
 from gridarena.envs.view import Inputs, View
@@ -42,7 +42,7 @@ class Game(Source, Generic[OptionsT, StateT]):
     """The moves that a person makes with "up", "down", "left" and "right"."""
     env_methods: ClassVar[Sequence[str]] = ()
     """Methods of this class that its PettingZoo and Gymnasium envs offer too."""
-    thinker_names: ClassVar[Sequence[str]] = ()
+    search_player_names: ClassVar[Sequence[str]] = ()
     """Scripted players that search within a budget. They are slow, and so play only where they are asked for."""
 
     def __init__(self, options: OptionsT) -> None:
@@ -85,8 +85,8 @@ class Game(Source, Generic[OptionsT, StateT]):
         """Scripted players, weakest first. Every game has `random` besides."""
         return {}
 
-    def thinker(self, name: str, budget: Budget | None, state: StateT) -> Thinker:
-        """One of `thinker_names`, for the games of that state."""
+    def search_actor(self, name: str, budget: Budget | None, state: StateT) -> SearchActor:
+        """One of `search_player_names`, for the games of that state."""
         raise NotImplementedError
 
     def info(self, state: StateT, game: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from gridarena.envs.official.state import FATES, MOST_SNAKES, Board
 from gridarena.envs.official.views import OfficialView
 from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
-from gridarena.envs.sim.thinker import Budget, Thinker
+from gridarena.envs.sim.search_actor import Budget, SearchActor
 from gridarena.envs.snakes import board, drawing
 from gridarena.envs.snakes.game import EPITAPHS, DrawnSnakes
 from gridarena.envs.view import View
@@ -54,7 +54,7 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     options_type = OfficialOptions
     view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "territory")
     start_options: ClassVar[Sequence[str]] = ("position", "request")
-    thinker_names: ClassVar[Sequence[str]] = ("minimax",)
+    search_player_names: ClassVar[Sequence[str]] = ("minimax",)
     move_count = 4
     fate_names, fate_words = FATES, dict(zip(FATES[1:], _EPITAPHS, strict=True))
 
@@ -111,7 +111,7 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     def safe_moves(self, state: Board, game: int, seat: int) -> list[int]:
         return rules.safe_directions(state, game, seat, self.rules)
 
-    def thinker(self, name: str, budget: Budget | None, state: Board) -> Thinker:
+    def search_actor(self, name: str, budget: Budget | None, state: Board) -> SearchActor:
         return Minimax(state, self.rules, budget)
 
     def start(self, state: Board, games: Array, options: Mapping[str, Any]) -> None:

@@ -16,7 +16,7 @@ from gridarena.envs.official.grid import OFF, X, Y
 from gridarena.envs.official.rules import Rules, play_turn, safe_step
 from gridarena.envs.official.state import SPARE_TRAIL, Board, head
 from gridarena.envs.sim.kernels import on_cpu, rule
-from gridarena.envs.sim.thinker import Budget, Thinker
+from gridarena.envs.sim.search_actor import Budget, SearchActor
 from gridarena.envs.state import RUNNING
 
 WIN, DRAW = 1e6, -150.0
@@ -61,7 +61,7 @@ class _Search(NamedTuple):
     scratch: Array
 
 
-class Minimax(Thinker):
+class Minimax(SearchActor):
     usual_budget = Budget(nodes=5000)
 
     def __init__(self, state: Board, rules: Rules, budget: Budget | None, weights: Weights = Weights()) -> None:  # noqa: B008
@@ -76,7 +76,7 @@ class Minimax(Thinker):
         scratch = np.zeros(seats, np.int64), np.zeros_like(rules.grid.inside), areas.area_scratch(rules.grid)
         self._search = _Search(boards._replace(**shared), *stacks, *scratch)
 
-    def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
+    def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
         search = self._search
         for seat in np.flatnonzero(seats).tolist():
             left, spent = budget.start(), 0

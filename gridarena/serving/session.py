@@ -14,7 +14,7 @@ from gridarena.envs.official.api import Request
 from gridarena.envs.official.game import OfficialBattlesnake
 from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.envs.sim.thinker import Budget, Thinker
+from gridarena.envs.sim.search_actor import Budget, SearchActor
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Trained
 
@@ -69,8 +69,8 @@ class Session:
             simulator.observe()
         if not simulator.acting[0, self.seat] or simulator.acting.sum() < self.game.rules.fewest_snakes:
             return  # the official CLI asks once more after the end
-        if isinstance(self._actor, Thinker):
-            yield from self._actor.think(0, self._seats[0], moves[0], self._actor.budget or Budget())
+        if isinstance(self._actor, SearchActor):
+            yield from self._actor.search(0, self._seats[0], moves[0], self._actor.budget or Budget())
         else:
             self._actor.act(self._seats, moves)
 

@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from gridarena.envs.official.api import Request
-from gridarena.envs.sim.thinker import Thinker
+from gridarena.envs.sim.search_actor import SearchActor
 from gridarena.evaluation.players.player import Scripted
 from gridarena.serving import recorder
 from gridarena.serving.connection import MOST_CONNECTIONS
@@ -48,8 +48,8 @@ def greets(url):
     return httpx.get(url, trust_env=False, timeout=PATIENCE).status_code == 200
 
 
-class Endless(Thinker):
-    def think(self, game, seats, moves, budget):
+class Endless(SearchActor):
+    def search(self, game, seats, moves, budget):
         while True:
             yield
 

@@ -17,7 +17,7 @@ from gridarena.evaluation.players.optimal import Optimal, is_optimal
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.remote import SCHEMES, Remote
-from gridarena.evaluation.players.thinking import SEARCH, Searching, Thinking, searched_policy, split_budget
+from gridarena.evaluation.players.searching import SEARCH, PolicySearch, ScriptedSearch, searched_policy, split_budget
 from gridarena.models.places import (
     CHAMPION,
     CHECKPOINTS,
@@ -66,7 +66,7 @@ def _player(
     if policy is None:
         return _other(name, source, llm)
     player = _trained(name, policy, source, sample, shield)
-    return Searching.around(player, path, source) if name.startswith(SEARCH) else player
+    return PolicySearch.around(player, path, source) if name.startswith(SEARCH) else player
 
 
 def targets_of(players: list[Player]) -> list[str]:
@@ -154,12 +154,12 @@ def _other(name: str, source: Source, language: LanguageSettings | None) -> Play
         return Optimal.named(name, source)
     if colon and kind in SCHEMES:
         return Remote.at(name, source)
-    thinkers = source.thinker_names if isinstance(source, Game) else ()
-    if split_budget(name)[0] in thinkers:
-        return Thinking(name)
+    search_players = source.search_player_names if isinstance(source, Game) else ()
+    if split_budget(name)[0] in search_players:
+        return ScriptedSearch(name)
     if name not in source.player_names:
         raise InputError(
             f"players: {name!r} is not a run or policy folder, nor a scripted player of {source.name}: "
-            + ", ".join([*source.player_names, *thinkers])
+            + ", ".join([*source.player_names, *search_players])
         )
     return Scripted(name)

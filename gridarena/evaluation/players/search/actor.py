@@ -9,9 +9,9 @@ from gridarena.arrays import Array
 from gridarena.envs.game import Game
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
+from gridarena.envs.sim.search_actor import Budget, SearchActor
 from gridarena.envs.sim.snapshots import NOWHERE
-from gridarena.envs.sim.thinker import Budget, Thinker
-from gridarena.evaluation.players.search.tree import MOST_CHILDREN, Sightings, Style, Tree, back_up, grow, plant
+from gridarena.evaluation.players.search.tree import MOST_CHILDREN, Evaluations, Style, Tree, back_up, grow, plant
 from gridarena.models.actor import NetworkActor
 from gridarena.models.policy import Policy
 
@@ -26,7 +26,7 @@ class Units(NamedTuple):
     reward_scale: float
 
 
-class SearchActor(Thinker):
+class PolicySearchActor(SearchActor):
     usual_budget = Budget(nodes=500)
 
     def __init__(
@@ -43,13 +43,13 @@ class SearchActor(Thinker):
         super().__init__(budget)
         self._real, self._game, self._units, self._sample, self._style = simulator, game, units, sample, style
         copies = self._copies = ArraySimulator(game, MOST_BATCH, dead=ONCE if game.late_rewards else NEVER)
-        actors, sightings = [], []
+        actors, evaluations = [], []
         for each, source in ((simulator, None), (copies, game)):
             observer = each.observer(policy.frame_stack, policy.description.view)
             actors.append(NetworkActor(each, observer, policy.networks, game.teams, learns_in=source))
             chances = actors[-1].outputs["probabilities"]
-            sightings.append(Sightings(each.acting, observer.observation.mask, observer.moves, chances))
-        (self._at_root, self._at_leaves), (self._root, self._leaves) = actors, sightings
+            evaluations.append(Evaluations(each.acting, observer.observation.mask, observer.moves, chances))
+        (self._at_root, self._at_leaves), (self._root, self._leaves) = actors, evaluations
         stack = simulator.observer(policy.frame_stack, policy.description.view).observation.planes
         self._games = simulator.rows_like(copies, {"stack.0": stack, "gru.0": self._at_root.memory})
         size = sum(array[0].nbytes for array in self._games.arrays.values())
@@ -59,7 +59,7 @@ class SearchActor(Thinker):
         self.size = 0
         """Of the last tree."""
 
-    def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
+    def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
         tree, real, left = self.tree, self._real, budget.start()
         self._at_root.act(real.acting & (np.arange(len(real.over)) == game)[:, None], real.blank_moves())
         self._positions.copy_from(self._games, np.array([game]), np.zeros(1, np.int64))

@@ -48,7 +48,7 @@ class Tree(NamedTuple):
         return cls._make(np.zeros(shape, kind) for shape, kind in zip(shapes, kinds, strict=True))
 
 
-class Sightings(NamedTuple):
+class Evaluations(NamedTuple):
     """What a simulator and a network say of some positions. Each array begins with (rows, seats)."""
 
     acting: Array
@@ -58,12 +58,12 @@ class Sightings(NamedTuple):
 
 
 @on_cpu
-def plant(t: Tree, seen: Sightings, row: int, ours: Array) -> None:
+def plant(t: Tree, seen: Evaluations, row: int, ours: Array) -> None:
     _open(t, 0, seen, row, ours, 0.0)
 
 
 @rule
-def _open(t: Tree, node: int, seen: Sightings, row: int, ours: Array, negligible: float) -> None:
+def _open(t: Tree, node: int, seen: Evaluations, row: int, ours: Array, negligible: float) -> None:
     """List each seat's moves, likeliest first. If they make too many children, the least likely are dropped."""
     children = 1.0
     t.first_child[node], t.is_stale[node] = ENDED, False
@@ -138,7 +138,7 @@ def grow(t: Tree, size: int, room: int, style: Style, parents: Array, moves: Arr
 
 
 @on_cpu
-def back_up(t: Tree, size: int, count: int, seen: Sightings, ours: Array, discount: float, style: Style) -> None:
+def back_up(t: Tree, size: int, count: int, seen: Evaluations, ours: Array, discount: float, style: Style) -> None:
     """Take in the `count` nodes that `grow` has added, once they have their rewards and values."""
     for row in range(count):
         _open(t, size + row, seen, row, ours, style.negligible)

@@ -14,7 +14,7 @@ from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Player, Trained
-from gridarena.evaluation.players.thinking import Searching
+from gridarena.evaluation.players.searching import PolicySearch
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report.page.endings import Ending
 from gridarena.safety.shielded import Shielded
@@ -46,7 +46,7 @@ def _way_of(player: Player, game: Source) -> list[str]:
     """What has to be known to read a seat's probabilities."""
     ways = {
         "sampled": isinstance(player, Trained) and player.sample,
-        "the network's odds, before its search": isinstance(player, Searching),
+        "the network's odds, before its search": isinstance(player, PolicySearch),
         "inside a shield": isinstance(game, Shielded) and game.enforced,
     }
     return [words for words, holds in ways.items() if holds]

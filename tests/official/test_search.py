@@ -12,9 +12,9 @@ from gridarena import InputError
 from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.official import minimax
 from gridarena.envs.registry import make_game
-from gridarena.envs.sim import thinker
+from gridarena.envs.sim import search_actor
 from gridarena.envs.sim.actor import ScriptedActor
-from gridarena.envs.sim.thinker import Budget
+from gridarena.envs.sim.search_actor import Budget
 from gridarena.evaluation.players.roster import player_in, seat_players
 from gridarena.evaluation.players.search import tree
 from gridarena.evaluation.tournament.matches import play, schedule
@@ -102,7 +102,7 @@ def test_minimax_does_not_depend_on_where_it_pauses(monkeypatch):
 
 
 def test_a_budget_in_time_leaves_room_for_the_nodes_that_fit(monkeypatch):
-    monkeypatch.setattr(thinker.time, "perf_counter", iter([0.0, 0.25, 1.25]).__next__)
+    monkeypatch.setattr(search_actor.time, "perf_counter", iter([0.0, 0.25, 1.25]).__next__)
     left = Budget(seconds=1).start()
     assert (left(100), left(500) < 0) == (300, True)
     monkeypatch.undo()
@@ -113,7 +113,7 @@ def test_a_node_is_solved_for_its_logit_equilibrium():
     """Uneven matching pennies, in which any pure choice can be exploited."""
     payoffs, style = np.array([[0.2, -0.1], [-0.1, 0.1]]), tree.Style(rationality=10, anchor=0, rounds=3000)
     t, both = tree.Tree.blank(5, 2, 2), np.ones((4, 2, 2), bool)
-    seen = tree.Sightings(both[..., 0].copy(), both, np.tile([0, 1], (4, 2, 1)), both.astype(np.float32) / 2)
+    seen = tree.Evaluations(both[..., 0].copy(), both, np.tile([0, 1], (4, 2, 1)), both.astype(np.float32) / 2)
     tree.plant(t, seen, 0, np.ones(2, bool))
     moves = np.zeros((4, 2), int)
     assert tree.grow(t, 1, 4, style, np.zeros(4, int), moves) == 4

@@ -28,7 +28,7 @@ class Budget(NamedTuple):
         return left
 
 
-class Thinker(ABC):
+class SearchActor(ABC):
     """It takes one game at a time, so that its moves do not depend on how games are batched."""
 
     usual_budget: Budget
@@ -38,9 +38,9 @@ class Thinker(ABC):
 
     def act(self, seats: Array, moves: Array) -> None:
         for game in np.flatnonzero(seats.any(axis=1)).tolist():
-            for _ in self.think(game, seats[game], moves[game], self.budget or self.usual_budget):
+            for _ in self.search(game, seats[game], moves[game], self.budget or self.usual_budget):
                 pass
 
     @abstractmethod
-    def think(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
+    def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
         """Write ever better `moves` for the `seats` of one game. It yields often, and may be dropped."""

@@ -11,8 +11,8 @@ from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
 from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.search_actor import Budget
 from gridarena.envs.sim.simulator import Simulator
-from gridarena.envs.sim.thinker import Budget
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Trained
@@ -43,7 +43,7 @@ def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
 
 
 @dataclasses.dataclass(frozen=True)
-class Thinking:
+class ScriptedSearch:
     name: str
     frames = 1
 
@@ -52,18 +52,18 @@ class Thinking:
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         arrays = _arrays(simulator, self.name)
-        return arrays.game.thinker(*split_budget(self.name), arrays.state)
+        return arrays.game.search_actor(*split_budget(self.name), arrays.state)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Searching(Trained):
+class PolicySearch(Trained):
     rewards: dict[str, Any]
     """These three are those of the policy's training, which give its values their meaning."""
     discount: float
     reward_scale: float
 
     @classmethod
-    def around(cls, player: Trained, path: str, source: Source) -> "Searching":
+    def around(cls, player: Trained, path: str, source: Source) -> "PolicySearch":
         if not isinstance(source, CompiledGame):
             raise InputError(f"players: {player.name} needs one of the compiled games, and {source.name} is not")
         split_budget(player.name)
@@ -82,8 +82,8 @@ class Searching(Trained):
         return cls(**vars(player), rewards=rewards, discount=units[0], reward_scale=units[1])
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
-        from gridarena.evaluation.players.search.actor import SearchActor, Units  # the others need no torch
+        from gridarena.evaluation.players.search.actor import PolicySearchActor, Units  # the others need no torch
 
         game = cast(Game[Any, Any], self.equip(make_source(source.config(), self.rewards)))
         units, budget = Units(self.discount, self.reward_scale), split_budget(self.name)[1]
-        return SearchActor(_arrays(simulator, self.name), game, self.policy, units, self.sample, budget)
+        return PolicySearchActor(_arrays(simulator, self.name), game, self.policy, units, self.sample, budget)
