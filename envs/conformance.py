@@ -101,7 +101,8 @@ def _a_game_is_the_same_alone_and_in_a_batch(game: AnyGame) -> None:
 
     def trace(simulator: Simulator, place: int) -> list[Any]:
         observer, games = simulator.observer(), np.arange(len(simulator.over))
-        for seeds in [games] * (place > 0) + [np.where(games == place, 7, games + 100)]:
+        compared = np.where(games == place, 7, games + 100)
+        for seeds in [games, compared] if place > 0 else [compared]:
             simulator.reset(games, seeds)
             steps = []
             for _ in range(TURNS):

@@ -76,13 +76,14 @@ def to_onnx(policy: Policy, role: str | None = None) -> bytes:
     example |= {"team": torch.arange(2)} if len(weights) > 1 else {}
     width = policy.networks[0].memory_width
     example |= {"memory": torch.zeros(2, width)} if width else {}
+    output = "actions" if inputs.ranges else "probabilities"
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program: Any = torch.onnx.export(
             _Exported(blueprint, weights).eval(),
             kwargs=example,
             input_names=list(example),
-            output_names=["actions" if inputs.ranges else "probabilities", *["next_memory"] * bool(width)],
+            output_names=[output, "next_memory"] if width else [output],
             dynamic_shapes={name: {0: "batch"} for name in example},
             verbose=False,
         )

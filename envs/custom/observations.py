@@ -146,13 +146,13 @@ class Reader:
             said.append(f"the game's own planes, {self.shape}")
         elif self._image:
             channels, height, width = self.shape
-            said.append(
-                f"{self._image.name} as an image of {height}x{width} with {channels} channel{'s' * (channels > 1)}"
-                f" {'last' if self._axes[0] else 'first'}" + f", divided by {self.high:g}" * (self.high != 1)
-            )
+            layout = f"{channels} {'channels' if channels > 1 else 'channel'} {'last' if self._axes[0] else 'first'}"
+            scale = f", divided by {self.high:g}" if self.high != 1 else ""
+            said.append(f"{self._image.name} as an image of {height}x{width} with {layout}{scale}")
         if self._others:
             what = "the rest" if self._image else "the observation"
-            said.append(f"{what} as {self._places[-1].stop} value{'s' * (self._places[-1].stop > 1)}")
+            count = self._places[-1].stop
+            said.append(f"{what} as {count} {'values' if count > 1 else 'value'}")
         if self.features > self._own_features:
             said.append(f"the game's {self.features - self._own_features} features")
         return ", and ".join(said)

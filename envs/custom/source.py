@@ -230,7 +230,7 @@ class CustomSource(Source):
 
     def describe(self) -> list[str]:
         settings = self.maker.settings
-        lines = [f"{self.name} is {self.api.kind}" + ", played in turns" * self.is_turn_based]
+        lines = [f"{self.name} is {self.api.kind}" + (", played in turns" if self.is_turn_based else "")]
         for kind in self.kinds:
             names = [self.agents[seat] for seat in kind.seats]
             who = ", ".join(names if len(names) < 5 else [names[0], "...", names[-1]])
@@ -239,9 +239,8 @@ class CustomSource(Source):
         lines.append("  masks: " + ("from action_mask" if self.has_masks else "none seen"))
         if len(self.agents) > 1:
             teams = f"{self.teams}, " + ("ranked by return" if self.has_winner else "judged by role")
-            lines.append(
-                f"  teams: {teams if self.team_count > 1 else 'one'}" + " (see env._teams_)" * (not settings.teams)
-            )
+            hint = "" if settings.teams else " (see env._teams_)"
+            lines.append(f"  teams: {teams if self.team_count > 1 else 'one'}{hint}")
         meanings = {"alive": self.has_alive, "cost": self.has_costs}
         if keys := " and ".join(f"info['{key}']" for key, is_read in meanings.items() if is_read):
             lines.append(f"  infos: {keys} will be read as gridarena's; env._infos_=false turns that off")

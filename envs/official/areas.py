@@ -54,7 +54,9 @@ def _spread(
         free[word] = grid.inside[word] & ~s.bodies[g, word]
         own[word] = rivals[word] = new_own[word] = new_rivals[word] = ZERO
     for other in range(s.alive.shape[1]):
-        for direction in range(4 * (s.alive[g, other] and (is_contested or other == seat))):
+        if not (s.alive[g, other] and (is_contested or other == seat)):
+            continue
+        for direction in range(4):
             cell = safe_step(s, g, other, rules, direction)
             if cell != OFF and (other != seat or first in (OFF, cell)):
                 bits.add(new_own if other == seat else new_rivals, cell)
@@ -107,8 +109,10 @@ def head_on(s: Board, g: int, seat: int, rules: Rules, cell: int) -> tuple[float
     """The chances of losing and of winning a meeting of heads on a cell, were the others to choose at random."""
     is_safe = is_alone = 1.0
     for other in range(s.alive.shape[1]):
+        if other == seat or not s.alive[g, other]:
+            continue
         options = meetings = 0
-        for direction in range(4 * (s.alive[g, other] and other != seat)):
+        for direction in range(4):
             step = safe_step(s, g, other, rules, direction)
             options, meetings = options + (step != OFF), meetings + (step == cell)
         if s.length[g, other] >= s.length[g, seat]:

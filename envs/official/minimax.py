@@ -130,12 +130,13 @@ def _go_on(search: _Search, seat: int, rules: Rules, weights: Weights, nodes: in
 
 @rule
 def _deepen(search: _Search, seat: int, rules: Rules) -> None:
-    is_first, root = search.progress[DEPTH] == 0, search.frames[0]
-    for cell in range(len(rules.grid.cells) * is_first):
-        if search.boards.hazards[0, cell] and rules.hazard_damage > 0:
-            bits.add(search.hazards, cell)
-        else:
-            bits.remove(search.hazards, cell)
+    root = search.frames[0]
+    if search.progress[DEPTH] == 0:
+        for cell in range(len(rules.grid.cells)):
+            if search.boards.hazards[0, cell] and rules.hazard_damage > 0:
+                bits.add(search.hazards, cell)
+            else:
+                bits.remove(search.hazards, cell)
     search.progress[DEPTH] += 2
     _open(search, 0, seat, rules, search.progress[DEPTH], -np.inf, np.inf, np.uint64(1))
     search.progress[MOVE], search.progress[IS_DONE] = root["choices"][0] >> 2 * seat, root["count"] == 1
@@ -181,8 +182,9 @@ def _add_moves(s: Board, turn: int, seat: int, rules: Rules, tries_all: bool, ch
             for index in range(count):
                 choices[found * count + index] = choices[index] & ~(3 << 2 * seat) | direction << 2 * seat
             found += 1
-    for index in range(count * (found == 0)):
-        choices[index] |= s.heading[turn, seat] << 2 * seat
+    if not found:
+        for index in range(count):
+            choices[index] |= s.heading[turn, seat] << 2 * seat
     return count * max(1, found)
 
 

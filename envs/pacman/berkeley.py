@@ -22,14 +22,16 @@ def layout_cells(drawing: Drawing, given: Mapping[str, Any]) -> dict[str, Cell]:
                 )
             cells[key] = marks[mark][0]
     by_distance = _by_distance(drawing.rows, marks["P"][0] if marks["P"] else tuple(given["agent"]))
-    notes = [f"capsules ({len(marks['o'])} here)"] * bool(marks["o"])
-    notes += [f"more than one ghost ({len(marks['G'])} here)"] * (len(marks["G"]) > 1)
+    notes = [f"capsules ({len(marks['o'])} here)"] if marks["o"] else []
+    if len(marks["G"]) > 1:
+        notes.append(f"more than one ghost ({len(marks['G'])} here)")
     if "food" not in given:
         notes.append("cells without food: every free cell has a coin")
     elif given["food"] is None:
         cells["food"] = ([cell for cell in by_distance if cell in marks["."]] or by_distance)[-1]
-        notes += [f"more than one food: the farthest, {list(cells['food'])}, is kept"] * (len(marks["."]) > 1)
-    said = [f"there is no rule for {', or for '.join(notes)}"] * bool(notes)
+        if len(marks["."]) > 1:
+            notes.append(f"more than one food: the farthest, {list(cells['food'])}, is kept")
+    said = [f"there is no rule for {', or for '.join(notes)}"] if notes else []
     if given["terminal"] is None:
         cells["terminal"] = _exit(drawing.rows, by_distance, [*cells.values(), *filter(None, given.values())])
         said.append(f"a game ends at an exit, which is put at terminal={list(cells['terminal'])}")

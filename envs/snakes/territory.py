@@ -79,8 +79,10 @@ def _set_out(s: Snakes, g: int, seat: int, movement: Movement, moves: Array, wav
     """Put every snake's first steps on the front. The seat has the cell that it moves to for itself."""
     fill(wave.front, 0, len(wave.front), 0)
     for other in range(len(movement.teams)):
+        if other == seat or not s.alive[g, other]:
+            continue
         group = TEAMMATES if movement.teams[other] == movement.teams[seat] else OPPONENTS
-        for direction in range(4 * (s.alive[g, other] & (other != seat))):
+        for direction in range(4):
             cell = search.first_step(s, g, other, movement, direction)
             if cell >= 0:
                 wave.front[cell] |= MOVES << group

@@ -54,10 +54,13 @@ class SnakesView(View[Snakes]):
         self._moves, self._directions = turned[:, actions].copy(), turned[:, :4].copy()
         features = self._first_hint + sight.hints * 4 * (1 + HINTS_PER_ACTION)  # for up, down, left and right
         self._territory, self._first_territory = territory, features
-        features += 4 * TERRITORY_PER_ACTION * (territory is not None)
+        widths = [1, HINTS_PER_ACTION] if sight.hints else []
+        if territory is not None:
+            features += 4 * TERRITORY_PER_ACTION
+            widths.append(TERRITORY_PER_ACTION)
         self.inputs = Inputs((PLANE_COUNT, height, width), len(actions), features)
         order = [*range(BASIC_FEATURES), *_mirrored(BASIC_FEATURES, 1), *range(SHARED_FEATURES, self._first_hint)]
-        for width in [1, HINTS_PER_ACTION] * sight.hints + [TERRITORY_PER_ACTION] * (territory is not None):
+        for width in widths:
             order += _mirrored(len(order), width)
         signs = [-1] + [1] * (features - 1)  # the first is how far the food is to the right
         self.reflection = Reflection(order, signs, [list(actions).index(MIRRORED[action]) for action in actions])

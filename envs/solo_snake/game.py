@@ -146,10 +146,10 @@ class SoloSnake(SnakeGame[SoloOptions]):
         if options.view == "board":
             lens = views.whole_board(self.grid, ["head", "neck", "body", "tail", "food", "wall"], inverse)
         else:
-            names = (
-                ["body", "order", "food", "wall"]
-                + ["head"] * options.head_channel
-                + ["tail_end"] * options.tail_channel
-            )
+            names = ["body", "order", "food", "wall"]
+            if options.head_channel:
+                names.append("head")
+            if options.tail_channel:
+                names.append("tail_end")
             lens = views.turned_crop(self.grid, names, inverse, options.view_radius or max(self.grid) - 1)
         return views.SoloView(self.rules, lens, options.features, options.hints, options.bearings)

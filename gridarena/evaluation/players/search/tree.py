@@ -167,7 +167,9 @@ def _solve(t: Tree, node: int, discount: float, style: Style) -> None:
                 for other in range(seats):
                     chance *= strategy[other, picks[child, other]] if other != seat else 1.0
                 expected[seat, picks[child, seat]] += chance * payoffs[child, seat]
-        for seat in range(seats * (done < rounds)):
+        if done == rounds:
+            break
+        for seat in range(seats):
             _respond(strategy[seat], expected[seat], leaning[seat], options[seat], style.rationality, 2 / (2 + done))
     for seat in range(seats):
         if t.acting[node, seat]:  # the dead keep the value that they died with
