@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -199,10 +200,12 @@ def test_training_vouches_for_nothing_else(target):
         plays(downloaded(env={"_target_": target}))
 
 
-@pytest.mark.parametrize("home", ["{tmp_path}/chores.py", "~"], ids=["unwritable", "unknown"])
-def test_a_home_that_cannot_hold_the_notes_stops_nothing(tmp_path, monkeypatch, home):
-    monkeypatch.delenv("XDG_STATE_HOME")
-    monkeypatch.setenv("HOME", home.format(tmp_path=tmp_path))
+@pytest.mark.parametrize("has_a_home", [True, False])
+def test_a_home_that_cannot_hold_the_notes_stops_nothing(monkeypatch, has_a_home):
+    if has_a_home:
+        Path("state").write_text("a file, where the folder would be")
+    else:
+        monkeypatch.setattr("platformdirs.user_state_path", mock.Mock(side_effect=RuntimeError("no home")))
     untrained_policy(Path("run"), *MINE)
     assert plays("run")
     start_afresh()
