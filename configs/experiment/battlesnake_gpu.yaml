@@ -28,7 +28,6 @@ algo:
   games: 4096
   minibatch: 8192
   gamma: 0.99
-  gae_lambda: 0.9
   lr: 1.0e-3
   lr_final: {at_most: 5.0e-5}
   anneal_steps: 150_000_000

@@ -21,12 +21,9 @@ opponents:
 model:
   hidden: [192, 128]
 algo:
-  games: 512
   minibatch: 2048
   gamma: 0.995
-  gae_lambda: 0.9
   lr: 2.5e-3
-  lr_final: {at_most: 2.0e-5}
   entropy: 0.015
   anneal_steps: 50_000_000
 replay:

@@ -7,7 +7,6 @@ env:
 algo:
   rollout: 16
   epochs: 4
-  minibatch: 256
   gamma: 0.95
   gae_lambda: 0.8
   reward_scale: 4.0

@@ -6,8 +6,6 @@ defaults:
 
 algo:
   anneal_steps: 2_500_000
-replay:
-  fraction: 0.0
 cluster:
   learners: 1
   cpus: 1

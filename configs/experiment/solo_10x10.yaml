@@ -21,7 +21,6 @@ algo:
   lr_final: {at_most: 2.0e-5}
   anneal_steps: 20_000_000
 replay:
-  fraction: 0.25
   retire_survived: 24 # failures become rare, so each is kept for longer
   retire_lost: 24
 cluster:
