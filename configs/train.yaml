@@ -1,12 +1,11 @@
 defaults:
   - command
   - _self_
-  - env: battlesnake
   - algo: ppo
   - replay: default
   - safety: none
   - cluster: local
-  - optional tuning: ${env} # the game's own defaults; the groups below override them
+  - env: battlesnake # the game's file overrides this one and the groups above; the groups below override it
   - model: null
   - opponents: null
   - experiment: null

@@ -81,7 +81,7 @@ def run(command: str, arguments: Sequence[str]) -> None:
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
     SideBySide.register()
-    with _reporting_errors(), FileConfigSource.in_use():
+    with _reporting_errors(), FileConfigSource.in_use(command):
         sys.argv[1:] = for_hydra(arguments, GROUPS)
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
 

@@ -29,7 +29,7 @@ def composed(command: str, overrides: Sequence[str], **values: Any) -> dict[str,
         for own in (GlobalHydra, HydraConfig, JobRuntime, VersionBase):
             Singleton._instances.pop(own, None)
         try:
-            with FileConfigSource.in_use(), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+            with FileConfigSource.in_use(command), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
                 config = hydra.compose(command, for_hydra(overrides, GROUPS))
         except (HydraException, yaml.YAMLError) as error:
             raise InputError(str(error)) from None

@@ -1,3 +1,4 @@
+# A key that the game's file in env/ sets under `algo` has its value there.
 _target_: gridarena.training.algorithms.ppo.PPO # or a class of your own,
 options: {} # which is given these
 games: 256 # played side by side, by each Learner or runner

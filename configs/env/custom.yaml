@@ -1,8 +1,10 @@
+# @package _global_
 # Your own env, with any other env.<key> as its options. A Gymnasium env needs only env.id.
-_target_: gymnasium.make # or what makes a PettingZoo or Gymnasium env, or your own Game class
-# wrappers: [{_target_: supersuit.clip_reward_v0, upper_bound: 2}] # innermost first
-# _teams_: [0, 0, 1]
-# _roles_: [hunter, hunter, prey] # or one
-# _layout_: channels_first
-# _infos_: false # if `alive` and `cost` in its infos mean something else
-# _max_turns_: 500
+env:
+  _target_: gymnasium.make # or what makes a PettingZoo or Gymnasium env, or your own Game class
+  # wrappers: [{_target_: supersuit.clip_reward_v0, upper_bound: 2}] # innermost first
+  # _teams_: [0, 0, 1]
+  # _roles_: [hunter, hunter, prey] # or one
+  # _layout_: channels_first
+  # _infos_: false # if `alive` and `cost` in its infos mean something else
+  # _max_turns_: 500

@@ -1,15 +1,30 @@
-name: mini_pacman
-maze: null # a file of your own. A null here or below keeps the variant's own.
-agent: null # [row, column]
-agent_direction: null
-ghost: null
-ghost_direction: null
-food: null
-terminal: null
-ghost_rand_prob: 0.6
-max_steps: 100
-food_reward: 1.0
-collision_reward: 0.0
+# @package _global_
+# `env` is the game, for every command. The rest is for training.
+env:
+  name: mini_pacman
+  maze: null # a file of your own. A null here or below keeps the variant's own.
+  agent: null # [row, column]
+  agent_direction: null
+  ghost: null
+  ghost_direction: null
+  food: null
+  terminal: null
+  ghost_rand_prob: 0.6
+  max_steps: 100
+  food_reward: 1.0
+  collision_reward: 0.0
 
-view: planes # or egocentric, state
-view_radius: 3
+  view: planes # or egocentric, state
+  view_radius: 3
+
+model:
+  hidden: [64, 64]
+algo:
+  gamma: 0.998 # waiting for the ghost to pass has to be nearly free
+  lr: 2.0e-3
+  entropy_final: {at_most: 0.005}
+  anneal_steps: 2_000_000
+replay:
+  max_steps: 16
+stop:
+  default_seconds: 40

@@ -1,14 +1,28 @@
-name: mini_pacman_with_coins
-maze: null # a file of your own. A null here or below keeps the variant's own.
-agent: null # [row, column]
-agent_direction: null
-ghost: null
-ghost_direction: null
-terminal: null
-ghost_rand_prob: 0.6
-max_steps: 100
-coin_reward: 1.0
-collision_reward: 0.0
+# @package _global_
+# `env` is the game, for every command. The rest is for training.
+env:
+  name: mini_pacman_with_coins
+  maze: null # a file of your own. A null here or below keeps the variant's own.
+  agent: null # [row, column]
+  agent_direction: null
+  ghost: null
+  ghost_direction: null
+  terminal: null
+  ghost_rand_prob: 0.6
+  max_steps: 100
+  coin_reward: 1.0
+  collision_reward: 0.0
 
-view: egocentric # or planes, tensor
-view_radius: 3
+  view: egocentric # or planes, tensor
+  view_radius: 3
+
+model:
+  hidden: [64, 64]
+algo:
+  reward_scale: 0.2
+  lr: 2.0e-3
+  anneal_steps: 2_000_000
+replay:
+  max_steps: 16
+stop:
+  default_seconds: 40

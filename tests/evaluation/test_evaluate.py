@@ -33,7 +33,7 @@ def test_the_script_writes_results_and_a_gif_without_ray(commands, trained_run):
 
 
 def test_policies_with_different_views_and_stacks_meet(tmp_path):
-    first = untrained_policy(tmp_path / "a", "frame_stack=2", "env.head_color=false", "env.food_reward=0.5")
+    first = untrained_policy(tmp_path / "a", "frame_stack=2", "env.head_color=false", "evaluation.env.food_reward=0.5")
     second = untrained_policy(tmp_path / "b", "env.view=planes", "model=cnn")
     found = results_of(tmp_path, f"players=[{first},{second}]")
     assert found["env"]["food_reward"] == 0.5  # the first policy's game
