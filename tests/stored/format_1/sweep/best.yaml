@@ -1,0 +1,106 @@
+defaults:
+- command
+- _self_
+seed: 0
+run_dir: null
+runner: batched
+frame_stack: 1
+init_from: null
+env:
+  name: battlesnake
+  teams_count: 2
+  team_snakes_count: 2
+  size:
+  - 6
+  - 6
+  min_food_count: 3
+  food_spawn_interval: 10
+  max_steps: null
+  food_reward: 0.003
+  approach_reward: null
+  death_reward: -1.0
+  teammate_death_reward: -0.2
+  kill_reward: 0.0
+  win_reward: 0.05
+  low_health_reward: 0.0
+  view: egocentric
+  view_radius: 2
+  head_color: true
+  hints: true
+  territory: false
+  three_actions: false
+model:
+  _target_: gridarena.models.MLP
+  hidden:
+  - 4
+algo:
+  games: 4
+  rollout: 8
+  epochs: 1
+  minibatch: 64
+  gamma: 0.98
+  gae_lambda: 0.8
+  clip: 0.2
+  value_coeff: 0.5
+  grad_clip: 0.5
+  reward_scale: 1.0
+  lr: 0.001
+  lr_final: 0.0001
+  entropy: 0.003
+  entropy_final: 0.002
+  anneal_steps: 8000000
+  policies: shared
+  critic: independent
+  team_credit: 0.0
+  precision: auto
+opponents:
+  self_play: 0.15
+  scripted: []
+  past_policies: 2
+  freeze_every_steps: 200000
+  blunders: 0.8
+replay:
+  fraction: 0.0
+  snapshot_every: 2
+  min_distance: 2
+  max_distance: 8
+  max_steps: 14
+  pool_size: 4
+  retire_survived: 2
+  retire_lost: 4
+  files: []
+safety:
+  method: none
+cluster:
+  address: null
+  code: []
+  connect_seconds: 20.0
+  patience_seconds: 300.0
+  cpus: 1
+  gpus: 0
+  runners: 0
+  learners: 0
+  overlap: false
+stop:
+  seconds: null
+  steps: 200
+  default_seconds: 180.0
+checkpoint:
+  every_seconds: 60.0
+  keep: 1
+evaluation:
+  opponents: null
+  env: {}
+  games: 0
+  every_seconds: 60.0
+  interim_games: 2
+  sample: false
+wandb:
+  mode: disabled
+  project: gridarena
+  entity: null
+  group: null
+  name: null
+  video_every_seconds: 300.0
+curriculum: []
+mirror: null
