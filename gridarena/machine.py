@@ -5,28 +5,13 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
-CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+import loky
 
 
 def available_cpus() -> int:
     """Those that this process may use, which in a container can be far fewer than the machine has."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min([count, *_quotas()]))
-
-
-def _quotas() -> Iterator[int]:
-    """In whole cores, of this process's control group and of each that it lies in."""
-    own = ""
-    with contextlib.suppress(OSError):
-        own = OWN_CGROUPS.read_text().partition("0::/")[2].strip()
-    places = [[CGROUPS / folder / "cpu.max"] for folder in (Path(own), *Path(own).parents)]
-    for files in [*places, [CGROUPS / "cpu/cpu.cfs_quota_us", CGROUPS / "cpu/cpu.cfs_period_us"]]:  # versions 2 and 1
-        with contextlib.suppress(OSError, ValueError):  # no such file, or "max" for no limit
-            quota, period = (int(word) for file in files for word in file.read_text().split())
-            if quota > 0:
-                yield quota // period
+    return int(loky.cpu_count())
 
 
 def folder_for_sockets() -> str:
