@@ -1,10 +1,6 @@
-"""What a config asks for, against what its game and this machine have. Only the GPU check needs torch."""
+"""A config against its game and this machine. Plain mistakes are found before torch is imported."""
 
-import contextlib
-
-from gridarena import archive
 from gridarena.envs import trust
-from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
 from gridarena.evaluation.players.own import Own
@@ -13,7 +9,8 @@ from gridarena.evaluation.players.roster import expanded
 from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
 from gridarena.training.config import AUTO, PPO, Cluster, TrainConfig
-from gridarena.training.resources import allowed_bytes, trajectory_bytes, with_learners
+from gridarena.training.memory_guard import within_memory
+from gridarena.training.resources import with_learners
 from gridarena.training.task import Task
 
 
@@ -31,14 +28,12 @@ def checked_task(config: TrainConfig, players: dict[str, Player] | None = None) 
         task = task.with_config(with_learners(task))
     _check_against_game(task)
     _check_processors(task.config.cluster)
-    _check_trajectories_fit(task)
-    _check_snapshots(task)
     task.sources()
     _check_players(task)
     _check_teacher(task)
     if config.algo.target != PPO:
         task.algorithm().blueprint(task)
-    return task
+    return within_memory(task, may_lower_learners=config.cluster.learners == AUTO)
 
 
 def _check_processors(cluster: Cluster) -> None:
@@ -116,37 +111,3 @@ def _check_teacher(task: Task) -> None:
 
     for source in task.sources()[:-1]:
         check_fit(teacher.policy, source, f"curriculum: {name}")
-
-
-def _collectors_here(cluster: Cluster) -> int:
-    """How many collectors' trajectories this machine has to hold."""
-    return cluster.runners or (1 if cluster.address else cluster.learner_count)
-
-
-def _check_trajectories_fit(task: Task) -> None:
-    count = _collectors_here(task.config.cluster)
-    what = "algo.games x algo.rollout: the observations" + f" of {count} Learners or runners" * (count > 1)
-    _require_memory(count * trajectory_bytes(task), what, "lower them, or choose a smaller env.view")
-
-
-def _check_snapshots(task: Task) -> None:
-    """Try one, so that a third party's that cannot be saved is not first met at the end of training."""
-    replay = task.config.replay
-    if not task.source.has_snapshots or (isinstance(task.source, Game) and not replay.fraction):
-        return
-    frames = task.config.frame_stack
-    with contextlib.closing(task.source.simulator(1, frames)) as simulator:
-        simulator.observer(frames)
-        if not isinstance(task.source, Game):  # ours have their size before a reset, which would compile them
-            simulator.reset(ONLY, ONLY)
-        size = len(archive.pack(simulator.snapshot(ONLY)))
-    kept = replay.pool_size + task.config.algo.games * (replay.max_distance // replay.snapshot_every + 1)
-    if replay.fraction:
-        _require_memory(kept * size, "replay.pool_size and replay.max_distance: the snapshots", "lower them")
-
-
-def _require_memory(needed: int, what: str, advice: str) -> None:
-    if needed > (allowed := allowed_bytes()):
-        raise InputError(
-            f"{what} would take {needed / 1e9:,.1f} GB, and this machine allows {allowed / 1e9:,.1f}; {advice}"
-        )

@@ -1,9 +1,8 @@
-"""What a run takes of its machine: Learners, threads and memory."""
+"""What a run takes of its machine: Learners, threads and room for trajectories."""
 
 import math
 
 import numpy as np
-import psutil
 
 from gridarena.cluster.embedded import is_running
 from gridarena.machine import available_cpus
@@ -11,10 +10,9 @@ from gridarena.training.config import AUTO, TrainConfig
 from gridarena.training.task import Task
 
 MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
-LEARNER_BYTES = 2**29  # its libraries and its network
 MOST_DEFAULT_THREADS = 4
 # An MLP this narrow gains little from a second thread, and is ten times slower whenever that thread waits for a core.
-ONE_THREAD_WIDTHS = range(129)
+NARROW = 128
 
 
 def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
@@ -27,8 +25,7 @@ def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
     elif cpus is not None:
         count = cpus // (cluster.cpus or 1)
     else:
-        room = int(allowed_bytes() // (LEARNER_BYTES + trajectory_bytes(task)))
-        count = max(1, min(available_cpus() // (cluster.cpus or 1), room))
+        count = max(1, available_cpus() // (cluster.cpus or 1))
         if is_running():
             from gridarena.cluster.workers import room_beside_us
 
@@ -39,13 +36,22 @@ def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
 
 def learner_threads(config: TrainConfig) -> int:
     """On a private Ray the Learners share the cores with each other, and with runners that overlap."""
-    cluster, model = config.cluster, config.model
-    hidden = model.get("hidden", []) if model["_target_"] == "gridarena.models.MLP" else None
-    is_narrow = isinstance(hidden, list) and all(width in ONE_THREAD_WIDTHS for width in hidden)
+    cluster, widths = config.cluster, mlp_widths(config)
+    is_narrow = widths is not None and max(widths) <= NARROW
     if cluster.cpus or is_narrow or (cluster.address and cluster.learners):
         return cluster.cpus or 1
-    spare = available_cpus() - (cluster.overlap and not cluster.address) * cluster.runners
+    spare = available_cpus()
+    if cluster.overlap and not cluster.address:
+        spare -= cluster.runners
     return max(1, min(spare // cluster.learner_count, MOST_DEFAULT_THREADS))
+
+
+def mlp_widths(config: TrainConfig) -> list[int] | None:
+    """Of the built-in MLP, found without torch. None for another model, and for widths that it will refuse."""
+    hidden = config.model.get("hidden", [NARROW, NARROW])
+    if config.model["_target_"] != "gridarena.models.MLP" or not (hidden and isinstance(hidden, list)):
+        return None
+    return hidden if all(isinstance(width, int) and width > 0 for width in hidden) else None
 
 
 def trajectory_bytes(task: Task) -> int:
@@ -53,8 +59,3 @@ def trajectory_bytes(task: Task) -> int:
     algo, inputs = task.config.algo, task.source.inputs.stacked(task.config.frame_stack)
     rows = algo.games * (algo.rollout + 1) * len(task.source.agents)
     return rows * (math.prod(inputs.shape) * np.dtype(inputs.dtype).itemsize + 4 * inputs.features + 64)
-
-
-def allowed_bytes() -> float:
-    """For any one purpose."""
-    return float(psutil.virtual_memory().total / 4)

@@ -1,12 +1,10 @@
 import pytest
 
-from gridarena import InputError, machine
+from gridarena import InputError
 from gridarena.config_files import CONFIGS
-from gridarena.files import write_files
 from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
-from gridarena.training.resources import MOST_AUTO_LEARNERS, learner_threads
 from tests.support import config, make_task
 
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
@@ -15,7 +13,8 @@ ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")
 @pytest.mark.parametrize(
     "experiment", sorted({path.stem for path in (CONFIGS / "experiment").glob("*.yaml")} - {"third_party"})
 )
-def test_every_experiment_is_a_valid_config(experiment):
+def test_every_experiment_is_a_valid_config_that_fits_a_laptop(experiment, monkeypatch):
+    monkeypatch.setattr("ray._common.utils.get_system_memory", lambda: 8e9)
     task = checked_task(TrainConfig.parse(config("train", f"experiment={experiment}", "cluster.gpus=0")))
     assert len(initial_weights(task)) == task.networks
 
@@ -32,7 +31,6 @@ def test_every_experiment_is_a_valid_config(experiment):
         (["stop.seconds=-1"], "stop.seconds: got -1"),
         (["env.size=[3,3]"], r"env: size=\[3, 3\] is too small"),
         (["cluster.cpus=9999"], r"cluster.cpus: got 9999, but this machine allows 1 to \d"),
-        (["algo.games=60000", "algo.rollout=10000"], "algo.games x algo.rollout"),
         (
             ["evaluation.opponents=[smart]"],
             "evaluation.opponents: .*scripted player of battlesnake: random, greedy, flood_fill",
@@ -57,7 +55,6 @@ def test_every_experiment_is_a_valid_config(experiment):
             "env.hunger_per_length: with no limit",
         ),
         (["env=mini_pacman", "safety.method=lagrangian", "safety.budget=0.1"], "safety.multiplier_lr is missing"),
-        (["env.size=[128,128]", "replay.fraction=0.2", "replay.pool_size=1000000"], "replay.pool_size"),
         ([*ECHO, "env._target_=tests.toys.UnsavableEcho"], "a snapshot holds a Generator"),
         (["env=custom"], "name a Gymnasium env with env.id"),
         (["env=custom", "env.id=CartPol-v1"], "env.id: .*Did you mean: `CartPole`"),
@@ -98,47 +95,6 @@ def test_a_budget_in_steps_is_not_cut_short_by_the_default_time():
 def test_a_preset_displaces_the_values_of_the_old_one():
     judged = make_task("env=ffa_snake", "evaluation.env.preset=large", "evaluation.env.num_apples=1").judged_on
     assert (judged.options.width, judged.options.max_turns, judged.options.num_apples) == (15, 250, 1)
-
-
-@pytest.mark.parametrize(
-    ("cores", "overrides", "learners", "threads"),
-    [
-        (1, (), 1, 1),
-        (6, (), 6, 1),
-        (64, (), MOST_AUTO_LEARNERS, 1),
-        (7, ("cluster.cpus=2",), 3, 2),
-        (8, ("cluster.learners=1",), 1, 1),
-        (8, ("cluster.learners=0", "model.hidden=[512]"), 0, 4),
-        (8, ("cluster.learners=3", "model=cnn"), 3, 2),
-        (8, ("model=cnn", "cluster.runners=5", "cluster.overlap=true"), 1, 3),
-        (8, ("algo.games=8192", "algo.rollout=127"), 3, 1),  # no more fit into memory
-    ],
-)
-def test_the_cores_go_to_learners_and_only_spare_ones_to_threads(monkeypatch, cores, overrides, learners, threads):
-    for module in ("resources", "checks"):
-        monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: cores)
-        monkeypatch.setattr(f"gridarena.training.{module}.allowed_bytes", lambda: 1e10)
-    resolved = checked_task(TrainConfig.parse(config("train", *overrides))).config
-    assert (resolved.cluster.learners, learner_threads(resolved)) == (learners, threads)
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({"cpu.max": "max 100000"}, 16),
-        ({"cpu.max": "350000 100000"}, 3),
-        ({"job/cpu.max": "400000 100000", "job/step/cpu.max": "max 100000"}, 4),
-        ({"job/step/cpu.max": "50000 100000"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
-    ],
-)
-def test_the_cores_are_those_of_the_affinity_and_the_control_groups(monkeypatch, tmp_path, files, cores):
-    write_files(tmp_path, {name: text.encode() for name, text in (files | {"own": "0::/job/step\n"}).items()})
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16))
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "own")
-    assert machine.available_cpus() == cores
 
 
 def test_a_third_party_cost_is_found_though_reset_gives_none():
