@@ -14,7 +14,6 @@ from gridarena.compose import composed
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
-from gridarena.training.distributed.brief import Brief
 from gridarena.training.hooks import Hooks
 
 WARM_UP_ITERATIONS = 2
@@ -23,7 +22,7 @@ WARM_UP_ITERATIONS = 2
 def plain(overrides):
     """Unless they name another game or recipe, Battlesnake is trained by a PPO that the peers have too."""
     is_open = not any(each.startswith(("env=", "experiment=")) for each in overrides)
-    return ["experiment=battlesnake_plain"] * is_open + list(overrides)
+    return ["experiment=battlesnake_plain", *overrides] if is_open else list(overrides)
 
 
 def task_for(*overrides):
@@ -34,11 +33,11 @@ class LoneLearner:
     """A Learner and its league in this process, with no Ray."""
 
     def __init__(self, *overrides):
-        from gridarena.training.beginning import initial_weights
         from gridarena.training.distributed.learner import Learner
+        from gridarena.training.initialization import initial_weights
 
         config = (task := task_for("cluster.learners=1", *overrides)).config
-        self.learner = Learner(Brief.of(task, Hooks.of(config.hooks)))
+        self.learner = Learner(config, Hooks.of(config.hooks), task.players)
         self.learner.load_learnt(initial_weights(task), None)
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
         self._league, self._steps = League(config.opponents), 0

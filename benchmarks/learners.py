@@ -54,7 +54,7 @@ def _measure(count, budget):
 
 def all_reduce(scale):
     """Of the default network's gradient, among processes that keep their cores busy and arrive together."""
-    from gridarena.training.beginning import initial_weights
+    from gridarena.training.initialization import initial_weights
 
     size, rows = sum(each.size for each in initial_weights(task_for())[0].values()), []
     context = multiprocessing.get_context("spawn")

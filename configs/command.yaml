@@ -1,4 +1,4 @@
-# What all commands share: Hydra itself writes nothing, except runs/multirun.yaml for a multirun.
+# What all commands share: Hydra itself writes nothing, except multirun.yaml in a multirun's folder.
 defaults:
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -10,7 +10,7 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: runs
+    dir: ${multirun_folder:}
     subdir: .
   help:
     template: |-

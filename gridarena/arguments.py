@@ -1,7 +1,7 @@
 """From a command line as people type it to overrides that Hydra reads as they were meant."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -43,19 +43,20 @@ def for_hydra(arguments: Sequence[str], groups: Collection[str]) -> list[str]:
     which keys are allowed.
     """
     is_multirun = not {"-m", "--multirun", "hydra.mode=MULTIRUN"}.isdisjoint(arguments)
-
-    def rewritten() -> Iterator[str]:
-        for before, argument in zip(["", *arguments], arguments, strict=False):
-            if argument.startswith(("-", "~", "hydra.")) or re.fullmatch(_FLAGS_WITH_VALUES, before):
-                yield argument
-            elif not (found := _ASSIGNMENT.fullmatch(argument)):
-                raise InputError(f"{argument!r} should have the form key=value, with no spaces around the =")
-            else:
-                prefix, key, value = found.groups()
-                is_choice = key in groups or not {"/", "@"}.isdisjoint(key)
-                yield f"{prefix or '++' * (not is_choice)}{key}={_value(key, value, is_choice, is_multirun)}"
-
-    return list(rewritten())
+    overrides, options = [], []
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        if argument.startswith("-") or re.fullmatch(_FLAGS_WITH_VALUES, before):
+            options.append(argument)
+        elif argument.startswith(("~", "hydra.")):
+            overrides.append(argument)
+        elif not (found := _ASSIGNMENT.fullmatch(argument)):
+            raise InputError(f"{argument!r} should have the form key=value, with no spaces around the =")
+        else:
+            prefix, key, value = found.groups()
+            is_choice = key in groups or not {"/", "@"}.isdisjoint(key)
+            prefix = prefix or ("" if is_choice else "++")
+            overrides.append(f"{prefix}{key}={_value(key, value, is_choice, is_multirun)}")
+    return [*overrides, *options]  # Hydra takes no option between two overrides
 
 
 def _value(key: str, typed: str, is_choice: bool, is_multirun: bool) -> str:

@@ -6,6 +6,7 @@ import pkgutil
 import re
 import signal
 import sys
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, NoReturn
 import gridarena
 from gridarena.errors import InputError, InputWarning
 from gridarena.imports import heavy_imports
-from gridarena.signals import StoppedBySignalError
+from gridarena.signals import StoppedBySignal, stop
 
 COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
@@ -55,35 +56,59 @@ def run(command: str, arguments: Sequence[str]) -> None:
     """Run a command under Hydra."""
     if sys.platform == "win32":
         _fail("Windows is not supported; use WSL 2, and clone gridarena from within it")
+    with _reporting_errors():
+        signal.signal(signal.SIGTERM, stop)
+        _run(command, arguments)
+
+
+def _run(command: str, arguments: Sequence[str]) -> None:
     import hydra
+    from hydra.core.hydra_config import HydraConfig
     from omegaconf import DictConfig
 
     from gridarena.arguments import for_hydra, rejoined
     from gridarena.compose import resolved
     from gridarena.config_files import CONFIGS, GROUPS, FileConfigSource
-    from gridarena.multirun import SideBySide, begin_job, new_stamp
+    from gridarena.multirun import Waiting, name_the_folder
 
-    arguments, stamp = rejoined(arguments), new_stamp()
+    arguments, waiting = rejoined(arguments), list[Waiting]()
     key, plain = TAKES_FILES.get(command, ""), list[str]()
     if key:
         plain = [each for each in arguments if not re.match(r"-|[\w.]+=", each) or Path(each).exists()]
         arguments = [each for each in arguments if each not in plain]
 
     def task(config: DictConfig) -> Any:
-        with _reporting_errors():  # or a multirun would go on to its other jobs first
-            begin_job(stamp)
-            given = resolved(config)
+        with _reporting_errors(), _no_quiet_exit():  # or a multirun would go on to its other jobs first
+            own = HydraConfig.get()
+            given = resolved(config, str(own.job.config_name), [*own.overrides.hydra, *own.overrides.task])
             with heavy_imports():
                 function = pkgutil.resolve_name(COMMANDS[command][0])
-            return function(given | {key: [*given[key], *plain]} if plain else given)
+            result = function(given.with_values({key: [*given[key], *plain]}) if plain else given)
+            if isinstance(result, Waiting):
+                waiting.append(result)
+            return result
 
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     sys.path.append(str(Path.cwd()))  # so that a `_target_` can name the user's own modules
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then leaves errors to us, and prints no traceback for a bad file
-    SideBySide.register()
-    with _reporting_errors(), FileConfigSource.in_use(command):
+    name_the_folder(*(("out", "reports/") if command == "evaluate" else ("run_dir", "runs/multirun-")))
+    with FileConfigSource.in_use(command):
         sys.argv[1:] = for_hydra(arguments, GROUPS)
         hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
+        if waiting:
+            waiting[0].do_all([each.work for each in waiting])
+
+
+@contextlib.contextmanager
+def _no_quiet_exit() -> Iterator[None]:
+    """Status 0 means that the work is done, whatever a user's code has to say."""
+    try:
+        yield
+    except SystemExit as request:
+        if request.code:
+            raise
+        place = traceback.extract_tb(request.__traceback__)[-1]
+        _fail(f"{place.name}, in {place.filename} at line {place.lineno}, has exited before the work was done", 1)
 
 
 @contextlib.contextmanager
@@ -104,8 +129,8 @@ def _reporting_errors() -> Iterator[None]:
         if error.filename is None:
             raise
         _fail(f"{error.filename}: {error.strerror}", status=1)
-    except StoppedBySignalError as stop:
-        sys.exit(128 + stop.number)
+    except StoppedBySignal as stopped:
+        sys.exit(128 + stopped.number)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

@@ -1,13 +1,15 @@
 """From `key=value` overrides to a command's config, through Hydra."""
 
-from collections.abc import Sequence
-from typing import Any
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 from unittest import mock
 
 import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException
@@ -16,12 +18,31 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from gridarena.arguments import TEXT_KEYS, for_hydra
-from gridarena.config_files import CONFIGS, GROUPS, FileConfigSource
+from gridarena.config_files import CONFIGS, GROUPS, File, FileConfigSource
 from gridarena.errors import InputError
-from gridarena.keys import flatten
+from gridarena.keys import changed, flatten
 
 
-def composed(command: str, overrides: Sequence[str], **values: Any) -> dict[str, Any]:
+class Composed(dict[str, Any]):
+    """A command's config, which knows what the user has said from what the shipped files have."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__(values)
+        self.typed: set[str] = set()
+        """The dotted keys that the command line sets, or a file of the user's own."""
+        self.choices: dict[str, Any] = {}
+        """The file that each group has come to."""
+        self.typed_groups: list[str] = []
+        """Those for which the command line names a shipped file."""
+
+    def with_values(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some dotted keys set."""
+        other = copy.copy(self)
+        other.update(changed(self, changes))
+        return other
+
+
+def composed(command: str, overrides: Sequence[str], **values: Any) -> Composed:
     """`values` are set as they are, with no parsing. A Hydra app around the caller is left as it was."""
     if strays := [each for each in overrides if not isinstance(each, str)]:
         raise InputError(f"an override should be a string such as 'algo.lr=0.001', and not {strays[0]!r}")
@@ -30,20 +51,53 @@ def composed(command: str, overrides: Sequence[str], **values: Any) -> dict[str,
             Singleton._instances.pop(own, None)
         try:
             with FileConfigSource.in_use(command), hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
-                config = hydra.compose(command, for_hydra(overrides, GROUPS))
+                config = hydra.compose(command, overrides := for_hydra(overrides, GROUPS))
+                config.update(dict.fromkeys(values))
+                given = resolved(config, command, overrides)
         except (HydraException, yaml.YAMLError) as error:
             raise InputError(str(error)) from None
-        config.update(dict.fromkeys(values))
-        return resolved(config) | values
+    given.update(values)
+    return given
 
 
-def resolved(config: DictConfig) -> dict[str, Any]:
+def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Composed:
+    """Of what Hydra has just composed from the file `name`."""
+    typed = {each.key_or_group: each.value() for each in OverridesParser.create().parse_overrides(list(overrides))}
+    groups = {group: typed.pop(group) for group in GROUPS & typed.keys() if not isinstance(typed[group], dict)}
+    loader: Any = GlobalHydra.instance().config_loader()
+    files, choices = loader.files(name, overrides)
+    for key, value in _edits_under_the_game(files).items():
+        if not any(f"{each}.".startswith(f"{key}.") for each in flatten(typed)):
+            OmegaConf.update(config, key, value, merge=False)
     try:
-        given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:
         raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
-    for key, value in flatten(given).items():
-        means_nothing = ("None", "False", "false", *("none", "off") * (key == "mirror"))
-        if key in TEXT_KEYS and value in means_nothing:
+    for key, value in flatten(values).items():
+        if (key in TEXT_KEYS and value in ("None", "False", "false")) or (key == "mirror" and value in ("none", "off")):
             raise InputError(f"{key}: {value} would be taken as a name. For no value, type {key}=null")
-    return dict(given)
+    # `cluster=` is about the machine, and so no part of what a run began with.
+    own = [file for file in files if file.is_users or (file.group == "cluster" and "cluster" in groups)]
+    given = Composed(values)
+    given.typed = {*flatten(typed), *(key for file in own for key in file.values)}
+    given.choices = {group: groups.get(group, choices.get(group)) for group in sorted(GROUPS - {"hydra"})}
+    given.typed_groups = sorted(groups.keys() - {file.group for file in own})
+    return given
+
+
+def _edits_under_the_game(files: Sequence[File]) -> dict[str, Any]:
+    """What a user has changed in a file, such as algo/ppo.yaml, that a shipped game's file would override."""
+    own, edits = dict[str, Any](), dict[str, Any]()
+    for file in files:
+        edits = {key: value for key, value in edits.items() if key not in file.values}
+        if file.is_users:
+            own |= file.values
+        elif file.group == "env":
+            edits |= {key: own[key] for key in own.keys() & file.values if own[key] != _general_default(key)}
+    return edits
+
+
+def _general_default(key: str) -> Any:
+    section, _, rest = key.partition(".")
+    name = {"algo": "algo/ppo", "replay": "replay/default"}.get(section)
+    return OmegaConf.select(OmegaConf.load(CONFIGS / f"{name or 'train'}.yaml"), rest if name else key)

@@ -5,18 +5,19 @@ import functools
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
 from hydra._internal.core_plugins import file_config_source
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.sources_registry import SourcesRegistry
 from hydra.core.config_search_path import ConfigSearchPath
-from hydra.core.default_element import ConfigDefault, GroupDefault
+from hydra.core.default_element import ConfigDefault
 from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Override
 from hydra.plugins.config_source import ConfigResult, ConfigSource
@@ -29,6 +30,16 @@ from gridarena.keys import flatten
 CONFIGS = Path(__file__).parent / "configs"
 GROUPS = {folder.name for folder in CONFIGS.iterdir() if folder.is_dir()}
 TRAINING_COMMANDS = ("train", "exploit")
+_NOT_USERS = ("hydra", "main", "schema")
+
+
+class File(NamedTuple):
+    """One that a config was composed from."""
+
+    group: str
+    is_users: bool
+    values: dict[str, Any]
+    """By their dotted keys in the whole config."""
 
 
 class FileConfigSource(file_config_source.FileConfigSource):
@@ -74,6 +85,17 @@ class _Loader(ConfigLoaderImpl):
         super()._process_config_searchpath(config_name, parsed_overrides, repo)
         repo.cache.clear()  # the command's own file was read before hydra.searchpath was known
 
+    def files(self, name: str, overrides: Sequence[str]) -> tuple[list[File], dict[str, Any]]:
+        """In the order in which they apply, and what each group has come to."""
+        parsed, repository = self._parse_overrides_and_create_caching_repo(name, list(overrides))
+        found, files = create_defaults_list(repository, name, parsed, True, False), []
+        for each in found.defaults:
+            loaded: Any = repository.load_config(str(each.config_path))
+            content: Any = OmegaConf.to_container(loaded.config)
+            values = flatten({each.package: content} if each.package else content, lambda node: "at_most" in node)
+            files.append(File(str(each.config_path).partition("/")[0], loaded.provider not in _NOT_USERS, values))
+        return files, found.overrides.known_choices
+
 
 class _Repository(ConfigRepository):
     def __init__(self, config_search_path: ConfigSearchPath, trains: bool) -> None:
@@ -85,13 +107,12 @@ class _Repository(ConfigRepository):
         if loaded is None or not isinstance(loaded.config, DictConfig):
             return loaded
         path, is_global = _path(loaded.path, config_path), loaded.header["package"] == "_global_"
-        _check_defaults(loaded, config_path, path)
+        if any(getattr(each, "path", None) in (path.stem, f"/{config_path}") for each in loaded.defaults_list or ()):
+            raise InputError(f"{path} names itself in its defaults. To build on the shipped file, rename yours")
         if is_global or "/" not in config_path:
             _check_choices(loaded.config, path)
         if not config_path.startswith("env/"):
             return loaded
-        if self.trains:
-            self._refuse_tuning_file(config_path)
         if not is_global:
             _check_flat_game(loaded, path, self.trains)
         elif not self.trains:
@@ -104,14 +125,11 @@ class _Repository(ConfigRepository):
         found = super()._find_object_source(config_path, object_type)
         if found is None or found.provider != "main" or object_type != ObjectType.CONFIG:
             return found
-        for source in self._users_sources_with(config_path):
-            if "/" in config_path or _replaces_command_file(source, found, config_path):
+        for source in self.sources:
+            is_users = source.provider not in _NOT_USERS and source.available() and source.is_config(config_path)
+            if is_users and ("/" in config_path or _replaces_command_file(source, found, config_path)):
                 return source
         return found
-
-    def _users_sources_with(self, config_path: str) -> list[ConfigSource]:
-        users = [source for source in self.sources if source.provider not in ("hydra", "main", "schema")]
-        return [source for source in users if source.available() and source.is_config(config_path)]
 
     def _evaluation_env(self, config_path: str) -> dict[str, Any]:
         """Of a game file, on top of that of the game files in its defaults."""
@@ -122,14 +140,6 @@ class _Repository(ConfigRepository):
             if isinstance(each, ConfigDefault) and each.path:
                 changes |= self._evaluation_env(str(Path("/", config_path).parent / each.path).lstrip("/"))
         return changes | _section(loaded.config, "evaluation.env", _path(loaded.path, config_path))
-
-    def _refuse_tuning_file(self, config_path: str) -> None:
-        tuning = config_path.replace("env/", "tuning/", 1)
-        if sources := self._users_sources_with(tuning):
-            raise InputError(
-                f"{_path(sources[0].path, tuning)}: a game's training settings belong in its own file. "
-                f"Move them to your {config_path}.yaml, in the form of {CONFIGS / 'env/battlesnake.yaml'}"
-            )
 
 
 def _path(folder: str, config_path: str) -> Path:
@@ -168,17 +178,6 @@ def _amended(env: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     from gridarena.envs.registry import game_class, game_names
 
     return game_class(env["name"]).amend(env, changes) if env.get("name") in game_names() else env | changes
-
-
-def _check_defaults(loaded: ConfigResult, config_path: str, path: Path) -> None:
-    for each in loaded.defaults_list or ():
-        if isinstance(each, GroupDefault) and each.group in ("tuning", "/tuning"):
-            raise InputError(
-                f"{path}: a game's training settings are in its file in env/. "
-                "Take 'tuning' out of the defaults, and put any 'env' that they have in its place"
-            )
-        if isinstance(each, ConfigDefault) and each.path in (path.stem, f"/{config_path}"):
-            raise InputError(f"{path} names itself in its defaults. To build on the shipped file, rename yours")
 
 
 def _check_choices(config: DictConfig, path: Path) -> None:

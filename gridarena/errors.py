@@ -12,4 +12,4 @@ class InputWarning(UserWarning):
 def require_format(found: object, known: int, what: str = "it") -> None:
     """Refuse something stored by a later gridarena."""
     if found not in range(1, known + 1):
-        raise InputError(f"{what} has format {found!r}, and this gridarena reads {'up to ' * (known > 1)}{known}")
+        raise InputError(f"{what} has format {found!r}, and this gridarena reads up to {known}")

@@ -60,7 +60,8 @@ def below(uri: str | None, name: str) -> str | None:
 
 @contextlib.contextmanager
 def locked(folder: Path, key: str, doing: str) -> Iterator[None]:
-    """Make the folder that the config's `key` names, and keep it to this process, however that ends."""
+    """Make the folder that the config's `key` names, and keep it to this process. One that stays empty goes again."""
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
@@ -69,4 +70,11 @@ def locked(folder: Path, key: str, doing: str) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{key}: cannot write in {folder}: {error.strerror}") from None
     with lock:
-        yield
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                if made and list(folder.iterdir()) == [folder / ".lock"]:
+                    (folder / ".lock").unlink()
+                    for each in made:
+                        each.rmdir()

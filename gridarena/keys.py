@@ -1,6 +1,7 @@
 """Nested configs as flat dicts with dotted keys, and back."""
 
 import copy
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,3 +31,14 @@ def changed(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
                 raise InputError(f"{key}: unknown key; {section} has none below it")
         node[last] = value
     return result
+
+
+def differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """The old value and the new one, of each dotted key that has changed."""
+    old, new = flatten(before), flatten(now)
+    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
+
+
+def shown(value: Any) -> str:
+    """As it would be typed."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

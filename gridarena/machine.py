@@ -15,8 +15,8 @@ def available_cpus() -> int:
 
 
 def folder_for_sockets() -> str:
-    """A socket's path has about 100 bytes, of which Ray takes 65. Schedulers often set a longer TMPDIR."""
-    return folder if len(os.fsencode(folder := tempfile.gettempdir())) <= 32 else "/tmp"
+    """A socket's path has about 100 bytes, of which Ray and we take 75. Schedulers often set a longer TMPDIR."""
+    return folder if len(os.fsencode(folder := tempfile.gettempdir())) <= 24 else "/tmp"
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator
 
-from gridarena.signals import StoppedBySignalError
+from gridarena.signals import StoppedBySignal
 
 
 @contextlib.contextmanager
@@ -41,9 +41,9 @@ def undisturbed(torch: bool = False) -> Iterator[None]:
             if torch:
                 stack.enter_context(_torch_undisturbed())
             yield
-    except StoppedBySignalError as stop:
+    except StoppedBySignal as stop:
         signal.raise_signal(stop.number)
-        raise KeyboardInterrupt(str(stop)) from None
+        raise
 
 
 @contextlib.contextmanager

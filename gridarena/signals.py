@@ -1,33 +1,47 @@
-"""Putting off Ctrl-C and SIGTERM until there is a good moment to stop."""
+"""Ctrl-C and SIGTERM: they stop a command at once, or are put off until there is a good moment."""
 
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+PUT_OFF: list[int] = []
+"""The signals that are waiting for that moment."""
 
 
-class StoppedBySignalError(Exception):
-    """The work is saved, and the signal may now take its course."""
-
+class StoppedBySignal(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
-        super().__init__(f"stopped by {signal.Signals(number).name}")
+        super().__init__(number)
         self.number = number
+
+
+def stop(number: int, frame: object = None) -> NoReturn:
+    raise StoppedBySignal(number)
+
+
+@contextlib.contextmanager
+def handled(number: int, handler: Callable[[int, Any], None]) -> Iterator[bool]:
+    """Yields whether it is, which only the main thread can bring about."""
+    with contextlib.ExitStack() as stack:
+        if is_main := threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, number, signal.signal(number, handler) or signal.SIG_DFL)
+        yield is_main
 
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM, for the caller to act on. A third one stops at once."""
-    received: list[int] = []
+    """Collect Ctrl-C and SIGTERM, for the caller to act on, and then stop. A third one stops at once."""
 
     def note(number: int, frame: object) -> None:
-        received.append(number)
-        if len(received) > 2:  # one key press can arrive twice, when a wrapper such as make passes it on
-            raise KeyboardInterrupt
+        PUT_OFF.append(number)
+        if len(PUT_OFF) > 2:  # one key press can arrive twice, when a wrapper such as make passes it on
+            stop(number)
 
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, note) for number in numbers}
     try:
-        yield received
+        with handled(signal.SIGINT, note), handled(signal.SIGTERM, note):
+            yield PUT_OFF
+        if PUT_OFF:
+            stop(PUT_OFF[0])
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        PUT_OFF.clear()

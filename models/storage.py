@@ -24,8 +24,11 @@ def save_policy(policy: Policy, folder: Path) -> None:
     write_atomically(folder / DESCRIPTION_FILE, json.dumps(policy.description.plain(), indent=2).encode() + b"\n")
 
 
-def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """Open a policy folder, the policy of a run folder or of one of its checkpoints, or "champion:<name>"."""
+def load_policy(path: str | os.PathLike[str], *, is_trusted: bool = False) -> Policy:
+    """Open a policy folder, the policy of a run folder or of one of its checkpoints, or "champion:<name>".
+
+    One that `is_trusted` may have any module imported for its network.
+    """
     folder = policy_folder(path)
     checkpoint = Path(path).expanduser() if is_checkpoint(path) else None
     try:
@@ -33,7 +36,7 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         if isinstance(stored, dict):
             require_format(stored.get("format"), POLICY_FORMAT)
         description = Description.parse(stored, DESCRIPTION_FILE)
-        for blueprint in (description.network, *description.roles.values()):
+        for blueprint in () if is_trusted else (description.network, *description.roles.values()):
             require_importable(blueprint.model.get("_target_"))
         if checkpoint:
             state = archive.unpack(checkpoint.read_bytes())

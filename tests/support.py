@@ -21,10 +21,10 @@ from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.training.algorithms import lambda_returns
-from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.collector import Collector
 from gridarena.training.config import TrainConfig
+from gridarena.training.initialization import initial_weights
 
 ROOT = Path(__file__).parents[1]
 TINY = (

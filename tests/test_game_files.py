@@ -169,6 +169,14 @@ def test_a_file_with_a_shipped_name_takes_its_place(commands, name, old, new, ke
     assert flatten(yaml.safe_load(printed))[key] == value
 
 
+def test_an_edit_of_a_general_file_wins_over_the_shipped_game_but_not_over_what_is_typed(tmp_path):
+    text = (CONFIGS / "algo/ppo.yaml").read_text().replace("lr: 1.0e-3", "lr: 0.5").replace("gamma: 0.99", "gamma: 0.5")
+    save(tmp_path, "algo/ppo", text.replace("{at_most: 1.0e-4}", "0.25"))
+    algo = config_in(tmp_path, "train", "algo.gamma=0.7")["algo"]
+    assert algo == config("train")["algo"] | {"lr": 0.5, "lr_final": 0.25, "gamma": 0.7}
+    assert config_in(tmp_path, "train", "experiment=battlesnake_plain")["algo"]["lr"] == 1.5e-3
+
+
 def test_the_files_of_other_programs_are_passed_over(tmp_path):
     save(tmp_path, "train", "model: resnet\nseed: 4\ndataset: mnist\n")
     shutil.copy(tmp_path / "train.yaml", tmp_path / "config.yaml")
@@ -180,8 +188,6 @@ def test_the_files_of_other_programs_are_passed_over(tmp_path):
     ("command", "name", "content", "message"),
     [
         ("train", "train", "seed: 4\nalgo: {clip: 0.1}", "its defaults lack 'command'"),
-        ("train", "train", "defaults: [command, env: pacman, optional tuning: pacman]", "Take 'tuning' out"),
-        ("train", "tuning/battlesnake", {"algo": {"lr": 0.1}}, "Move them to your env/battlesnake.yaml"),
         ("train", "env/battlesnake", "defaults: [battlesnake]", "names itself"),
         ("train", "env/battlesnake", "env: {name: battlesnake}", "should begin with '# @package _global_'"),
         ("play", "env/battlesnake", {"evaluation": {"env": None}}, "evaluation.env should hold"),

@@ -1,7 +1,9 @@
-"""What format 1 stored has to open for ever. Never write these files again: add new ones beside them."""
+"""What a release has stored has to open for ever. Never write these files again: add new ones beside them."""
 
 import json
+import re
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -9,22 +11,20 @@ import yaml
 
 import gridarena
 from gridarena import archive
+from gridarena.config_files import CONFIGS
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.tournament.matches import play, schedule
-from gridarena.files import write_files
-from gridarena.keys import changed
-from gridarena.training import command
+from gridarena.keys import differing, flatten
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.collect.league import League
 from gridarena.training.config import TrainConfig
-from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
 from gridarena.training.runs.folder import RunFolder
-from gridarena.training.runs.mirror import Mirror
-from gridarena.training.sweeps.record import Record
+from gridarena.training.runs.progress import Progress
+from gridarena.training.sweeps.study import Study
 from tests.servers import json_server
-from tests.support import ROOT, TINY, assert_same, config, make_task, metrics_of, results_of
+from tests.support import ROOT, assert_same, config, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_1"
 PLAYTHROUGHS = json.loads((STORED / "playthroughs.json").read_text())
@@ -49,16 +49,113 @@ def test_a_policy_sees_and_decides_as_it_did():
         observations, *_, infos = env.step(step["actions"])
 
 
-def test_a_run_resumes(commands):
+@pytest.fixture
+def other_defaults(tmp_path, monkeypatch):
+    """Shipped files in which every number and every truth value is another. The working folder has the stored runs."""
+
+    def planted(found):
+        return {"true": "false", "false": "true"}.get(found[0]) or "7" + found[0]
+
+    folder = shutil.copytree(CONFIGS, tmp_path / "configs")
+    for path in folder.rglob("*.yaml"):
+        if path.name != "command.yaml":
+            path.write_text(re.sub(r"(?<=[ \[-])(true|false|\d)", planted, path.read_text()))
+    for module in ("config_files", "compose"):
+        monkeypatch.setattr(f"gridarena.{module}.CONFIGS", folder)
+    assert config("train")["algo"]["clip"] == 70.2
+    shutil.copytree(STORED.parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+def settings_in(run):
+    stored = yaml.safe_load((run / "config.yaml").read_text())
+    return {key: value for key, value in stored.items() if key not in ("provenance", "run_dir")}
+
+
+def assert_only_changed(before, after, changes):
+    """Format 1 lacks some keys, which then have to be as they were for it."""
+    missing = {key: value for key, value in AS_IN_FORMAT_1.items() if key not in flatten(before)}
+    assert {key: new for key, (_, new) in differing(before, after).items()} == missing | changes
+
+
+AS_IN_FORMAT_1 = {
+    "algo._target_": "gridarena.training.algorithms.ppo.PPO",
+    "algo.optimizer": "adam",
+    "algo.symmetric": False,
+    "algo.imitation": 0.5,
+    "opponents.players": [],
+    "hooks": [],
+    "tensorboard": False,
+    "objective": "eval/strength",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "migrated"),
+    [
+        ("format_1/run_central", (), {"algo.critic": "teammates"}),
+        ("format_1/run_custom", (), {"env._layout_": "whole", "env._roles_": "one"}),
+        ("format_1/sweep/0", ("env=battlesnake",), {}),
+        ("format_2/run", ("algo.lr=0.002", "env.size=[6,6]"), {}),
+        ("format_2/run_custom", ("algo=pqn", "env.id=CartPole-v1"), {}),
+        ("format_2/run_lagrangian", ("env=mini_pacman", "safety=lagrangian"), {}),
+        ("format_2/run_taught", (), {}),
+        ("format_2/multirun/1", (), {}),
+    ],
+)
+def test_a_run_resumes_with_its_own_settings(tmp_path, other_defaults, name, typed, migrated):
+    """`typed` is a part of its first command."""
+    shutil.copytree("format_2/rival", "rival")
+    before, lines, (weights,) = settings_in(run := tmp_path / name), metrics_of(run), gridarena.load_policy(run).weights
+    steps = lines[-1]["agent_steps"] + 200
+    (after,) = gridarena.train(f"run_dir={name}", f"stop.steps={steps}", *typed).policy.weights
+    assert_only_changed(before, settings_in(run), migrated | {"stop.steps": steps})
+    assert metrics_of(run)[: len(lines)] == lines
+    assert metrics_of(run)[-1]["agent_steps"] >= steps
+    assert {key: each.shape for key, each in after.items()} == {key: each.shape for key, each in weights.items()}
+    assert 0 < max(np.abs(after[key] - weights[key]).max() for key in after) < 0.5
+
+
+RESUMES_SWEEPS = """
+import pathlib, gridarena.config_files
+gridarena.config_files.CONFIGS = pathlib.Path("configs").absolute()
+import gridarena.training
+with gridarena.training.local_ray(cpus=1):
+    gridarena.train("run_dir=format_1/sweep", "sweep.trials=2")
+    gridarena.train("run_dir=format_2/sweep", "sweep.trials=2", "sweep=learning_rate")
+    gridarena.train("run_dir=format_2/population")
+"""
+
+
+def test_sweeps_resume_with_their_own_settings(commands, other_defaults):
+    folders = [commands.folder / name for name in ("format_1/sweep", "format_2/sweep", "format_2/population")]
+    first = [settings_in(folder / "0") for folder in folders]
+    parent = archive.unpack((folders[2] / "inheritances/1-1.safetensors").read_bytes())["weights"][0]["actor.weight"]
+    own = gridarena.load_policy(folders[2] / "1").weights[0]["actor.weight"]
+    commands.run(program=[sys.executable, "-c", RESUMES_SWEEPS])
+    for folder, before in zip(folders, first, strict=True):
+        trials = json.loads((folder / "sweep.json").read_text())["trials"]
+        assert [trial["status"] for trial in trials] == ["finished", "finished"]
+        after = settings_in(folder / "1")
+        changes = {key: value for key, value in trials[1]["values"].items() if value != trials[0]["values"][key]}
+        before["cluster"]["learners"] = 1  # which format 1 wrote as 0
+        assert_only_changed(before, after, changes | {"wandb.name": after["wandb"]["name"]})
+    heir = gridarena.load_policy(folders[2] / "1").weights[0]["actor.weight"]
+    assert np.abs(heir - parent).mean() < np.abs(heir - own).mean()
+
+
+def test_a_runs_or_a_sweeps_config_trains_again(commands):
     run = shutil.copytree(STORED / "run", commands.folder / "run")
     before = metrics_of(run)
     printed = commands.run("train", "--config-dir", "run", "--config-name", "config", "stop.steps=3000").stdout
     assert "Resuming" in printed
     assert metrics_of(run)[: len(before)] == before
     assert metrics_of(run)[len(before)]["replay/pool_size"] > 0
-    other = ("replay.fraction=0.5", "stop.steps=6000")  # as when a game's default has changed
-    commands.run("train", "--config-dir", "run", "--config-name", "config", *other)
+    gridarena.train(f"run_dir={run}", "replay.fraction=0.5", "stop.steps=6000")
     assert metrics_of(run)[-1]["replay/step_share"] > metrics_of(run)[len(before)]["replay/step_share"]
+    best = yaml.safe_load((STORED / "sweep/best.yaml").read_text())
+    assert TrainConfig.of_command(best).algo.optimizer == "adam"
 
 
 @pytest.mark.parametrize("name", ["run", "run_ffa_pettingzoo", "run_shield_runners"])
@@ -66,7 +163,7 @@ def test_a_checkpoint_gives_its_games_its_pool_and_its_optimizer(tmp_path, name)
     folder = RunFolder(shutil.copytree(STORED / name, tmp_path / name))
     old = archive.unpack(max(folder.path.glob("checkpoints/*")).read_bytes())["algorithm"]
     checkpoint = folder.newest_checkpoint(pytest.fail)
-    new, learner = checkpoint["algorithm"], Learner(Brief(TrainConfig.parse(checkpoint["config"]), Hooks(), {}))
+    new, learner = checkpoint["algorithm"], Learner(TrainConfig.parse(checkpoint["config"]), Hooks(), {})
     learner.load_learnt(new["weights"], new["moments"])
     assert_same((learner.weights(), learner.moments()), (old["weights"], old["moments"]))
     assert new["counters"]["agent_steps"] == old["agent_steps"]
@@ -133,63 +230,18 @@ def test_a_tournament_against_a_champion_that_is_no_longer_shipped_opens(tmp_pat
     assert [player["deaths"] for player in found["players"]] == [player["deaths"] for player in stored["players"]]
 
 
-def test_a_sweep_goes_on_from_its_mirror(tmp_path):
-    mirror = shutil.copytree(STORED / "sweep_mirror", tmp_path / "mirror")
-    files = Mirror(str(mirror), ["sweep.json"], print).fetch(None)
-    write_files(tmp_path, files)
-    record = Record.open(tmp_path, config := json.loads(files["sweep.json"])["config"])
-    record.require_same(config, tmp_path)
-    assert [(trial.values, trial.status, trial.objective) for trial in record.trials] == [
-        ({"seed": 5}, "finished", 0.25)
-    ]
+def test_a_sweep_comes_back_from_its_mirror(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "sweep_mirror", "mirror")
+    with Study.opened(config("train", "run_dir=sweep", "mirror=mirror"), Progress()) as study:
+        trials = study.record.trials
+        assert [(each.values, each.status, each.objective) for each in trials] == [({"seed": 5}, "finished", 0.25)]
+        (run,) = study.runs_of(next(study.open_trials()))
+    assert (run["seed"], run["env"]["food_reward"], run["algo"]["optimizer"]) == (6, 0.003, "adam")
 
 
-def test_a_users_env_is_read_as_its_run_read_it(commands):
+def test_a_users_env_is_read_as_its_run_read_it(tmp_path):
     """That run flattened an image in a Dict, which a new run takes as planes."""
-    run = shutil.copytree(STORED / "run_custom", commands.folder / "run_custom")
-    assert results_of(commands.folder, f"players=[{run}]")["players"][0]["return_mean"] == 1.2
-    before = metrics_of(run)
-    shutil.copy(run / "config.yaml", commands.folder / "first.yaml")
-    commands.run("train", "--config-dir", ".", "--config-name", "first", "stop.steps=1600")
-    assert len(metrics_of(run)) > len(before)
-    assert gridarena.load_policy(run).description.network.inputs.shape == (6 * 9 * 3 + 9,)
-
-
-def test_a_run_keeps_the_central_critic_that_it_began_with(tmp_path):
-    run = shutil.copytree(STORED / "run_central", tmp_path / "run")
-    (before,), settings = gridarena.load_policy(run).weights, yaml.safe_load((run / "config.yaml").read_text())
-    assert settings["algo"]["critic"] == "central"
-    del settings["defaults"]
-    assert TrainConfig.of_command(settings).algo.critic == "teammates"
-    del settings["provenance"]  # as the first command gave it
-    with pytest.warns(UserWarning, match="now called teammates"):
-        command.run(changed(settings, {"run_dir": str(run), "stop.steps": 1000}))
-    (after,) = gridarena.load_policy(run).weights
-    assert after.keys() == before.keys()
-    assert 0 < np.abs(after["critic.0.weight"] - before["critic.0.weight"]).max() < 0.05
-
-
-def test_a_run_keeps_battlesnakes_former_defaults_whenever_its_command_is_given_again(tmp_path):
-    def settings_after(*overrides):
-        command.run(config("train", *TINY, f"run_dir={tmp_path}", *overrides))
-        settings = yaml.safe_load((tmp_path / "config.yaml").read_text())
-        return [settings[name] for name in ("env", "opponents", "replay", "algo")]
-
-    first = settings_after("experiment=battlesnake_plain", "algo.lr_final=1e-4", "stop.steps=500")
-    for steps in (1500, 2500):
-        with pytest.warns(UserWarning, match="battlesnake_plain.*algo.optimizer=adam"):
-            assert settings_after(f"stop.steps={steps}") == first
-    assert metrics_of(tmp_path)[-1]["agent_steps"] >= 2500
-    with pytest.raises(gridarena.InputError, match=r"env\.kill_reward: got 0\.7"):
-        settings_after("env.kill_reward=0.7")
-
-
-def test_a_run_of_today_is_not_taken_for_an_old_one(tmp_path):
-    command.run(config("train", *TINY, f"run_dir={tmp_path}", "env.kill_reward=0", "stop.steps=500"))
-    with pytest.raises(gridarena.InputError, match=r"env\.kill_reward: got 0\.5"):
-        command.run(config("train", *TINY, f"run_dir={tmp_path}", "stop.steps=1500"))
-
-
-@pytest.mark.parametrize("distances", [["replay.max_distance=3"], ["replay.min_distance=6", "replay.max_distance=7"]])
-def test_replay_distances_that_fitted_the_former_defaults_still_fit(distances):
-    assert make_task("replay.fraction=0.25", *distances).config.replay.snapshot_every == 2
+    assert results_of(tmp_path, f"players=[{STORED / 'run_custom'}]")["players"][0]["return_mean"] == 1.2
+    with pytest.raises(gridarena.InputError, match=r"env\._layout_: got 'whole'"):
+        gridarena.train("env=custom", "env.id=CartPole-v1", "env._layout_=whole", f"run_dir={tmp_path}/run")

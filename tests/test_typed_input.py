@@ -8,8 +8,8 @@ import yaml
 from gridarena import InputError
 from gridarena.arguments import for_hydra, rejoined
 from gridarena.evaluation.config import EvaluateConfig
-from gridarena.training.beginning import initial_weights
 from gridarena.training.config import TrainConfig
+from gridarena.training.initialization import initial_weights
 from tests.support import TINY, config, make_task
 
 TEXTS = ["1.10", "12E345", "007", "2026_12_25", "true", "my runs/été (1)", "bob's run", "lr=0.1", 'a"b', "$5", "a\\"]
@@ -37,7 +37,7 @@ def test_hydras_own_forms_keep_their_meaning(typed, meant):
 
 def test_a_multirun_takes_commas_as_choices():
     typed = ["-m", "wandb.name=1.10,b c", "seed=1,2", "out=range(1,3)", "--config-dir", "my configs"]
-    assert for_hydra(typed, ()) == ["-m", "++wandb.name='1.10',b c", "++seed=1,2", "++out=range(1,3)", *typed[-2:]]
+    assert for_hydra(typed, ()) == ["++wandb.name='1.10',b c", "++seed=1,2", "++out=range(1,3)", "-m", *typed[-2:]]
 
 
 def test_a_list_that_the_shell_has_split():
@@ -108,7 +108,7 @@ def test_the_command_reads_them_too_and_trains_under_a_long_tmpdir(commands):
     (long := commands.folder / ("long" * 25)).mkdir()
     commands.env["TMPDIR"] = str(long)
     typed = ("experiment=marked", "run_dir=bob's run,2", "env.size=[7,", "7]", "stop.steps=1", "cluster.learners=auto")
-    commands.run("train", "--config-dir", "mine", *TINY, *typed, "evaluation.every_seconds=null")
+    commands.run("train", *TINY, "--config-dir", "mine", *typed, "evaluation.every_seconds=null")
     stored = yaml.safe_load((commands.folder / "bob's run,2/config.yaml").read_text())
     assert (stored["frame_stack"], stored["wandb"]["name"], stored["env"]["size"]) == (3, "1.10", [7, 7])
 

@@ -19,7 +19,7 @@ def leave(path):
     ("name", "more", "message"),
     [
         *((name, (), "overwritten") for name in ("config.yaml", "metrics.jsonl", "best/a", "evaluation.json")),
-        ("sweep.json", (), "holds a sweep"),
+        ("sweep.json", (), "sweep.json is damaged"),
         ("0/checkpoints/000000001.safetensors", ("sweep=learning_rate",), "holds a single run"),
     ],
 )

@@ -1,4 +1,4 @@
-# A key that the game's file in env/ sets under `algo` has its value there.
+# A key that the game's file in env/ sets under `algo` has its value there, unless you change it in a copy of this file.
 _target_: gridarena.training.algorithms.ppo.PPO # or a class of your own,
 options: {} # which is given these
 games: 256 # played side by side, by each Learner or runner

@@ -1,4 +1,4 @@
-# A key that the game's file in env/ sets under `replay` has its value there.
+# A key that the game's file in env/ sets under `replay` has its value there, unless you change it in a copy of this file.
 fraction: 0.0 # the share of the games that start from the pool of failures
 snapshot_every: 2 # moves
 min_distance: 2 # a replay starts between this many moves before the failure

@@ -3,7 +3,9 @@
 import contextlib
 import logging
 import os
+import secrets
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
@@ -30,6 +32,9 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_output: bo
             import ray
 
             stack.enter_context(on_loopback())
+            if "RAY_TMPDIR" not in os.environ:  # whoever names one may want Ray's logs
+                scratch = tempfile.TemporaryDirectory(prefix="", dir=folder_for_sockets(), ignore_cleanup_errors=True)
+                stack.enter_context(environment(RAY_TMPDIR=stack.enter_context(scratch)))
             stack.callback(ray.shutdown)
             start_local_ray(cpus, gpus, object_bytes, worker_output)
         yield
@@ -38,16 +43,17 @@ def local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_output: bo
 def start_local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_output: bool = True) -> None:
     import ray
 
-    has_token = os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} or _TOKEN.expanduser().exists()
-    if not has_token and os.environ.get("RAY_AUTH_MODE") != "disabled":
-        require_writable(_TOKEN.expanduser().parent, "Ray's token", "set RAY_AUTH_TOKEN to any long secret")
+    _make_token()
     # At Ray's usual 15, a worker gets a thirtieth of a core that anything else wants, and takes minutes to start.
     niceness = os.environ.get("RAY_worker_niceness", "0")  # noqa: SIM112
     path = os.pathsep.join(map(os.path.abspath, sys.path))  # so that the workers import what this process can
     with contextlib.ExitStack() as stack:
         stack.enter_context(on_loopback())
         stack.enter_context(bare_node(worker_output))
-        stack.enter_context(environment(RAY_worker_niceness=niceness, PYTHONPATH=path))
+        stack.enter_context(own_sigterm())
+        stack.enter_context(
+            environment(RAY_worker_niceness=niceness, PYTHONPATH=path, RAY_ENABLE_MAC_LARGE_OBJECT_STORE="1")
+        )
         ray.init(
             address="local",
             num_cpus=cpus,
@@ -58,6 +64,18 @@ def start_local_ray(cpus: int, gpus: int = 0, object_bytes: int = 0, worker_outp
         )
 
 
+def _make_token() -> None:
+    """As Ray would, but for its announcement."""
+    path = _TOKEN.expanduser()
+    has_token = os.environ.keys() & {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} or path.exists()
+    if not has_token and os.environ.get("RAY_AUTH_MODE") != "disabled":
+        require_writable(path.parent, "Ray's token", "set RAY_AUTH_TOKEN to any long secret")
+        path.parent.chmod(0o700)
+        with contextlib.suppress(FileExistsError):  # another run has been first
+            path.touch(0o600, exist_ok=False)
+            path.write_text(secrets.token_hex(32))
+
+
 @contextlib.contextmanager
 def bare_node(worker_output: bool = True) -> Iterator[None]:
     """For starting one with only the processes that we need."""
@@ -66,12 +84,18 @@ def bare_node(worker_output: bool = True) -> Iterator[None]:
     # Even with the dashboard and usage statistics off, the first of these asks the cloud metadata addresses where it
     # runs. The others are the autoscaler and the relay of output, each of which takes seconds to start.
     unwanted = ["start_api_server", "start_ray_client_server", "start_monitor"]
-    unwanted += ["start_log_monitor"] * (not worker_output)
+    if not worker_output:
+        unwanted.append("start_log_monitor")
     with (
         mock.patch.multiple(Node, **dict.fromkeys(unwanted, mock.DEFAULT)),
         environment(RAY_TMPDIR=os.environ.get("RAY_TMPDIR", folder_for_sockets())),
     ):
         yield
+
+
+def own_sigterm() -> contextlib.AbstractContextManager[object]:
+    """For `ray.init`, which would have SIGTERM end this process with a status of Ray's."""
+    return mock.patch("ray._private.utils.set_sigterm_handler")
 
 
 @contextlib.contextmanager

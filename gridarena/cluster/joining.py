@@ -14,7 +14,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 import gridarena
-from gridarena.cluster.embedded import quiet_ray
+from gridarena.cluster.embedded import own_sigterm, quiet_ray
 from gridarena.errors import InputError
 from gridarena.imports import is_library
 from gridarena.options import Amount, Name, Options
@@ -67,7 +67,7 @@ def join(cluster: Connection, targets: Iterable[str]) -> None:
     # Under `ray job submit`, Ray refuses a field that the job has too, or on request lets ours replace it.
     jobs = json.loads(os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "{}")).get("runtime_env") or {}
     runtime_env = {field: [*(jobs.get(field) or ()), *values] for field, values in ours.items()}
-    with quiet_ray(), environment(RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
+    with quiet_ray(), own_sigterm(), environment(RAY_OVERRIDE_JOB_RUNTIME_ENV="1"):
         _knock(cluster)
         try:
             ray.init(cluster.address, runtime_env=runtime_env, logging_level=logging.ERROR)

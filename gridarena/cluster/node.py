@@ -15,7 +15,7 @@ from gridarena.cluster.embedded import bare_node, quiet_ray
 _FREE_PORTS = ("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0")
 
 if __name__ == "__main__":
-    head = ["--port=0", "--include-dashboard=false"] * ("--head" in sys.argv)
+    head = ["--port=0", "--include-dashboard=false"] if "--head" in sys.argv else []
     # The setting that keeps Ray on loopback would also forbid a second node on this machine.
     allowing = types.SimpleNamespace(**vars(ray_constants) | {"ENABLE_RAY_CLUSTER": True})
     with quiet_ray(), bare_node(), mock.patch.object(scripts, "ray_constants", allowing):

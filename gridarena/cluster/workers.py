@@ -21,14 +21,31 @@ def spawn(kind: type, cpus: int, gpus: int, *arguments: Any) -> Any:
     return actors.options(num_cpus=cpus, num_gpus=gpus, scheduling_strategy=strategy).remote(*arguments)
 
 
-def are_done(calls: Sequence[Any], seconds: float = 0) -> bool:
-    return len(ray.wait(list(calls), num_returns=len(calls), timeout=seconds)[0]) == len(calls)
+def done_among(calls: Sequence[Any], count: int, seconds: float) -> list[Any]:
+    """Those that are done once `count` are, or when the time is up."""
+    deadline = time.monotonic() + seconds
+    while True:
+        done, _ = ray.wait(list(calls), num_returns=count, timeout=min(1.0, max(0.0, deadline - time.monotonic())))
+        if len(done) < count:
+            _require_ray()
+        if len(done) == count or time.monotonic() >= deadline:
+            return list(done)
+
+
+def _require_ray() -> None:
+    """If it is our own, no worker can come or answer once one of its processes has gone."""
+    node: Any = ray._private.worker._global_node
+    if dead := [name for name, _ in node.dead_processes()] if node else []:
+        raise InputError(
+            f"cluster: this machine's Ray has died: its {dead[0]} has gone, perhaps killed for lack of memory. "
+            "What was saved is whole, and the same command goes on from there"
+        )
 
 
 def answer(call: Any, seconds: float) -> Any:
     """The call's result."""
     try:
-        if not are_done([call], max(0.0, seconds)):
+        if not done_among([call], 1, seconds):
             raise WorkerLostError("it did not answer in time")
         return ray.get(call)
     except RayTaskError as error:
@@ -39,7 +56,7 @@ def answer(call: Any, seconds: float) -> Any:
 
 def require_placed(calls: list[Any], what: str, seconds: float) -> None:
     """Wait for actors' first calls, even where there is plainly no room, because a cluster may grow to make some."""
-    if not are_done(calls, seconds):
+    if len(done_among(calls, len(calls), seconds)) < len(calls):
         raise _no_room(what, seconds)
     try:
         ray.get(calls)
@@ -72,7 +89,7 @@ def room_beside_us() -> int:
 def describe_room() -> str:
     nodes = _living_nodes()
     cpus, gpus = ([node.get(kind, 0) for node in nodes] for kind in ("CPU", "GPU"))
-    return f"It has {sum(cpus):g} CPUs (at most {max(cpus):g} on a node) and {sum(gpus):g} GPUs"
+    return f"It has {sum(cpus):g} CPUs (at most {max(cpus, default=0):g} on a node) and {sum(gpus):g} GPUs"
 
 
 def wait_for_room(needs: Mapping[str, float], what: str, seconds: float) -> int:
@@ -80,6 +97,7 @@ def wait_for_room(needs: Mapping[str, float], what: str, seconds: float) -> int:
     needs, deadline = {kind: count for kind, count in needs.items() if count}, time.monotonic() + seconds
 
     def room() -> int:
+        _require_ray()
         return int(sum(min(node.get(kind, 0) // count for kind, count in needs.items()) for node in _living_nodes()))
 
     if found := room():

@@ -52,8 +52,7 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     """Returns the content of RESULTS."""
     config = EvaluateConfig.parse(given)
     tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
-    number, stamp = (job.number, job.stamp) if job else ("", new_stamp())
-    out = Path(config.out or f"reports/{stamp}").expanduser() / number
+    out = job.folder / job.number if job else Path(config.out or f"reports/{new_stamp()}").expanduser()
     _require_room(out)
     console = Console(highlight=False, markup=False, soft_wrap=True, force_jupyter=False)
     with locked(out, "out", "evaluating"):

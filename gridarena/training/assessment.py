@@ -12,6 +12,7 @@ from gridarena.evaluation.tournament.matches import Watcher, play, schedule, unw
 from gridarena.models.policy import Policy
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
+from gridarena.training.watchdog import watchdog
 
 Row = dict[str, Any]
 LEARNER, ALONE = "policy", ", with no policy"
@@ -28,7 +29,8 @@ def assess(
     scripted = [task.players[name] for name in task.yardsticks]
 
     def row(name: str, *players: Player) -> Row:
-        records = play(source, players, schedule(source, len(players), games, seed), watch)
+        with watchdog(task.config):
+            records = play(source, players, schedule(source, len(players), games, seed), watch)
         return {"name": name, **summarize(source, records, player=0)}
 
     if source.team_count > 1:
@@ -39,9 +41,10 @@ def assess(
 
 
 def games_to_assess(task: Task, games: int, baselines: bool) -> int:
+    opponents = len(task.yardsticks)
     if task.judged_on.team_count > 1:
-        return games * len(task.yardsticks) * (1 + (baselines and not task.judged_on.has_winner))
-    return games * (1 + baselines * len(task.yardsticks))
+        return games * (2 * opponents if baselines and not task.judged_on.has_winner else opponents)
+    return games * (1 + opponents if baselines else 1)
 
 
 def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
@@ -55,8 +58,9 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
         return None
     players: list[Player] = [learner, *(task.players[name] for name in task.yardsticks[-1:] if source.team_count > 1)]
     seed = Stream.VIDEOS.of(task.config.seed, iteration)
-    game = play(source, players, schedule(source, len(players), 1, seed, record=True))
-    return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
+    with watchdog(task.config):
+        game = play(source, players, schedule(source, len(players), 1, seed, record=True))
+        return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
 
 
 def own_rows(task: Task, rows: Sequence[Row]) -> list[Row]:

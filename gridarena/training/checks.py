@@ -1,10 +1,12 @@
 """A config against its game and this machine. Plain mistakes are found before torch is imported."""
 
+from pathlib import Path
+
 from gridarena.envs import trust
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
 from gridarena.evaluation.players.own import Own
-from gridarena.evaluation.players.player import Player, Trained
+from gridarena.evaluation.players.player import Trained
 from gridarena.evaluation.players.roster import expanded
 from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
@@ -12,18 +14,21 @@ from gridarena.training.config import AUTO, PPO, Cluster, TrainConfig
 from gridarena.training.memory_guard import within_memory
 from gridarena.training.resources import with_learners
 from gridarena.training.task import Task
+from gridarena.training.watchdog import watchdog
 
 
-def checked_task(config: TrainConfig, players: dict[str, Player] | None = None) -> Task:
-    """On one machine, its config has a number of Learners in the place of `auto`. `players` were read elsewhere."""
-    names = (
-        config.opponents.players if players else [each for name in config.opponents.players for each in expanded(name)]
-    )
-    opponents = config.opponents.model_copy(update={"players": names})
-    task = Task(config.model_copy(update={"algo": config.algo.with_final_numbers(), "opponents": opponents}))
+def checked_task(config: TrainConfig, copies: Path | None = None) -> Task:
+    """On one machine, its config has a number of Learners in the place of `auto`. `copies` are as for a `Task`."""
+    names = [each for name in config.opponents.players for each in expanded(name)]
+    config = config.model_copy(update={"opponents": config.opponents.model_copy(update={"players": names})})
+    with watchdog(config):
+        task = _checked(Task(config.with_final_numbers(), copies))
     trust.remember(task.config.targets)
-    if players:
-        task.players = players
+    return task
+
+
+def _checked(task: Task) -> Task:
+    config = task.config
     if not config.cluster.address:
         task = task.with_config(with_learners(task))
     _check_against_game(task)

@@ -21,14 +21,15 @@ from pydantic import (
 
 from gridarena.cluster.joining import Connection
 from gridarena.envs.registry import targets_in
-from gridarena.errors import InputError, require_format
+from gridarena.errors import InputError
 from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.files import below
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
+from gridarena.training.migrations import CONFIG_FORMAT, upgraded_config
 
 AUTO, MOST_LEARNERS = "auto", 256
 PPO = "gridarena.training.algorithms.ppo.PPO"
-RUN_FORMAT, PROVENANCE = 2, "provenance"
+PROVENANCE = "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
@@ -54,8 +55,8 @@ class Epsilon(Options):
 class Algo(Options):
     model_config = ConfigDict(serialize_by_alias=True)
 
-    target: Name = Field(PPO, alias="_target_")
-    options: dict[str, Any] = Field(default={})
+    target: Name = Field(alias="_target_")
+    options: dict[str, Any]
     epsilon: Epsilon | None = None
     games: Annotated[Integer, Field(ge=1, le=65_536)]
     rollout: Positive
@@ -72,15 +73,15 @@ class Algo(Options):
     entropy: Weight
     entropy_final: Final
     anneal_steps: Steps
-    entropy_anneal_steps: Steps | None = None
+    entropy_anneal_steps: Steps | None
     policies: Literal["shared", "per_team"]
     critic: Literal["independent", "central", "teammates"]
     team_credit: Real
-    precision: Literal["auto", "float32", "bfloat16"] = "float32"
-    optimizer: Literal["adam", "muon"] = "adam"
-    symmetric: bool = False
-    teacher: Name | None = None
-    imitation: Weight = 0.5
+    precision: Literal["auto", "float32", "bfloat16"]
+    optimizer: Literal["adam", "muon"]
+    symmetric: bool
+    teacher: Name | None
+    imitation: Weight
 
     def line(self, name: str) -> tuple[float, float, int]:
         """Of "lr" or "entropy": its first value, its last, and the agent steps between them."""
@@ -94,14 +95,11 @@ class Algo(Options):
         lr, entropy = (first + (last - first) * min(1.0, agent_steps / steps) for first, last, steps in lines)
         return lr, entropy
 
-    def with_final_numbers(self) -> Self:
-        return self.model_copy(update={f"{name}_final": self.line(name)[1] for name in ("lr", "entropy")})
-
 
 class Opponents(Options):
     self_play: Share
     scripted: list[Name]
-    players: list[Name] = Field(default=[])
+    players: list[Name]
     past_policies: Annotated[Integer, Field(ge=0, le=256)]
     freeze_every_steps: Steps
     blunders: Share
@@ -128,7 +126,7 @@ class FailureReplaySettings(Options):
     retire_survived: Positive
     retire_lost: Positive
     files: list[Name] = Field(default=[])
-    player: Name | None = Field(None, alias="from")
+    player: Name | None = Field(alias="from")
 
     @model_validator(mode="after")
     def _distances_fit(self) -> Self:
@@ -252,7 +250,7 @@ class Evaluation(Options):
     env: dict[str, Any]
     games: Annotated[Integer, Field(ge=0, le=MOST_GAMES)]
     every_seconds: Weight | None
-    every_steps: Annotated[Integer, Field(ge=1)] | None = None
+    every_steps: Steps | None
     interim_games: Games
     sample: bool = False
 
@@ -279,15 +277,43 @@ class Wandb(Options):
     video_every_seconds: Weight | None = 300
 
 
-def from_format_1(config: dict[str, Any]) -> dict[str, Any]:
-    """There, a central critic saw only the teammates."""
-    algo = config.get("algo", {})
-    return config | {"algo": algo | {"critic": "teammates"}} if algo.get("critic") == "central" else config
+def settings_of(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Of what Hydra has composed, which may be a run's own config.yaml."""
+    if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
+        raise InputError("experiment: its file should begin with '# @package _global_'")
+    version = given[PROVENANCE].get("format") if isinstance(given.get(PROVENANCE), Mapping) else CONFIG_FORMAT
+    return upgraded_config({key: value for key, value in given.items() if key not in (PROVENANCE, "defaults")}, version)
 
 
-class TrainConfig(Options):
-    seed: Seed
+class Place(Options):
+    """Where a run is, which has to be known before its stored config can be."""
+
     run_dir: Name | None
+    mirror: Name | None
+
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "Place":
+        return Place.parse({key: given.get(key) for key in Place.model_fields})
+
+    @field_validator("mirror")
+    @classmethod
+    def _from_any_folder(cls, mirror: str | None) -> str | None:
+        return str(Path(mirror).expanduser().absolute()) if mirror and "://" not in mirror else mirror
+
+    @model_validator(mode="after")
+    def _mirror_is_fit(self) -> Self:
+        if self.mirror and self.run_dir and Path(self.mirror).resolve() == Path(self.run_dir).expanduser().resolve():
+            raise ValueError("mirror: it is run_dir itself; name another place")
+        if re.match(r"\w+://[^/?]*:.*@", self.mirror or ""):
+            raise ValueError(
+                "mirror: a key in the URI would be stored with the config; "
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead"
+            )
+        return self
+
+
+class TrainConfig(Place):
+    seed: Seed
     runner: Literal["batched", "pettingzoo"]
     frame_stack: Annotated[Integer, Field(ge=1, le=16)]
     init_from: Name | None
@@ -303,22 +329,17 @@ class TrainConfig(Options):
     evaluation: Evaluation
     wandb: Wandb
     curriculum: list[Stage] = Field(default=[], max_length=64)
-    mirror: Name | None = None
-    hooks: list[dict[str, Any]] = Field(default=[], max_length=64)
-    tensorboard: bool = False
-    objective: Name = "eval/strength"
+    hooks: list[dict[str, Any]] = Field(max_length=64)
+    tensorboard: bool
+    objective: Name
 
     @classmethod
     def of_command(cls, given: Mapping[str, Any]) -> Self:
-        """From what Hydra has composed, which may be a run's own config.yaml."""
-        if "experiment" in given:  # where Hydra puts a file that does not say where it belongs
-            raise InputError("experiment: its file should begin with '# @package _global_'")
-        if isinstance(provenance := given.get(PROVENANCE), Mapping):
-            require_format(provenance.get("format"), RUN_FORMAT, "this config")
-        config = {key: value for key, value in given.items() if key not in (PROVENANCE, "sweep")}
-        return cls.parse(
-            from_format_1(config) if isinstance(provenance, Mapping) and provenance["format"] == 1 else config
-        )
+        return cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+
+    def with_final_numbers(self) -> Self:
+        finals = {f"{name}_final": self.algo.line(name)[1] for name in ("lr", "entropy")}
+        return self.model_copy(update={"algo": self.algo.model_copy(update=finals)})
 
     @property
     def partners(self) -> list[str]:
@@ -338,28 +359,11 @@ class TrainConfig(Options):
         own |= {"cpus": 1, "gpus": 0} if here and self.cluster.address else {}
         return self.model_copy(update={"cluster": self.cluster.model_copy(update=own)})
 
-    def as_part(self, whole: Path, name: str) -> Self:
-        """As one of several runs that share a folder, a mirror and a W&B group."""
+    def part(self, whole: Path, name: str, label: str | None = None) -> dict[str, Any]:
+        """The keys of one of several runs that share a folder, a mirror and a W&B group."""
         group = self.wandb.group or whole.resolve().name
-        wandb = self.wandb.model_copy(update={"group": group, "name": f"{self.wandb.name or group}-{name}"})
-        return self.model_copy(
-            update={"run_dir": str(whole / name), "mirror": below(self.mirror, name), "wandb": wandb}
-        )
-
-    @model_validator(mode="after")
-    def _mirror_is_fit(self) -> Self:
-        if (
-            self.mirror
-            and self.run_dir
-            and len({Path(each).expanduser().resolve() for each in (self.mirror, self.run_dir)}) == 1
-        ):
-            raise ValueError("mirror: it is run_dir itself; name another place")
-        if re.match(r"\w+://[^/?]*:.*@", self.mirror or ""):
-            raise ValueError(
-                "mirror: a key in the URI would be stored with the config; "
-                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead"
-            )
-        return self
+        wandb = {"group": group, "name": label or f"{self.wandb.name or group}-{name}"}
+        return {"run_dir": str(whole / name), "mirror": below(self.mirror, name), "wandb": wandb}
 
     @field_validator("curriculum")
     @classmethod

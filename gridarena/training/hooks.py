@@ -31,7 +31,7 @@ class Hooks:
         for hook in hooks:
             counts[name := type(hook).__name__] += 1
             _check(hook, name)
-            by_name[name + f" {counts[name]}" * (counts[name] > 1)] = hook
+            by_name[f"{name} {counts[name]}" if counts[name] > 1 else name] = hook
         return cls(by_name)
 
     @property

@@ -116,7 +116,7 @@ def _needs(task: Task, sizes: Sizes, limit: Limit) -> list[Need]:
     pool = past + 1 if past else 0  # one that has retired stays until its games have ended
     networks = 5 * learners  # the weights, two moments, and the gradients, both as they are made and as they are summed
     networks += runners + collectors * pool
-    networks += 1 + pool + saved_copies * (3 + pool)  # the driver's first weights, opponent pool and checkpoint
+    networks += 1 + pool + saved_copies * (3 + pool)  # the command's first weights, opponent pool and checkpoint
     network_keys = [*model, "opponents.past_policies"] if past else [*model]
     if _observation_values(task) > max(sizes.layers):
         network_keys += views

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from gridarena.envs.game import Game
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 
 
 class Task:
-    def __init__(self, config: TrainConfig) -> None:
-        self.unshielded = make_source(config.env)
+    def __init__(self, config: TrainConfig, copies: Path | None = None) -> None:
+        """`copies` is where a run keeps its own of the policies that it names."""
+        self.unshielded, self._copies = make_source(config.env), copies
         runner = config.runner if isinstance(self.unshielded, Game) else "pettingzoo"
         self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner})
         self.source = shielded(self.unshielded, config.safety.shield)
@@ -78,7 +80,7 @@ class Task:
             ("evaluation.opponents", self.yardsticks, self.judged_on),
         ):
             try:
-                players |= {name: player_in(source, name) for name in names}
+                players |= {name: player_in(source, name, self._copies) for name in names}
             except InputError as error:
                 raise InputError(f"{key}: {str(error).removeprefix('players: ')}") from None
         return players

@@ -13,7 +13,7 @@ from gridarena.models.export import export
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
-from gridarena.training.beginning import initial_weights
+from gridarena.training.initialization import initial_weights
 from tests.support import ROOT, config, make_collector, make_task, rows_of
 
 

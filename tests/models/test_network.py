@@ -8,7 +8,7 @@ from gridarena.envs.sim.simulator import Observation
 from gridarena.models.network import frozen
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.algorithms.ppo import PPO
-from gridarena.training.beginning import initial_weights
+from gridarena.training.initialization import initial_weights
 from tests.support import collected, make_collector, make_task, rows_of
 
 MODELS = [

@@ -2,9 +2,9 @@ import pytest
 
 from gridarena import InputError
 from gridarena.config_files import CONFIGS
-from gridarena.training.beginning import initial_weights
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
+from gridarena.training.initialization import initial_weights
 from tests.support import config, make_task
 
 ECHO = ("env=custom", "env._target_=tests.toys.Echo", "runner=pettingzoo")

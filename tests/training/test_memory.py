@@ -13,8 +13,8 @@ from gridarena.models.export import to_onnx
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.training.algorithms import Batch
-from gridarena.training.beginning import initial_weights
 from gridarena.training.collect.league import League
+from gridarena.training.initialization import initial_weights
 from tests.support import TINY, make_collector, make_task, rows_of
 
 GRU = ("model=gru", "model._gru_=8", "algo.precision=float32")

@@ -10,7 +10,7 @@ import torch
 import gridarena
 from gridarena.models.heads import Mixer, PopArt
 from gridarena.training.algorithms import Batch, Schedule
-from gridarena.training.beginning import initial_weights
+from gridarena.training.initialization import initial_weights
 from tests.support import TINY, assert_same, make_collector, make_task, rows_of
 
 SCHEDULE = Schedule(0, lr=0, entropy=0)

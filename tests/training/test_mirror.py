@@ -8,7 +8,7 @@ import gridarena
 from gridarena import InputError
 from gridarena.files import below
 from gridarena.training.runs.mirror import Mirror, Stamp
-from tests.servers import start_s3
+from tests.servers import free_port, start_s3
 from tests.support import TINY, assert_same, make_task, metrics_of
 
 
@@ -25,7 +25,9 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
     process = commands.start(*same, "run_dir=there", "stop.steps=20000")
     assert "Resuming" in process.stdout.readline()
     server.kill()
-    assert "is behind" in commands.finish(process).stderr
+    stderr = commands.finish(process, status=2).stderr
+    assert "is behind" in stderr
+    assert "error: mirror: the last upload to s3://bucket/my run has failed" in stderr
     assert metrics_of(there)[: len(metrics_of(here))] == metrics_of(here)
     commands.run(*same, "mirror=null", "run_dir=here", "stop.steps=20000")
     assert_same(gridarena.load_policy(there).weights, gridarena.load_policy(here).weights)
@@ -34,10 +36,27 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
 
 
 def send(folder, stamp, files, warn=pytest.fail):
-    mirror = Mirror(str(folder), ["one"], warn)
-    mirror.fetch(stamp)
-    mirror.send(stamp, files)
-    mirror.close()
+    with Mirror(str(folder), ["one"], warn) as mirror:
+        mirror.fetch(stamp)
+        mirror.send(stamp, files)
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("gridarena.training.runs.mirror.RETRY_AFTER_SECONDS", (0, 0))
+
+
+def test_the_last_upload_is_tried_again(tmp_path):
+    (obstacle := tmp_path / "two").touch()
+    send(tmp_path, Stamp("a", 1), {"one": b"1", "two/three": b"3"}, warn=lambda _: obstacle.unlink())
+    assert Mirror(str(tmp_path), ["one"], print).fetch(None) == {"one": b"1", "two/three": b"3"}
+
+
+def test_a_bucket_of_googles_that_does_not_answer_is_given_up(monkeypatch):
+    monkeypatch.setattr("gridarena.training.runs.storage.GCS_RETRY_SECONDS", 0.1)
+    uri = f"gs://anonymous@bucket/run?scheme=http&endpoint_override=127.0.0.1:{free_port()}"
+    with pytest.raises(InputError, match=r"mirror: cannot use gs://.*Retry policy exhausted"):
+        Mirror(uri, ["one"], print).fetch(None)
 
 
 def test_only_a_mirror_that_is_ahead_is_fetched_and_only_its_own_files_are_deleted(tmp_path):
@@ -60,13 +79,15 @@ def test_only_a_mirror_that_is_ahead_is_fetched_and_only_its_own_files_are_delet
 def test_an_upload_that_breaks_off_leaves_the_one_before(tmp_path):
     warnings = []
     send(tmp_path, Stamp("a", 1), {"one": b"1"})
-    send(tmp_path, Stamp("a", 2), {"two": b"2", "two/cannot be": b""}, warnings.append)
+    with pytest.raises(InputError, match=r"the last upload to .* has failed"):
+        send(tmp_path, Stamp("a", 2), {"two": b"2", "two/cannot be": b""}, warnings.append)
     assert len(warnings) == 1
     assert Mirror(str(tmp_path), ["one"], print).fetch(None) == {"one": b"1"}
 
 
 def test_a_place_that_holds_something_else_is_refused_but_not_a_broken_first_upload(tmp_path):
-    send(tmp_path / "broken", Stamp("a", 1), {"one": b"1", "one/cannot be": b""}, warn=str)
+    with pytest.raises(InputError, match="has failed"):
+        send(tmp_path / "broken", Stamp("a", 1), {"one": b"1", "one/cannot be": b""}, warn=str)
     send(tmp_path / "broken", Stamp("a", 2), {"one": b"2"})
     with pytest.raises(InputError, match="holds another run"):
         Mirror(str(tmp_path / "broken"), ["sweep.json"], print).fetch(None)

@@ -10,10 +10,9 @@ import gridarena
 from gridarena.models.network import Network, frozen
 from gridarena.training.algorithms import Schedule
 from gridarena.training.algorithms.optimizer import Optimizer
-from gridarena.training.beginning import initial_weights
-from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
+from gridarena.training.initialization import initial_weights
 from tests.support import allowed_actions, make_task
 
 LEFT, RIGHT = 2, 3
@@ -94,7 +93,7 @@ def asymmetry(task, weights):
 
 
 def trained(task, weights):
-    learner = Learner(Brief.of(task, Hooks()))
+    learner = Learner(task.config, Hooks(), task.players)
     learner.load_learnt(weights, None)
     learner.start_games(0, 0, 0, {})
     for iteration in range(3):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import game_names
-from gridarena.training.beginning import initial_weights
 from gridarena.training.collect.failure_pool import FailurePool, Tickets
 from gridarena.training.collect.league import League
+from gridarena.training.initialization import initial_weights
 from gridarena.training.tally import Tally
 from tests.support import assert_same, make_collector, make_task, rows_of
 

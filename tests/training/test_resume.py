@@ -13,9 +13,9 @@ import yaml
 import gridarena
 from gridarena import InputError, archive
 from gridarena.machine import available_cpus
-from gridarena.training.beginning import initial_weights
+from gridarena.training.initialization import initial_weights
 from gridarena.training.resources import MOST_AUTO_LEARNERS
-from gridarena.training.resume import check_resumable
+from gridarena.training.resume import require_resumable
 from gridarena.training.runs.folder import RunFolder
 from tests.hooks import OF_EACH_KIND
 from tests.support import TINY, assert_same, make_collector, make_task, metrics_of, rows_of, shared_run, wait_until
@@ -94,7 +94,7 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(commands, unbroken
     commands.finish(process, -signal.SIGKILL)
     with (run / "metrics.jsonl").open("a") as file:
         file.write('{"iteration": 99, "agent_st')
-    assert "Resuming" in commands.run("train", *EVERYTHING).stdout
+    assert "Resuming" in commands.run("train", "run_dir=run").stdout
     assert_same(outcome(run), outcome(unbroken))
     assert len(list((run / "checkpoints").iterdir())) == 3
 
@@ -162,7 +162,7 @@ def test_what_cannot_be_resumed_is_refused_and_left_alone(commands, unbroken):
     config = (run / "config.yaml").read_bytes()
     stderr = commands.run("train", *EVERYTHING, "env.size=[11,11]", status=2).stderr
     assert "env.size: got [11, 11], but the run has [9, 9]" in stderr
-    with RunFolder(run).locked():
+    with RunFolder(run).opened(None, False, print):
         assert "another process is training" in commands.run("train", *EVERYTHING, status=2).stderr
     for path in run.glob("checkpoints/*"):
         path.write_bytes(b"")
@@ -181,9 +181,9 @@ def test_someone_elses_config_is_not_overwritten(tmp_path):
 )
 def test_changes_that_cannot_apply(change):
     stored = make_task().config.plain()
-    check_resumable(stored, make_task("algo.lr=0.5", "stop.steps=9", "algo.rollout=7", "checkpoint.keep=1").config)
+    require_resumable(stored, make_task("algo.lr=0.5", "stop.steps=9", "algo.rollout=7", "checkpoint.keep=1").config)
     with pytest.raises(InputError, match=change.split("=")[0]):
-        check_resumable(stored, make_task(change).config)
+        require_resumable(stored, make_task(change).config)
 
 
 @pytest.mark.parametrize(

@@ -5,21 +5,24 @@ import math
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
 
 import gridarena
 from gridarena import InputError
+from gridarena.compose import Composed
 from gridarena.models.places import CHAMPIONS
 from gridarena.training.command import train
+from gridarena.training.runs.opening import opened
 from gridarena.training.runs.progress import Progress
 from gridarena.training.sweeps.population import successions
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.space import Sweep
 from gridarena.training.sweeps.study import Study
 from tests.offline_wandb import read_run
-from tests.support import TINY, assert_same, config, make_task, metrics_of, read_csv, wait_until
+from tests.support import TINY, assert_same, config, make_task, metrics_of, read_csv, untrained_policy, wait_until
 
 # The first trial learns and the second cannot start. The others cannot learn, and ASHA should stop them.
 SPACE = """
@@ -56,6 +59,7 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     assert float(rows[0]["confirmed"]) == json.loads((run / "0/evaluation.json").read_text())["against"][0]["win_rate"]
     for row in rows[:3]:
         trial, logged = run / row["trial"], read_run(run / row["trial"])
+        assert logged.name == f"{row['trial']}: algo.lr={float(row['algo.lr']):.4g}"
         assert (logged.group, logged.config["algo"]["lr"]) == ("run", float(row["algo.lr"]))
         assert [line["eval/strength"] for line in logged.history if "eval/strength" in line][-1] == float(
             row["objective"]
@@ -127,12 +131,20 @@ def test_explored_values_stay_within_their_axes():
             json.dumps(values)
 
 
-def test_a_trial_is_given_the_maze_and_not_its_path(tmp_path):
-    base = make_task("env=mini_pacman").config
-    (maze := tmp_path / "maze.txt").write_text("\n".join(rows := base.env["maze"]))
-    base = base.model_copy(update={"env": base.env | {"maze": str(maze)}})
-    study = Study(tmp_path, base, Sweep.parse({"space": {"seed": [0]}}), Progress(quiet=True))
-    assert study.leg_of(next(study.open_trials())).config["env"]["maze"] == rows
+def test_a_trials_folder_has_all_that_it_needs_of_the_users_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("maze.txt").write_text("\n".join(rows := make_task("env=mini_pacman").config.env["maze"]))
+    first = untrained_policy(Path("first"), "env=mini_pacman", "seed=9")
+    typed = ("env=mini_pacman", "env.maze=maze.txt", "init_from=first", "evaluation.opponents=[./first]")
+    with Study.opened(config("train", *TINY, *typed, "sweep=learning_rate", "run_dir=run"), Progress()) as study:
+        (run_dir,) = next(study.work([])).assignment.run_dirs
+    weights = gridarena.load_policy(first).weights
+    shutil.rmtree(first)
+    Path("maze.txt").unlink()
+    with opened(Composed({"run_dir": run_dir}), Progress()) as (folder, task):
+        assert task.config.env["maze"] == rows
+        assert task.config.wandb.name == "0: algo.lr=0.0005 algo.entropy=0.003"
+        assert_same((folder.checkpoint["algorithm"]["weights"], task.players["./first"].policy.weights), (weights,) * 2)
 
 
 def test_a_grid_tries_every_combination_once():
@@ -154,14 +166,13 @@ def test_optuna_closes_in_where_random_search_does_not():
 
 
 def test_a_sweep_goes_on_from_its_mirror_and_ranks_by_its_mode(tmp_path):
-    base = make_task(f"mirror={tmp_path}/mirror").config
-    sweep = Sweep.parse({"space": {"seed": [5, 6, 7]}, "mode": "min", "objective": "eval/turns_mean"})
+    space = ("sweep.space.seed=[5,6,7]", "sweep.mode=min", "sweep.objective=eval/turns_mean")
     for folder, objectives in (("here", [2.0, 1.0]), ("there", [3.0])):
-        study = Study(tmp_path / folder, base, sweep, Progress(quiet=True))
-        for objective, trial in zip(objectives, study.open_trials(), strict=False):
-            study.report(trial, 1, objective, agent_steps=1)
-            study.close(trial)
-        study.wait_for_mirror()
+        given = config("train", *TINY, *space, f"mirror={tmp_path}/mirror", f"run_dir={tmp_path / folder}")
+        with Study.opened(given, Progress(quiet=True)) as study:
+            for objective, trial in zip(objectives, study.open_trials(), strict=False):
+                result = {"report": 1, "objective": objective, "agent_steps": 1, "by_seed": [], "finals": [{}]}
+                study.note(trial, result | {"done": True})
     assert [trial.values["seed"] for trial in study.ranked()] == [6, 5, 7]
 
 

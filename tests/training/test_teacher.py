@@ -7,10 +7,9 @@ from gridarena.models.network import frozen
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from gridarena.training.algorithms import Schedule
-from gridarena.training.beginning import initial_weights
-from gridarena.training.distributed.brief import Brief
 from gridarena.training.distributed.learner import Learner
 from gridarena.training.hooks import Hooks
+from gridarena.training.initialization import initial_weights
 from tests.support import make_collector, make_task
 
 LEFT = 2
@@ -36,7 +35,7 @@ def test_advice_is_about_the_same_moves_although_the_pupils_view_turns(tmp_path)
 def test_the_weight_of_imitation_brings_the_pupil_nearer_to_its_teacher():
     def loss_after_training(weight):
         task = make_task(*TAUGHT, f"algo.imitation={weight}", "algo.games=64")
-        learner = Learner(Brief.of(task, Hooks()))
+        learner = Learner(task.config, Hooks(), task.players)
         learner.load_learnt(initial_weights(task), None)
         learner.start_games(0, 0, 0, {})
         tallies = [learner.iterate([], Schedule(index, task.config.algo.lr, 0.0))[1] for index in range(10)]

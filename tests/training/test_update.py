@@ -11,13 +11,12 @@ from torch.distributions import Categorical
 
 from gridarena.cluster.group import PeerLostError
 from gridarena.training.algorithms import Batch, Schedule
-from gridarena.training.beginning import initial_weights
 from gridarena.training.distributed import shared_memory
 from gridarena.training.distributed.all_reduce import ProcessGroup
-from gridarena.training.distributed.brief import Brief
-from gridarena.training.distributed.driver import share_out
 from gridarena.training.distributed.learner import Learner
+from gridarena.training.distributed.sampling import share_out
 from gridarena.training.hooks import Hooks
+from gridarena.training.initialization import initial_weights
 from gridarena.training.tally import Tally
 from tests.support import assert_same, make_task, rows_of
 
@@ -31,7 +30,7 @@ ONE_STEP_AN_EPOCH = 10**6
 
 
 def learner_with_games(task, index=0):
-    learner = Learner(Brief.of(task, Hooks()))
+    learner = Learner(task.config, Hooks(), task.players)
     learner.load_learnt(initial_weights(task), None)
     learner.start_games(0, index, 0, {})
     for _ in range(2):
@@ -125,7 +124,7 @@ def test_several_learners_make_the_update_of_one_with_all_their_games(monkeypatc
     others[-1].steps.observed[:, :, :2] = False  # this one has nothing for the first network
     assert len({trajectory.steps.acted.sum() for trajectory in trajectories}) > 1
     for learner, group in zip(learners, joined(nodes), strict=True):
-        learner._group = group
+        learner.peers = group
 
     def learn(learner, trajectory):
         learner.learn(trajectory, task.source.teams, ONE_STEP_AN_EPOCH, SCHEDULE, tally := Tally())

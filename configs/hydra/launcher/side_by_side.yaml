@@ -1,2 +1,2 @@
 # The training jobs of a multirun, as many at once as the cores or the cluster hold. hydra/launcher=basic takes turns.
-_target_: hydra_plugins.gridarena.SideBySide
+defaults: [basic]

@@ -1,6 +1,8 @@
 """From the names on a command line to a game and its players. Whatever cannot play is refused here, by name."""
 
 import glob
+import urllib.parse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,7 @@ from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.remote import SCHEMES, Remote
 from gridarena.evaluation.players.searching import SEARCH, PolicySearch, ScriptedSearch, searched_policy, split_budget
+from gridarena.files import write_atomically
 from gridarena.models.places import (
     CHAMPION,
     CHECKPOINTS,
@@ -51,9 +54,28 @@ def seat_players(
     return source, [_player(source, *each, sample, shield, language) for each in zip(names, policies, strict=True)]
 
 
-def player_in(source: Source, name: str) -> Player:
-    """One that is to play this game as it usually does."""
-    return _player(source, name, _find_policy(searched_policy(name)), None, True, None)
+def player_in(source: Source, name: str, copies: Path | None = None) -> Player:
+    """One that is to play this game as it usually does. Its policy is taken from `copies`, if it is there."""
+    if not (copies and (copy := _copy_of(name, copies) / DESCRIPTION_FILE).exists()):
+        return _player(source, name, _find_policy(searched_policy(name)), None, True, None)
+    from gridarena.models.storage import load_policy
+
+    player = _trained(name, load_policy(copy.parent, is_trusted=True), source, None, True)
+    return PolicySearch.around(player, str(copy.parent), source) if name.startswith(SEARCH) else player
+
+
+def keep_copies(players: Mapping[str, Player], copies: Path) -> None:
+    for name, player in players.items():
+        if isinstance(player, PolicySearch):
+            write_atomically(_copy_of(name, copies) / CONFIG_FILE, player.units())
+        if isinstance(player, Trained):
+            from gridarena.models.storage import save_policy
+
+            save_policy(player.policy, _copy_of(name, copies))
+
+
+def _copy_of(name: str, copies: Path) -> Path:
+    return copies / urllib.parse.quote(name, safe="").replace(".", "%2E")
 
 
 def _player(

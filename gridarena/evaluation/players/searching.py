@@ -81,6 +81,11 @@ class PolicySearch(Trained):
             ) from None
         return cls(**vars(player), rewards=rewards, discount=units[0], reward_scale=units[1])
 
+    def units(self) -> bytes:
+        """As much of its run's config as `around` reads."""
+        algo = {"gamma": self.discount, "reward_scale": self.reward_scale}
+        return yaml.safe_dump({"env": self.rewards, "algo": algo}).encode()
+
     def join(self, source: Source, simulator: Simulator) -> Actor:
         from gridarena.evaluation.players.search.actor import PolicySearchActor, Units  # the others need no torch
 

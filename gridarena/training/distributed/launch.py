@@ -8,14 +8,14 @@ from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
 from gridarena.evaluation.players.roster import targets_of
 from gridarena.training.config import AUTO, Cluster
-from gridarena.training.distributed.brief import Brief
 from gridarena.training.hooks import Hooks
 from gridarena.training.resources import trajectory_bytes, with_learners
 from gridarena.training.task import Task
 
 if TYPE_CHECKING:
-    from gridarena.training.distributed.learner_group import LearnerGroup
-    from gridarena.training.distributed.runner_group import RunnerGroup
+    from gridarena.cluster.group import WorkerGroup
+    from gridarena.training.distributed.learner import Learner
+    from gridarena.training.distributed.runner import Runner
 
 
 def bundles(cluster: Cluster) -> list[dict[str, int]]:
@@ -44,22 +44,34 @@ class Workers(NamedTuple):
     task: Task
     """With the number of Learners, which on a cluster is decided only now."""
     hooks: Hooks
-    learners: "LearnerGroup"
-    runners: "RunnerGroup | None"
+    warn: Callable[[str], None]
+    learners: "WorkerGroup[Learner]"
+    runners: "WorkerGroup[Runner]"
 
     @classmethod
     def send_for(cls, task: Task, hooks: Hooks, warn: Callable[[str], None]) -> "Workers":
+        from gridarena.cluster.group import WorkerGroup
         from gridarena.cluster.workers import free_cpus
-        from gridarena.training.distributed.learner_group import LearnerGroup
-        from gridarena.training.distributed.runner_group import RunnerGroup
 
         if task.config.cluster.learners == AUTO:
             task = task.with_config(with_learners(task, free_cpus()))
-        config, brief = task.config, Brief.of(task, hooks)
-        learners = LearnerGroup(brief)
-        return cls(task, hooks, learners, RunnerGroup(brief, warn) if config.cluster.runners else None)
+        config, cluster, copies = task.config, task.config.cluster, hooks.for_rollouts()
+        players = {name: task.players[name] for name in config.partners}  # whose files another node may not have
+
+        def learner() -> "Learner":
+            from gridarena.training.distributed.learner import Learner
+
+            return Learner(config, copies, players)
+
+        def runner() -> "Runner":
+            from gridarena.training.distributed.runner import Runner
+
+            return Runner(config, copies, players)
+
+        size, patience = cluster.learner_count, cluster.patience_seconds
+        learners = WorkerGroup(learner, size, cluster.cpus or 1, cluster.gpus, patience, cluster.has_local_learner)
+        return cls(task, hooks, warn, learners, WorkerGroup(runner, cluster.runners, 1, 0, patience))
 
     def close(self) -> None:
-        self.learners.stop()
-        if self.runners:
-            self.runners.stop()
+        self.learners.close()
+        self.runners.close()

@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 import ray
@@ -11,6 +10,7 @@ import torch
 
 from gridarena.cluster.group import PeerLostError
 from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Player
 from gridarena.models.gpu_check import require_gpus
 from gridarena.models.network import Weights, seats_of
 from gridarena.models.symmetry import Symmetry
@@ -21,29 +21,23 @@ from gridarena.training.algorithms.update import update
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.trajectory import Trajectory
+from gridarena.training.config import TrainConfig
 from gridarena.training.distributed.all_reduce import ProcessGroup
-from gridarena.training.distributed.brief import Brief
+from gridarena.training.distributed.sampling import Share
 from gridarena.training.distributed.worker import Worker
+from gridarena.training.hooks import Hooks
 from gridarena.training.resources import learner_threads
 from gridarena.training.seeds import Stream
 from gridarena.training.tally import Tally
 
 
-class Share(NamedTuple):
-    """Some of the games of a runner's trajectory."""
-
-    trajectory: Any  # a reference into Ray's object store
-    games: slice
-
-
 class Learner(Worker):
     """It is not RLlib's class of that name, whose import would more than double the start of each process."""
 
-    def __init__(self, brief: Brief) -> None:
-        config = brief.config
+    def __init__(self, config: TrainConfig, hooks: Hooks, players: dict[str, Player]) -> None:
         if config.cluster.gpus:
             require_gpus(1)  # on a cluster, only now is its node known
-        super().__init__(brief, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
+        super().__init__(config, hooks, players, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
         self._optimizers = [
             Optimizer(network, config.algo.optimizer == "muon", Symmetry.of(network, self.task.reflection))
             for network in self.networks
@@ -51,8 +45,7 @@ class Learner(Worker):
         node, host = "", "127.0.0.1"
         if ray.is_initialized():
             node, host = ray.get_runtime_context().get_node_id(), ray.util.get_node_ip_address()
-        self._group = ProcessGroup(node, host, self.networks[0].device, config.cluster.patience_seconds)
-        self.listen, self.join, self.leave = self._group.listen, self._group.join, self._group.leave
+        self.peers = ProcessGroup(node, host, self.networks[0].device, config.cluster.patience_seconds)
 
     def iterate(self, opponents: Sequence[Opponent], schedule: Schedule) -> tuple[Summary, Tally]:
         """Play a rollout and learn from it. Each Learner adds `algo.minibatch` samples to a step."""
@@ -60,11 +53,11 @@ class Learner(Worker):
             started = time.perf_counter()
             summary = self.collect(opponents, schedule.agent_steps)
             tally.add_sum("speed/sampling_seconds", time.perf_counter() - started, 1)
-            minibatch = self.task.config.algo.minibatch * self._group.size
+            minibatch = self.task.config.algo.minibatch * self.peers.size
             self.learn(self.collector.trajectory, self.collector.teams, minibatch, schedule, tally)
         return summary, tally
 
-    def learn_from_runners(self, shares: Sequence[Share], stage: int, schedule: Schedule) -> Tally:
+    def learn_from(self, shares: Sequence[Share], stage: int, schedule: Schedule) -> Tally:
         """The Learners divide each minibatch among them. A trajectory that was lost with its node is done without."""
         with self._in_group() as tally:
             parts = []
@@ -80,7 +73,7 @@ class Learner(Worker):
     def learn(
         self, trajectory: Trajectory, teams: Sequence[int], minibatch: int, schedule: Schedule, tally: Tally
     ) -> None:
-        config, group, device, names = self.task.config, self._group, self.networks[0].device, self.task.network_names
+        config, group, device, names = self.task.config, self.peers, self.networks[0].device, self.task.network_names
         started, group.seconds = time.perf_counter(), 0.0
         # So there is no generator to save, with dropout in the model too.
         torch.manual_seed(Stream.MINIBATCHES.for_torch(config.seed, schedule.iteration, group.rank))
@@ -94,13 +87,14 @@ class Learner(Worker):
             update(self.algorithm, batch, optimizer, algo, schedule, terms)
             for term, total in terms.sums.items():
                 tally.add_sum(f"train/{term}", total, terms.counts[term])
-                tally.add_sum(f"train/{name}/{term}", total, terms.counts[term] * (len(names) > 1))
+                if len(names) > 1:
+                    tally.add_sum(f"train/{name}/{term}", total, terms.counts[term])
         tally.add_sum("speed/learning_seconds", time.perf_counter() - started, 1)
         tally.add_sum("speed/all_reduce_seconds", group.seconds, group.size > 1)
 
     def close(self) -> None:
         super().close()
-        self._group.leave()
+        self.peers.leave()
 
     def moments(self) -> list[Moments]:
         return [optimizer.moments() for optimizer in self._optimizers]
@@ -116,7 +110,7 @@ class Learner(Worker):
         try:
             yield Tally()
         except BaseException as error:
-            self._group.leave()
+            self.peers.leave()
             if isinstance(error, torch.OutOfMemoryError):
                 raise InputError("the GPU is out of memory; lower algo.minibatch, algo.games or algo.rollout") from None
             raise

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from gridarena.envs.sim.device import HOST
+from gridarena.evaluation.players.player import Player
 from gridarena.keys import changed
 from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
@@ -14,17 +15,19 @@ from gridarena.training.collect.collector import Collector, Summary
 from gridarena.training.collect.league import League, Opponent
 from gridarena.training.collect.rollout import Rollout, apply_hooks
 from gridarena.training.config import TrainConfig
-from gridarena.training.distributed.brief import Brief
+from gridarena.training.hooks import Hooks
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
+from gridarena.training.watchdog import watchdog
 
 
 class Worker:
-    def __init__(self, brief: Brief, threads: int = 1, device: str = "cpu") -> None:
+    def __init__(
+        self, config: TrainConfig, hooks: Hooks, players: dict[str, Player], threads: int = 1, device: str = "cpu"
+    ) -> None:
         torch.set_num_threads(threads)
-        config = brief.config
-        self.task, self._hooks, self._index = Task(config), brief.hooks, 0
-        self.task.players, self.algorithm = brief.players, self.task.algorithm()
+        self.task, self._hooks, self._index = Task(config), hooks, 0
+        self.task.players, self.algorithm = players, self.task.algorithm()
         self.networks = [
             Network(blueprint).to(device).eval().compute_in(config.algo.precision)
             for blueprint in self.task.description.blueprints
@@ -41,19 +44,20 @@ class Worker:
 
     def start_games(self, stage: int, index: int, iteration: int, state: Mapping[str, Any]) -> None:
         """From a collector's state, as far as that goes. Each `index` and `iteration` gives other new games."""
-        if self._collector is None:
-            self._compile(stage)
-        else:
-            self._collector.simulator.close()
-        self._collector = self._new_collector(
-            self.task, stage, Stream.GAMES.of(self.task.config.seed, index, iteration)
-        )
-        self._collector.load(state)
+        config = self.task.config
+        with watchdog(config):
+            if self._collector is None:
+                self._compile(stage)
+            else:
+                self._collector.simulator.close()
+            self._collector = self._new_collector(self.task, stage, Stream.GAMES.of(config.seed, index, iteration))
+            self._collector.load(state)
         self._hooks.load(state.get("hooks", {}))
         self._index = index
 
     def collect(self, opponents: Sequence[Opponent], agent_steps: int) -> Summary:
-        summary = self.collector.collect(opponents)
+        with watchdog(self.task.config):
+            summary = self.collector.collect(opponents)
         if self._hooks.names:
             torch.manual_seed(Stream.HOOKS.for_torch(self.task.config.seed, agent_steps, self._index))
             apply_hooks(self._hooks, Rollout.of(self.collector.trajectory, agent_steps), summary.metrics)

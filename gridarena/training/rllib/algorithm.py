@@ -1,7 +1,9 @@
-"""The RLlib `Algorithm`. `gridarena train` drives it too, and adds the run folder."""
+"""The RLlib `Algorithm`. It holds the state of training, and hears from the Learners once an iteration."""
 
+import bisect
 import contextlib
 import copy
+import dataclasses
 import numbers
 import os
 import time
@@ -21,6 +23,7 @@ from ray.tune import PlacementGroupFactory, Trainable
 
 from gridarena.cluster import embedded
 from gridarena.cluster.joining import join
+from gridarena.cluster.workers import describe_room
 from gridarena.errors import InputError
 from gridarena.evaluation.tournament.matches import Watcher, unwatched
 from gridarena.keys import flatten
@@ -30,18 +33,24 @@ from gridarena.models.places import CHECKPOINT_FORMAT, POLICY, StrPath
 from gridarena.models.policy import Policy
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
+from gridarena.training.algorithms.algorithm import Schedule
+from gridarena.training.algorithms.optimizer import Moments
 from gridarena.training.assessment import as_metrics, assess, own_rows
-from gridarena.training.beginning import beginning_of, first_state
-from gridarena.training.checkpoints import upgraded
 from gridarena.training.checks import checked_task
-from gridarena.training.distributed.driver import Driver
+from gridarena.training.collect.collector import Summary
+from gridarena.training.collect.league import League, Opponent
+from gridarena.training.counters import Counters
 from gridarena.training.distributed.launch import Workers, bundles, code_of
+from gridarena.training.distributed.sampling import Sampling, share_out
 from gridarena.training.hooks import Hooks
+from gridarena.training.initialization import first_checkpoint
+from gridarena.training.migrations import upgraded_checkpoint
 from gridarena.training.resources import trajectory_bytes
-from gridarena.training.resume import fitted, unresumable
+from gridarena.training.resume import fitted, require_resumable
 from gridarena.training.rllib.config import GridarenaConfig
 from gridarena.training.rllib.results import OURS, evaluation_result, training_result
 from gridarena.training.seeds import Stream
+from gridarena.training.tally import Tally
 
 
 class Gridarena(Algorithm):
@@ -51,17 +60,199 @@ class Gridarena(Algorithm):
     metrics: MetricsLogger
 
     def __init__(self, config: Any = None, env: Any = None, workers: Workers | None = None, **kwargs: Any) -> None:
-        """With `workers` it is part of a run, which goes on to give the driver its state."""
+        """With `workers` it is part of a run, which goes on to give it a state."""
         self._workers, self._is_part_of_a_run = workers, workers is not None
-        self.seconds, self.is_done = 0.0, False
-        """The time spent on training, and whether a hook has asked to stop."""
+        self.counters, self.seconds, self.is_done = Counters(), 0.0, False
+        """With the time spent on training, and whether a hook has asked to stop."""
+        self._weights: list[Weights] | None = None
         self._latest: dict[str, float] = {}
         # With no Ray running, RLlib would find this machine's address by the route to a public one.
-        is_private = not embedded.is_running()
         with contextlib.ExitStack() as self._until_set_up:
-            if is_private:
+            if not embedded.is_running():
                 self._until_set_up.enter_context(embedded.on_loopback())
             super().__init__(config, env, **kwargs)
+
+    def setup(self, config: Any) -> None:
+        self._until_set_up.close()
+        self._workers = self._workers or _own_workers(config)
+        self.task, self.hooks, warn, self._learners, runners = self._workers
+        self._sampling = Sampling(runners, warn) if runners.size else None
+        self.config = config.copy(copy_frozen=False).showing(self.task)
+        self.config.freeze()
+        self._config_dict = self.config.to_dict()
+        if not self._is_part_of_a_run:
+            self.set_state(first_checkpoint(self.task))
+        self.notify("on_algorithm_init", metrics_logger=self.metrics)
+
+    def step(self) -> dict[str, Any]:
+        """One rollout, and learning from it."""
+        if self._workers is None:
+            raise RuntimeError("this algorithm has been stopped; build another, or load a checkpoint")
+        if len(self._learners.ready()) > len(self._learners.members):  # a successor has arrived
+            self._load(self.get_state())
+        config, now, before, started = self.task.config, self.counters, copy.copy(self.counters), time.perf_counter()
+        schedule = Schedule(now.updates, *config.algo.annealed(now.agent_steps), now.multiplier, now.agent_steps)
+        figures, tallies = self._learn_from(self._sampling, schedule) if self._sampling else self._iterate(schedule)
+        self._weights = None
+        self.seconds += (seconds := time.perf_counter() - started)
+        figures = {
+            "iteration": now.updates,
+            "agent_steps": now.agent_steps,
+            "seconds": self.seconds,
+            "time": time.time(),
+            "speed/agent_steps_per_second": (now.agent_steps - before.agent_steps) / seconds,
+            "speed/memory_gb": psutil.Process().memory_info().rss / 1e9,
+            **figures,
+            "train/lr": schedule.lr,
+            "train/entropy_bonus": schedule.entropy,
+            **Tally.merge(tallies).means(),
+            "cluster/learners": len(tallies),
+        }
+        self._latest |= figures
+        result = training_result(figures, self._latest, before, now, self.task.network_names)
+        if (interval := self.config.evaluation_interval) and now.updates % interval == 0:
+            result["evaluation"] = self.evaluate()
+        is_spent = bool(config.stop.steps or config.stop.seconds) and self.spent() >= 1
+        return result | {"training_iteration": now.updates, "done": is_spent}
+
+    def _iterate(self, schedule: Schedule) -> tuple[dict[str, float], Sequence[Tally]]:
+        opponents = self._prepare_rollout()
+        summaries, tallies = zip(*self._learners.all(lambda learner: learner.iterate(opponents, schedule)), strict=True)
+        return self._count(summaries), tallies
+
+    def _learn_from(self, sampling: Sampling, schedule: Schedule) -> tuple[dict[str, float], Sequence[Tally]]:
+        def request() -> None:
+            opponents, weights, steps = self._prepare_rollout(), self.weights(), self.counters.agent_steps
+            sampling.request(self.counters.updates, lambda runner: runner.play(weights, opponents, steps))
+
+        started = time.perf_counter()
+        if not sampling.is_busy:
+            request()
+        summaries, trajectories = zip(*sampling.collect(), strict=True)
+        stage, figures = self.counters.stage, self._count(summaries)
+        if self.task.config.cluster.overlap:
+            request()
+        sent = len(summaries) * trajectory_bytes(self.task) / max(1, self.counters.agent_steps - schedule.agent_steps)
+        figures |= {"cluster/runners": len(summaries), "cluster/bytes_per_step": sent}
+        figures["speed/sampling_seconds"] = time.perf_counter() - started
+        shares = share_out(trajectories, self.task.config.algo.games, len(self._learners.members))
+        return figures, self._learners.each(lambda learner, own: learner.learn_from(own, stage, schedule), shares)
+
+    def _prepare_rollout(self) -> list[Opponent]:
+        """Move the curriculum and the league on."""
+        counters, ends = self.counters, [stage.until_steps for stage in self.task.config.curriculum]
+        if (stage := bisect.bisect(ends, counters.agent_steps)) != counters.stage:
+            counters.stage = stage
+            self._start_games([], {})
+        self._league.recruit(self.weights, counters.agent_steps)
+        return self._league.opponents()
+
+    def _count(self, summaries: Sequence[Summary]) -> dict[str, float]:
+        """Take in the rollouts of all collectors, and return their figures."""
+        for summary in summaries:
+            self.task.source.warnings |= summary.warnings
+        in_play = set().union(*(summary.opponents_in_play for summary in summaries))
+        self._league.record(Tally.merge(summary.scores for summary in summaries), in_play)
+        return self.counters.count(summaries, self.task) | self._league.metrics()
+
+    def spent(self) -> float:
+        """The share of the budget."""
+        return self.task.config.stop.progress(self.counters.agent_steps, self.seconds)
+
+    def request_stop(self) -> None:
+        """End the run or the Tune trial after this iteration."""
+        self.is_done = True
+
+    def notify(self, event: str, **arguments: Any) -> None:
+        for call in (*self.hooks.methods(event).values(), *force_list(vars(self.config).get(f"callbacks_{event}"))):
+            call(algorithm=self, **arguments)
+
+    def evaluate(self, *, final: bool = False, watch: Watcher = unwatched) -> dict[str, Any]:  # type: ignore[override]
+        """Against the scripted players, with the game's own rewards. The `final` games have chosen nothing."""
+        self.notify("on_evaluate_start", metrics_logger=self.metrics)
+        task, settings = self.task, self.task.config.evaluation
+        task.judged_on.require_an_end()
+        games, stream = settings.interim_games, Stream.INTERIM_EVALUATION
+        if final:
+            games, stream = settings.games, Stream.FINAL_EVALUATION
+        rows = assess(task, self.policy(), games, stream.of(task.config.seed), baselines=final, watch=watch)
+        result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
+        self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
+        return result
+
+    def weights(self) -> list[Weights]:
+        if self._weights is None:
+            self._weights = self._learners.first(lambda learner: learner.weights())
+        return self._weights
+
+    def policy(self) -> Policy:
+        """A copy of the networks as they are now."""
+        cluster = self.task.config.cluster
+        device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
+        return Policy(self.task.description, self.weights(), device)
+
+    def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
+        """A run's checkpoint: all that a resume needs, as arrays and JSON."""
+        learners, sampling = self._learners, self._sampling
+        own = {
+            "counters": dataclasses.asdict(self.counters),
+            "weights": self.weights(),
+            "moments": learners.first(lambda learner: learner.moments()),
+            "league": self._league.state(),
+            "hooks": self.hooks.state(),
+            "collectors": sampling.states() if sampling else learners.all(lambda learner: learner.games_state()),
+        }
+        config = self.task.config.plain()
+        return {"format": CHECKPOINT_FORMAT, "config": config, "ledger": {"seconds": self.seconds}, "algorithm": own}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        state = upgraded_checkpoint(state, "this checkpoint")
+        require_resumable(state["config"] | {"seed": self.task.config.seed}, self.task.config)
+        self._load(state)
+        if "counters" in state["algorithm"]:
+            self.notify("on_checkpoint_loaded")
+
+    def _load(self, checkpoint: Mapping[str, Any]) -> None:
+        own = checkpoint["algorithm"]
+        self.counters, self.seconds = Counters(**own.get("counters", {})), checkpoint["ledger"].get("seconds", 0.0)
+        self._iteration, self._league = self.counters.updates, League(self.task.config.opponents, own.get("league"))
+        self.hooks.load(own.get("hooks", {}))
+        self._connect_learners()
+        self._load_learnt(own["weights"], own.get("moments"))
+        self._start_games(fitted(checkpoint, self.task.config), own.get("first_pool", {}))
+
+    def _connect_learners(self) -> None:
+        """At first it waits for all, as it does on one machine. After a loss on a cluster, any one will do."""
+        learners, cluster = self._learners, self.task.config.cluster
+        if not (learners.members and cluster.address):
+            learners.require_all("Learners")
+        if not (members := learners.ready(cluster.patience_seconds)):
+            raise InputError(
+                f"cluster: no Learner has come back within cluster.patience_seconds={cluster.patience_seconds:g}. "
+                f"{describe_room()}. The same command resumes the run from its last checkpoint"
+            )
+        learners.members = members
+        if len(members) == 1:
+            learners.first(lambda learner: learner.peers.leave())
+        else:
+            addresses = learners.all(lambda learner: learner.peers.listen())
+            learners.each(lambda learner, rank: learner.peers.join(rank, addresses), range(len(members)))
+
+    def _load_learnt(self, weights: list[Weights], moments: list[Moments] | None) -> None:
+        self._weights = None
+        self._learners.all(lambda learner: learner.load_learnt(weights, moments))
+
+    def _start_games(self, states: Sequence[dict[str, Any]], new: dict[str, Any]) -> None:
+        """Collectors for which there is no state start from `new`. States for which there is none are given up."""
+        stage, iteration, count = self.counters.stage, self.counters.updates, self.task.config.cluster.collector_count
+        states = [*states, *[new] * count][:count]
+        if self._sampling:
+            self._sampling.start(stage, iteration, states)
+        else:
+            starts = [(stage, rank, iteration, state) for rank, state in enumerate(states)]
+            self._learners.each(lambda learner, start: learner.start_games(*start), starts)
+
+    # The rest is RLlib's interface.
 
     @classmethod
     def get_default_config(cls) -> GridarenaConfig:
@@ -72,19 +263,8 @@ class Gridarena(Algorithm):
         """Within a trial, `auto` is one Learner."""
         given = config if isinstance(config, GridarenaConfig) else GridarenaConfig().update_from_dict(config)
         cluster = given.train_config().cluster
-        own = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus * cluster.has_local_learner}
+        own = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus if cluster.has_local_learner else 0}
         return PlacementGroupFactory([own, *bundles(cluster)], given.placement_strategy)  # type: ignore[list-item]
-
-    def setup(self, config: Any) -> None:
-        self._until_set_up.close()
-        workers = self._workers = self._workers or _own_workers(config)
-        self.task, self.hooks, self.driver = workers.task, workers.hooks, Driver(workers)
-        self.config = config.copy(copy_frozen=False).showing(self.task)
-        self.config.freeze()
-        self._config_dict = self.config.to_dict()
-        if not self._is_part_of_a_run:
-            self.driver.load_state(first_state(self.task, beginning_of(self.task)))
-            self.notify("on_algorithm_init", metrics_logger=self.metrics)
 
     def _setup_logdir(self) -> None:
         """Outside Tune, RLlib would leave an empty folder in the user's home."""
@@ -96,38 +276,6 @@ class Gridarena(Algorithm):
         if self._workers and not self._is_part_of_a_run:
             self._workers.close()
             self._workers = None
-
-    def request_stop(self) -> None:
-        """End the run or the Tune trial after this iteration."""
-        self.is_done = True
-
-    def notify(self, event: str, **arguments: Any) -> None:
-        for call in (*self.hooks.methods(event).values(), *force_list(vars(self.config).get(f"callbacks_{event}"))):
-            call(algorithm=self, **arguments)
-
-    def step(self) -> dict[str, Any]:
-        """One rollout, and learning from it."""
-        if self._workers is None:
-            raise RuntimeError("this algorithm has been stopped; build another, or load a checkpoint")
-        before, started = copy.copy(self.driver.counters), time.perf_counter()
-        figures, now = self.driver.step(), self.driver.counters
-        self.seconds += (seconds := time.perf_counter() - started)
-        figures = {
-            "iteration": now.updates,
-            "agent_steps": now.agent_steps,
-            "seconds": self.seconds,
-            "time": time.time(),
-            "speed/agent_steps_per_second": (now.agent_steps - before.agent_steps) / seconds,
-            "speed/memory_gb": psutil.Process().memory_info().rss / 1e9,
-            **figures,
-        }
-        self._latest |= figures
-        result = training_result(figures, self._latest, before, now, self.task.network_names)
-        if (interval := self.config.evaluation_interval) and now.updates % interval == 0:
-            result["evaluation"] = self.evaluate()
-        stop = self.task.config.stop
-        is_spent = bool(stop.steps or stop.seconds) and stop.progress(now.agent_steps, self.seconds) >= 1
-        return result | {"training_iteration": now.updates, "done": is_spent}
 
     def get_auto_filled_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """RLlib would copy the whole config for each result, while all other Learners wait."""
@@ -143,60 +291,21 @@ class Gridarena(Algorithm):
         self.is_done |= result["done"] and not was_done
         result["done"] |= self.is_done
 
-    def evaluate(self, *, final: bool = False, watch: Watcher = unwatched) -> dict[str, Any]:  # type: ignore[override]
-        """Against the scripted players, with the game's own rewards. The `final` games have chosen nothing."""
-        self.notify("on_evaluate_start", metrics_logger=self.metrics)
-        task, settings = self.task, self.task.config.evaluation
-        task.judged_on.require_an_end()
-        games, stream = settings.interim_games, Stream.INTERIM_EVALUATION
-        if final:
-            games, stream = settings.games, Stream.FINAL_EVALUATION
-        rows = assess(task, self.policy(), games, stream.of(task.config.seed), baselines=final, watch=watch)
-        result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
-        self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
-        return result
-
-    def policy(self) -> Policy:
-        """A copy of the networks as they are now."""
-        cluster = self.task.config.cluster
-        device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
-        return Policy(self.task.description, self.driver.weights(), device)
-
     def get_module(self, module_id: str = DEFAULT_MODULE_ID) -> MaskedModule | None:
         """A copy of one network as it is now."""
         if module_id not in (names := self.task.network_names):
             return None
         index = names.index(module_id)
-        return MaskedModule.of(self.task.description.blueprints[index], self.driver.weights()[index])
+        return MaskedModule.of(self.task.description.blueprints[index], self.weights()[index])
 
     def get_weights(self, policies: Sequence[str] | None = None) -> dict[str, Weights]:
-        weights = dict(zip(self.task.network_names, copy.deepcopy(self.driver.weights()), strict=True))
+        weights = dict(zip(self.task.network_names, copy.deepcopy(self.weights()), strict=True))
         return {name: weights[name] for name in policies or weights}
 
     def set_weights(self, weights: Mapping[str, Weights]) -> None:
         if unknown := weights.keys() - (now := self.get_weights()).keys():
             raise InputError(f"set_weights: there is no module {unknown.pop()!r}; there are {', '.join(now)}")
-        self.driver.load_learnt(list({**now, **weights}.values()), self.driver.moments())
-
-    def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
-        """In the format of a run's checkpoints."""
-        return {
-            "format": CHECKPOINT_FORMAT,
-            "config": self.task.config.plain(),
-            "ledger": {"seconds": self.seconds},
-            "algorithm": self.driver.plain_state(),
-        }
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        state = upgraded(state, "this checkpoint")
-        if problems := [each for each in unresumable(state["config"], self.task.config) if not each.startswith("seed")]:
-            raise InputError("\n".join(["the checkpoint does not fit this config.", *problems]))
-        self.go_on_from(fitted(state, self.task.config))
-        self.notify("on_checkpoint_loaded")
-
-    def go_on_from(self, checkpoint: Mapping[str, Any]) -> None:
-        self.driver.load_state(checkpoint["algorithm"])
-        self.seconds, self._iteration = checkpoint["ledger"].get("seconds", 0.0), self.driver.counters.updates
+        self._load_learnt(list({**now, **weights}.values()), self._learners.first(lambda learner: learner.moments()))
 
     def get_checkpointable_components(self) -> list[Any]:
         return []

@@ -96,7 +96,7 @@ class GridarenaConfig(PPOConfig):
         flat, algo, names = flatten(self.settings), task.config.algo, task.network_names
         shown = {name: flat[key] for name, key in _SAME.items()} | {
             "env": task.source.name,
-            "num_learners": task.config.cluster.learner_count * bool(flat["cluster.learners"]),
+            "num_learners": task.config.cluster.learner_count if flat["cluster.learners"] else 0,
             "num_cpus_per_learner": flat["cluster.cpus"] or AUTO,
             _BATCH: algo.games * algo.rollout,
             "train_batch_size": algo.games * algo.rollout * task.config.cluster.collector_count,
@@ -145,7 +145,7 @@ class GridarenaConfig(PPOConfig):
             return TrainConfig.parse(changed(self.settings, changes))
         except InputError as error:
             names = [name.strip("_") for name in edits if _SAME.get(name, name) in str(error)]
-            raise InputError(f"{error}" + f" (as set by {', '.join(names)})" * bool(names)) from None
+            raise InputError(f"{error} (as set by {', '.join(names)})" if names else str(error)) from None
 
     def _translated(self, name: str, value: Any, others: Mapping[str, Any]) -> dict[str, Any]:
         """The keys of ours that one of RLlib's settings stands for."""

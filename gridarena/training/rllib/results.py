@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gridarena.training.assessment import Row
-from gridarena.training.distributed.driver import Counters
+from gridarena.training.counters import Counters
 
 OURS = "gridarena"
 _EPISODES = {"episode_return_mean": "game/return", "episode_len_mean": "game/turns"}

@@ -1,57 +1,74 @@
-"""The folder of one run: its config, metrics and checkpoints, and the lock that keeps it to one process."""
+"""The owner of a run's folder: its lock, config, metrics, checkpoints and policies, and the mirror of these."""
 
 import contextlib
-import importlib.metadata
 import itertools
 import json
 import math
 import os
-import platform
-import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-import gridarena
 from gridarena import archive
 from gridarena.errors import InputError
+from gridarena.evaluation.players.roster import keep_copies
 from gridarena.evaluation.runs import read_metrics
-from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically
-from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY, SWEEP_FILE
-from gridarena.training.checkpoints import upgraded
-from gridarena.training.config import PROVENANCE, RUN_FORMAT, TrainConfig
+from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_atomically, write_files
+from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY
+from gridarena.training.config import PROVENANCE
+from gridarena.training.migrations import upgraded_checkpoint
+from gridarena.training.resume import differences
+from gridarena.training.runs.config_file import History, read_config_file, write_config_file
+from gridarena.training.runs.mirror import Mirror, Stamp
+from gridarena.training.task import Task
 
-_PACKAGES = ("ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
+PLAYERS = "players"
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.policy, self.best = path / POLICY, path / BEST
+        self.path, self.policy, self.best, self.players = path, path / POLICY, path / BEST, path / PLAYERS
         self._config, self._metrics, self._checkpoints = path / CONFIG_FILE, path / METRICS_FILE, path / CHECKPOINTS
+        self.checkpoint: dict[str, Any] = {}
+        """The one to go on from. A new run is given its first."""
+        self.settings: dict[str, Any] = {}
+        """The stored config."""
+        self.history = History()
+        self.after_saving: Callable[[], object] = bool
+        self._mirror: Mirror | None = None
 
     @property
-    def has_checkpoints(self) -> bool:
-        return bool(self._saved())
+    def has_begun(self) -> bool:
+        return "counters" in self.checkpoint.get("algorithm", ())
 
-    def locked(self) -> contextlib.AbstractContextManager[None]:
-        return locked(self.path, "run_dir", "training")
+    @property
+    def stamp(self) -> Stamp:
+        return Stamp(self.checkpoint["ledger"]["run_id"], self._count("updates"))
+
+    @contextlib.contextmanager
+    def opened(self, mirror: str | None, prefers_stored: bool, warn: Callable[[str], None]) -> Iterator[None]:
+        """Keep it to this process, and read it, after fetching it from a mirror that is ahead."""
+        with locked(self.path, "run_dir", "training"), contextlib.ExitStack() as stack:
+            self._read(warn)
+            if uri := self.settings["mirror"] if self.settings and prefers_stored else mirror:
+                self._mirror = stack.enter_context(Mirror(uri, [CONFIG_FILE, METRICS_FILE], warn))
+                if files := self._mirror.fetch(self.stamp if self.checkpoint else None):
+                    write_files(self.path, files)
+                    self._read(warn)
+            yield
 
     def files(self) -> Files:
         """What a copy needs, in an order that leaves it fit to resume wherever the copying is cut short."""
-        parts = (CONFIG_FILE, METRICS_FILE, f"{CHECKPOINTS}/*.safetensors", f"{POLICY}/*", f"{BEST}/*", EVALUATION_FILE)
-        return read_files(self.path, parts)
+        first = (CONFIG_FILE, METRICS_FILE, f"{PLAYERS}/*/*", f"{CHECKPOINTS}/*.safetensors")
+        return read_files(self.path, (*first, f"{POLICY}/*", f"{BEST}/*", EVALUATION_FILE))
 
-    def write_config(self, config: TrainConfig) -> None:
-        provenance = {
-            "format": RUN_FORMAT,
-            "commit": _commit(),
-            "versions": {"python": platform.python_version(), "gridarena": gridarena.__version__}
-            | {name: importlib.metadata.version(name) for name in _PACKAGES},
-        }
-        write_config_file(self._config, {**config.plain(), PROVENANCE: provenance})
+    def take_on(self, task: Task) -> list[str]:
+        """Store the task's config and the policies that it names. Returns a line for each change."""
+        changes = differences(self.checkpoint["config"], task.config) if self.has_begun else {}
+        lines = self.history.record(changes, self._count("agent_steps"))
+        keep_copies(task.players, self.players)
+        write_config_file(self._config, task.config.plain(), self.history)
+        return lines
 
     def metrics(self) -> list[dict[str, float]]:
         return read_metrics(self.path)
@@ -64,31 +81,38 @@ class RunFolder:
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self._metrics)) from None
 
-    def rewind_metrics(self, iterations: int) -> None:
-        """Drop the lines, whole or torn, of the iterations that are about to be played again."""
+    def rewind_metrics(self) -> None:
+        """Drop the lines, whole or torn, of the iterations after the checkpoint."""
         with self._metrics.open("a+b") as file:
             file.seek(0)
-            file.truncate(sum(len(line) for line in itertools.islice(file, iterations) if line.endswith(b"\n")))
+            kept = itertools.islice(file, self._count("updates"))
+            file.truncate(sum(len(line) for line in kept if line.endswith(b"\n")))
 
-    def save_checkpoint(self, state: Mapping[str, Any], iteration: int, keep: int) -> Path:
+    def save_checkpoint(self, checkpoint: dict[str, Any], keep: int) -> Path:
+        self.checkpoint = checkpoint
         with self._metrics.open("a") as file:  # a checkpoint must never be ahead of the metrics
             os.fsync(file.fileno())
-        write_atomically(saved := self._checkpoints / f"{iteration:09d}.safetensors", archive.pack(state))
+        saved = self._checkpoints / f"{self._count('updates'):09d}.safetensors"
+        write_atomically(saved, archive.pack(checkpoint))
         for path in [*self._saved()[:-keep], *self._checkpoints.glob(f"*{PARTIAL_SUFFIX}")]:
             path.unlink()
         return saved
 
-    def newest_checkpoint(self, warn: Callable[[str], None]) -> dict[str, Any] | None:
-        """The newest that is whole; None for a new run. Damaged ones after it are renamed, not deleted."""
+    def send_copies(self) -> None:
+        if self._mirror:
+            self._mirror.send(self.stamp, self.files())
+        self.after_saving()
+
+    def newest_checkpoint(self, warn: Callable[[str], None]) -> dict[str, Any]:
+        """The newest that is whole; empty for a new run. Damaged ones after it are renamed, not deleted."""
         damaged: list[Path] = []
         for path in reversed(self._saved()):
             try:
-                state: dict[str, Any] = archive.unpack(path.read_bytes())
+                state = upgraded_checkpoint(archive.unpack(path.read_bytes()), f"run_dir: {path}")
             except archive.DamagedError as error:
                 warn(f"the checkpoint {path} is damaged ({error}); trying the one before")
                 damaged.append(path)
                 continue
-            state = upgraded(state, f"run_dir: {path}")
             for each in damaged:
                 each.replace(each.with_suffix(".damaged"))
             return state
@@ -98,12 +122,15 @@ class RunFolder:
                 f"choose another run_dir, with init_from={self.path} to go on from its policy"
             )
         self._require_room()
-        return None
+        return {}
+
+    def _read(self, warn: Callable[[str], None]) -> None:
+        self.checkpoint = self.newest_checkpoint(warn)
+        if self.checkpoint:
+            self.settings, self.history = read_config_file(self._config, otherwise=self.checkpoint["config"])
 
     def _require_room(self) -> None:
-        """A run that ended before its first checkpoint has left its config and metrics, which may go."""
-        if (self.path / SWEEP_FILE).exists():
-            raise InputError(f"run_dir: {self.path} holds a sweep; give its sweep= again, or choose another run_dir")
+        """A run that ended before its first checkpoint has left its config, metrics and players, which may go."""
         is_ours = self._config.exists() and f"\n{PROVENANCE}:".encode() in self._config.read_bytes()
         for name in (BEST, EVALUATION_FILE, *(() if is_ours else (CONFIG_FILE, METRICS_FILE))):
             if (self.path / name).exists():
@@ -111,32 +138,8 @@ class RunFolder:
                     f"run_dir: {self.path / name} is not this run's, and would be overwritten; choose another run_dir"
                 )
 
+    def _count(self, counter: str) -> int:
+        return int(self.checkpoint["algorithm"].get("counters", {}).get(counter, 0))
+
     def _saved(self) -> list[Path]:
         return sorted(self._checkpoints.glob("[0-9]" * 9 + ".safetensors"))
-
-
-def write_config_file(path: Path, config: Mapping[str, Any]) -> None:
-    """In a form that `train --config-dir --config-name` takes."""
-    write_atomically(path, yaml.safe_dump({"defaults": ["command", "_self_"], **config}, sort_keys=False).encode())
-
-
-def _commit() -> str | None:
-    """The commit of gridarena itself: of its checkout, or of the git URL that it was installed from."""
-    checkout = Path(gridarena.__file__).parents[1]
-    if (checkout / ".git").exists():
-        with contextlib.suppress(OSError, subprocess.CalledProcessError):
-            command = [
-                "git",
-                "-C",
-                str(checkout),
-                "describe",
-                "--always",
-                "--dirty",
-                "--abbrev=40",
-                "--exclude=*",
-            ]
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    installed = next(iter(importlib.metadata.distributions(name="gridarena")), None)  # a worker may have been sent it
-    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
-    commit: str | None = origin.get("vcs_info", {}).get("commit_id")
-    return commit

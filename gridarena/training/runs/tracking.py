@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from gridarena.evaluation.report.files import as_columns
-from gridarena.signals import StoppedBySignalError
 from gridarena.training.config import TrainConfig
 
 AXIS, TABLE, VIDEO = "agent_steps", "eval/table", "eval/video"
@@ -147,7 +146,7 @@ def tracked(config: TrainConfig, folder: Path, run_id: str, warn: Callable[[str]
     try:
         yield tracker
     except BaseException as error:
-        tracker.finish(_KILLED if isinstance(error, KeyboardInterrupt | StoppedBySignalError) else _FAILED)
+        tracker.finish(_KILLED if isinstance(error, KeyboardInterrupt) else _FAILED)
         raise
     tracker.finish(0)
 

@@ -1,63 +1,77 @@
-"""`gridarena train sweep=<name>`."""
+"""`gridarena train sweep=<name>`, and `gridarena train -m`."""
 
-import contextlib
+import functools
+import shlex
+import types
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ray.tune.schedulers import ASHAScheduler
+
+from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.evaluation.report.tables import Table, print_table
-from gridarena.files import locked
 from gridarena.keys import changed
-from gridarena.models.places import SWEEP_FILE
-from gridarena.signals import StoppedBySignalError, deferred_signals
+from gridarena.models.policy import Policy
+from gridarena.training.assessment import as_metrics, assess
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
+from gridarena.training.distributed.launch import code_of
 from gridarena.training.hooks import Hooks
-from gridarena.training.runs.folder import RunFolder
+from gridarena.training.initialization import initial_weights
+from gridarena.training.runs.opening import make_ready
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
-from gridarena.training.sweeps.placing import ray_for_runs
 from gridarena.training.sweeps.record import Trial
+from gridarena.training.sweeps.scheduler import Work, run_all
 from gridarena.training.sweeps.space import Sweep
-from gridarena.training.sweeps.study import BEST_FILE, TABLE_FILE, Study, shown
+from gridarena.training.sweeps.study import BEST_FILE, TABLE_FILE, Study, rounded
+from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Assignment, Result
 from gridarena.training.task import Task
 
 TRIALS_CHECKED_FIRST = 16
 
 
-def sweep(config: TrainConfig, given: Any, callbacks: Sequence[Any], progress: Progress) -> tuple[Path, float | None]:
+def multirun(jobs: Sequence[Composed], progress: Progress) -> None:
+    """One that fails does not stop the others, and its error is raised at the end."""
+
+    def note(run_dir: str, result: Result) -> None:
+        if "error" in result:
+            errors.append(f"the job in {run_dir} has failed: {result['error']}")
+
+    tasks, errors = [make_ready(job, progress) for job in jobs], list[str]()
+    configs = [task.config for task in tasks]
+    work = (Work(Assignment.of([each]), each.cluster, functools.partial(note, str(each.run_dir))) for each in configs)
+    code = [target for task in tasks for target in code_of(task, Hooks())]
+    run_all(work, TrainConfig.of_command(jobs[0]).cluster, configs, code, progress.say)
+    if errors:
+        raise InputError("\n".join(errors))
+
+
+def sweep(given: Composed, callbacks: Sequence[Any], progress: Progress) -> tuple[Path, float | None]:
     """Returns the best trial's run, or with seeds its first, and its objective."""
-    settings, cluster, folder = Sweep.parse(given, "sweep"), config.cluster, Path(str(config.run_dir)).expanduser()
-    if not cluster.is_one_process:
-        raise InputError(
-            "cluster: each trial of a sweep is one process, so runners should be 0, and learners 1 or auto"
-        )
-    places = [folder] if (folder / SWEEP_FILE).exists() else [folder, *folder.glob("[0-9]*")]
-    if taken := next((place for place in places if RunFolder(place).has_checkpoints), None):
-        raise InputError(f"run_dir: {taken} holds a single run; choose another run_dir for the sweep")
-    hooks = Hooks.of(config.hooks, callbacks)
-    _check_objective(_a_valid_trial(config, settings), settings.objective)
-
-    with locked(folder, "run_dir", "sweeping"), contextlib.ExitStack() as stack:
-        study = Study(folder, config, settings, progress)
-        stack.callback(study.wait_for_mirror)
-        ended = sum(trial.status != "running" for trial in study.record.trials)
-        progress.say(f"Sweeping {settings.size} trials in {folder}" + f", of which {ended} have ended" * bool(ended))
-        if ended < max(settings.size, len(study.record.trials)):
-            stack.enter_context(ray_for_runs([config], [*settings.targets, *hooks.modules]))
-            from gridarena.training.sweeps.tuning import run_trials
-
-            with deferred_signals() as signals:
-                run_trials(study, cluster, callbacks, signals)
-            if signals:
-                raise StoppedBySignalError(signals[0])
+    with Study.opened(given, progress) as study:
+        config, settings, trials = study.config, study.sweep, study.record.trials
+        ended = sum(trial.status != "running" for trial in trials)
+        if is_unfinished := ended < max(settings.size, len(trials)):
+            task, hooks = _a_valid_trial(config, settings), Hooks.of(config.hooks, callbacks)
+            _check_objective(task, settings.objective)
+        earlier = f", of which {ended} have ended" if ended else ""
+        progress.say(f"Sweeping {settings.size} trials in {study.folder}{earlier}")
+        if is_unfinished:
+            work, code = study.work(callbacks), [*code_of(task, hooks), *settings.targets]
+            run_all(work, config.cluster, [config], code, progress.say, settings.side_by_side, _asha(settings, trials))
         best = _conclude(study, progress)
-    return Path(str(study.leg_of(best).runs()[0].run_dir)), best.objective
+    return Path(study.runs_of(best)[0]["run_dir"]), best.objective
 
 
 def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
     """Some values may not go together, and fail only their trial. If all of the first do, the space is at fault."""
+    if not config.cluster.is_one_process:
+        raise InputError(
+            "cluster: each trial of a sweep is one process, so runners should be 0, and learners 1 or auto"
+        )
     base, errors = config.alone(here=True).plain(), []
     for number in range(min(settings.size, TRIALS_CHECKED_FIRST)):
         try:
@@ -70,10 +84,6 @@ def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
 
 def _check_objective(task: Task, objective: str) -> None:
     """By one real evaluation, which also compiles the game for the trials on this machine."""
-    from gridarena.models.policy import Policy
-    from gridarena.training.assessment import as_metrics, assess
-    from gridarena.training.beginning import initial_weights
-
     task.judged_on.require_an_end()
     policy = Policy(task.description, initial_weights(task))
     rows = assess(task, policy, 1, Stream.INTERIM_EVALUATION.of(task.config.seed), baselines=False)
@@ -82,12 +92,27 @@ def _check_objective(task: Task, objective: str) -> None:
         raise InputError(f"sweep.objective: there is no figure {objective}; allowed: {allowed}")
 
 
+def _asha(settings: Sweep, trials: Sequence[Trial]) -> Any:
+    """It is told the reports of the trials that ended before a resume, so that its bars stand where they stood."""
+    if settings.asha is None:
+        return None
+    grace, reduction = settings.asha.grace, settings.asha.reduction
+    scheduler: Any = ASHAScheduler(REPORT, OBJECTIVE, settings.mode, settings.reports, grace, reduction)
+    for trial in trials:
+        if trial.status != "running":
+            stand_in = types.SimpleNamespace(trial_id=f"earlier {trial.number}")
+            scheduler.on_trial_add(None, stand_in)
+            for report, objective in trial.objectives.items():
+                scheduler.on_trial_result(None, stand_in, {REPORT: report, OBJECTIVE: objective})
+    return scheduler
+
+
 def _conclude(study: Study, progress: Progress) -> Trial:
     best, keys = study.conclude(), list(study.sweep.space)
     rows = [
         [str(trial.number), trial.status, f"{trial.agent_steps:,}"]
-        + ["" if figure is None else shown(figure) for figure in (trial.objective, trial.confirmed)]
-        + [shown(trial.values[key]) for key in keys]
+        + ["" if figure is None else rounded(figure) for figure in (trial.objective, trial.confirmed)]
+        + [rounded(trial.values[key]) for key in keys]
         for trial in study.ranked()
     ]
     title = f"\nBy {study.sweep.objective}. 'confirmed' is the same figure on games that chose nothing."
@@ -100,5 +125,5 @@ def _conclude(study: Study, progress: Progress) -> Trial:
         progress.say(
             f"Wrote {study.folder / TABLE_FILE} and {study.folder / BEST_FILE}. To train the best config again:"
         )
-        progress.say(f"  gridarena train --config-dir {study.folder} --config-name best")
+        progress.say(f"  gridarena train --config-dir {shlex.quote(str(study.folder))} --config-name best")
     return best

@@ -1,60 +1,82 @@
-"""The running of a sweep, apart from Ray: which trial is next, what each has reported, and how they rank."""
+"""The running of a sweep: which trial is next, what each has reported, and how they rank."""
 
+import contextlib
+import functools
+import secrets
+import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from gridarena import archive
+from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_csv
-from gridarena.files import read_files, write_atomically, write_files
-from gridarena.keys import changed
-from gridarena.models.places import SWEEP_FILE
-from gridarena.training.config import TrainConfig
-from gridarena.training.resume import as_begun
-from gridarena.training.runs.folder import RunFolder, write_config_file
+from gridarena.files import locked, read_files, write_atomically, write_files
+from gridarena.keys import changed, flatten, shown
+from gridarena.models.places import CHECKPOINTS, SWEEP_FILE
+from gridarena.training.config import Place, TrainConfig, settings_of
+from gridarena.training.resume import with_typed
+from gridarena.training.runs.config_file import History, write_config_file
 from gridarena.training.runs.mirror import Mirror
+from gridarena.training.runs.opening import make_ready, opened
 from gridarena.training.runs.progress import Progress
-from gridarena.training.runs.session import caught_up, mirror_of
 from gridarena.training.seeds import Stream
-from gridarena.training.sweeps.placing import portable
 from gridarena.training.sweeps.population import successions
 from gridarena.training.sweeps.record import SWEEP_FORMAT, Record, Succession, Trial
+from gridarena.training.sweeps.scheduler import Work
 from gridarena.training.sweeps.space import Pbt, Sweep, Values
+from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Assignment, Result
 
 TABLE_FILE, BEST_FILE, INHERITANCES = "trials.csv", "best.yaml", "inheritances"
 _NEVER_DUE = 1e9  # seconds: a trial is judged at its reports, and not in between
 
 
-class Leg(NamedTuple):
-    """What a worker is to do of a trial."""
-
-    config: dict[str, Any]
-    seeds: Sequence[int] | None = None
-    until: int | None = None
-    """The report after which the trial waits for the rest of its population."""
-    inheritance: str | None = None
-    """The file with the weights that it is to go on from."""
-
-    def runs(self) -> list[TrainConfig]:
-        config = TrainConfig.parse(self.config)
-        folder = Path(str(config.run_dir))
-        return [
-            config.as_part(folder, f"seed-{seed}").model_copy(update={"seed": seed}) for seed in self.seeds or ()
-        ] or [config]
-
-
 class Study:
-    def __init__(self, folder: Path, config: TrainConfig, sweep: Sweep, progress: Progress) -> None:
-        self.folder, self.sweep, self.config, self._progress = folder, sweep, config, progress
-        self._mirror = Mirror(config.mirror, [SWEEP_FILE], progress.warn) if config.mirror else None
-        self.record = self._open()
-        if self._mirror and (files := self._mirror.fetch(self.record.stamp if self.record.saves else None)):
-            write_files(folder, files)
-            self.record = self._open()
+    def __init__(self, folder: Path, given: Composed, mirror: Mirror | None, progress: Progress) -> None:
+        self.folder, self._mirror, self._progress, record = folder, mirror, progress, Record.read(folder)
+        settings = with_typed(record.config, record.history.choices, given) if record else settings_of(given)
+        self.config, self.sweep = TrainConfig.of_command(settings), Sweep.parse(settings["sweep"], "sweep")
+        history = History(choices=given.choices)
+        self.record = record or Record(identity=secrets.token_hex(6), config=settings, history=history)
+        for line in self.record.take_on(self.config, self.sweep):
+            progress.say(line)
         for trial in self.record.trials:
             if trial.status == "failed":  # the cause may have passed, as a full disk or an outage does
                 trial.status, trial.error = "running", None
+
+    @classmethod
+    @contextlib.contextmanager
+    def opened(cls, given: Composed, progress: Progress) -> Iterator[Self]:
+        """New or resumed, after fetching it from a mirror that is ahead."""
+        place, mirror = Place.of(given), None
+        folder = Path(str(place.run_dir)).expanduser()
+        with locked(folder, "run_dir", "sweeping"), contextlib.ExitStack() as stack:
+            record = Record.read(folder)
+            places = [folder] if record else [folder, *folder.glob("[0-9]*")]
+            if taken := next((each for each in places if (each / CHECKPOINTS).exists()), None):
+                raise InputError(f"run_dir: {taken} holds a single run; choose another run_dir for the sweep")
+            if uri := record.config["mirror"] if record and "mirror" not in given.typed else place.mirror:
+                mirror = stack.enter_context(Mirror(uri, [SWEEP_FILE], progress.warn))
+                write_files(folder, mirror.fetch(record.stamp if record else None))
+            yield cls(folder, given, mirror, progress)
+
+    def work(self, callbacks: Sequence[Any]) -> Iterator[Work | None]:
+        """Each trial's folder is made ready here, where the user's files are."""
+        for trial in self.open_trials():
+            if trial is None:
+                yield None
+                continue
+            last = self._inheritance(trial, trial.successions[-1].report) if trial.successions else None
+            inheritance = archive.unpack(last.read_bytes()) if last else None
+            try:
+                runs = [make_ready(run, self._progress, inheritance).config for run in self.runs_of(trial)]
+            except InputError as error:
+                self.note(trial, {"error": str(error)})
+                continue
+            until = self.record.generation + 1 if self.sweep.pbt else None
+            assignment = Assignment.of(runs, self.sweep.objective, self.sweep.reports, until, callbacks)
+            yield Work(assignment, self.config.cluster, functools.partial(self.note, trial))
 
     def open_trials(self) -> Iterator[Trial | None]:
         """Each new one is proposed only when it is asked for, from all that is known by then.
@@ -75,33 +97,32 @@ class Study:
             self._breed(self.sweep.pbt)
             yield from self._due()
 
-    def leg_of(self, trial: Trial) -> Leg:
-        own = self.config.as_part(self.folder, str(trial.number)).plain()
-        config = changed(own, {"evaluation.every_seconds": _NEVER_DUE, **trial.values})
-        try:
-            config = portable(TrainConfig.parse(config)).plain()
-        except InputError:  # the trial fails with the same error
-            return Leg(config)
-        inheritance = str(self._inheritance(trial, trial.successions[-1].report)) if trial.successions else None
-        return Leg(config, self.sweep.seeds, self.record.generation + 1 if self.sweep.pbt else None, inheritance)
+    def runs_of(self, trial: Trial) -> list[Composed]:
+        """One for each seed. In W&B they are named after the values that they began with."""
+        first, runs = trial.successions[0].values_before if trial.successions else trial.values, []
+        seeds = {f"{trial.number}/seed-{seed}": {"seed": seed} for seed in self.sweep.seeds or ()}
+        for name, own in (seeds or {str(trial.number): {}}).items():
+            label = f"{self.config.wandb.name or ''} {trial.number}: {describe(first | own)}".lstrip()
+            changes = self.config.part(self.folder, name, label) | {"evaluation.every_seconds": _NEVER_DUE}
+            runs.append(run := Composed(changed(self.config.plain(), changes | trial.values | own)))
+            run.typed, run.choices = set(flatten(run)), self.record.history.choices
+        return runs
 
-    def report(
-        self, trial: Trial, report: int, objective: float, agent_steps: int, by_seed: Sequence[float] = ()
-    ) -> None:
-        trial.objectives[report], trial.agent_steps, trial.by_seed = objective, agent_steps, list(by_seed)
+    def note(self, trial: Trial, result: Result) -> None:
+        """A trial that is `done` without `finals` has been stopped, or waits for the rest of its population."""
+        if "error" in result:
+            trial.status, trial.error = "failed", result["error"]
+        else:
+            trial.objectives[result[REPORT]], trial.agent_steps = result[OBJECTIVE], result["agent_steps"]
+            trial.by_seed = result["by_seed"] if self.sweep.seeds else []
+            if finals := [each.get(self.sweep.objective.replace("eval/", "final/", 1)) for each in result["finals"]]:
+                trial.status, trial.confirmed = "finished", None if None in finals else statistics.fmean(finals)
+            elif result["done"] and not self.sweep.pbt:
+                trial.status = "stopped"
         self._save()
-
-    def close(
-        self, trial: Trial, confirmed: float | None = None, error: str | None = None, has_ended: bool = False
-    ) -> None:
-        """A trial `has_ended` early if a hook has stopped it."""
-        trial.confirmed, trial.error = confirmed, error
-        trial.status = (
-            "failed" if error else "finished" if has_ended or self.sweep.reports in trial.objectives else "stopped"
-        )
-        self._save()
-        outcome = error or f"{self.sweep.objective} {trial.objective:.4g}"
-        self._progress.say(f"trial {trial.number} {trial.status}: {outcome}  ({describe(trial.values)})")
+        if trial.status != "running":
+            outcome = trial.error or f"{self.sweep.objective} {trial.objective:.4g}"
+            self._progress.say(f"trial {trial.number} {trial.status}: {outcome}  ({describe(trial.values)})")
 
     def ranked(self) -> list[Trial]:
         """Those that came further stand higher, since objectives at different budgets do not compare."""
@@ -127,17 +148,10 @@ class Study:
         write_csv(self.folder / TABLE_FILE, rows)
         best = next((trial for trial in ranked if trial.status == "finished"), None)
         if best and not self.sweep.pbt:  # whose best is the work of a history of values
-            config = changed(self.config.plain(), {**best.values, "cluster.learners": 1}) | {
-                "run_dir": None,
-                "mirror": None,
-            }
-            write_config_file(self.folder / BEST_FILE, config)
+            changes = best.values | {"cluster.learners": 1, "run_dir": None, "mirror": None}
+            write_config_file(self.folder / BEST_FILE, changed(self.config.plain(), changes), History())
         self._save()
         return best
-
-    def wait_for_mirror(self) -> None:
-        if self._mirror:
-            self._mirror.close()
 
     def _due(self) -> list[Trial]:
         """Those that have yet to end, or in a population to make the present generation's report."""
@@ -150,9 +164,8 @@ class Study:
         report, living = self.record.generation + 1, [trial for trial in self.ranked() if trial.status == "running"]
         seed = Stream.POPULATION.of(self.config.seed, report)
         for child, parent, values in successions(living, self.sweep.space, settings, seed):
-            (run,), warn = self.leg_of(parent).runs(), self._progress.warn
-            checkpoint: Any = caught_up(RunFolder(Path(str(run.run_dir))), mirror_of(run, warn), warn)
-            learnt = {part: checkpoint["algorithm"][part] for part in ("weights", "moments")}
+            with opened(self.runs_of(parent)[0], self._progress, for_trial=True) as (run, _):
+                learnt = {part: run.checkpoint["algorithm"][part] for part in ("weights", "moments")}
             content = archive.pack({"format": SWEEP_FORMAT, "report": report, **learnt})
             write_atomically(self._inheritance(child, report), content)
             child.successions.append(Succession(report=report, parent=parent.number, values_before=child.values))
@@ -164,13 +177,7 @@ class Study:
         self._save()
 
     def _inheritance(self, trial: Trial, report: int) -> Path:
-        return self.folder.absolute() / INHERITANCES / f"{trial.number}-{report}.safetensors"
-
-    def _open(self) -> Record:
-        record = Record.open(self.folder, {**self.config.plain(), "sweep": self.sweep.plain()})
-        self.config = as_begun(record.config, self.config)
-        record.require_same({**self.config.plain(), "sweep": self.sweep.plain()}, self.folder)
-        return record
+        return self.folder / INHERITANCES / f"{trial.number}-{report}.safetensors"
 
     def _save(self) -> None:
         self.record.save(self.folder)
@@ -181,8 +188,8 @@ class Study:
 
 
 def describe(values: Values) -> str:
-    return " ".join(f"{key}={shown(value)}" for key, value in values.items())
+    return " ".join(f"{key}={rounded(value)}" for key, value in values.items())
 
 
-def shown(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value).replace(" ", "")
+def rounded(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else shown(value)

@@ -1,39 +1,55 @@
-"""One trial as a Tune `Trainable`: a whole run for each seed in one process, reporting at even shares of its budget."""
+"""A sweep's trial or a multirun's job, as a Tune `Trainable`. It trains runs whose folders have been made ready."""
 
 import contextlib
 import copy
 import math
 import signal
 import statistics
+import tempfile
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import ray
 from ray import tune
 
-from gridarena import archive
+from gridarena.compose import Composed
 from gridarena.errors import InputError
-from gridarena.training.runs.progress import Progress
+from gridarena.files import read_files, write_files
+from gridarena.process import environment
+from gridarena.signals import StoppedBySignal
+from gridarena.training.config import TrainConfig
+from gridarena.training.runs.folder import RunFolder
+from gridarena.training.runs.opening import opened, started
 from gridarena.training.runs.trainer import Trainer
-from gridarena.training.sweeps.home import opened_anywhere
-from gridarena.training.sweeps.space import Sweep
-from gridarena.training.sweeps.study import Leg
+from gridarena.training.sweeps.relay import RelayedProgress
 
 OBJECTIVE, REPORT = "objective", "report"
+Result = dict[str, Any]
 
 
 class Assignment(NamedTuple):
-    leg: Leg
-    sweep: Sweep
-    callbacks: Sequence[Any]
-    home: Any
+    run_dirs: list[str]
+    """One for each seed."""
+    objective: str | None = None
+    """A sweep's. Without one, the run shows its progress."""
+    reports: int = 1
+    """They are made at even shares of the budget."""
+    until: int | None = None
+    """The report after which the trial waits for the rest of its population."""
+    callbacks: Sequence[Any] = ()
+
+    @classmethod
+    def of(cls, runs: Sequence[TrainConfig], *settings: Any) -> Self:
+        return cls([str(Path(str(run.run_dir)).expanduser().absolute()) for run in runs], *settings)
 
 
 class TrialRun(tune.Trainable):
-    """Its config holds a function that returns its `Assignment`, which Tune would otherwise take apart."""
-
     def setup(self, config: dict[str, Any]) -> None:
-        self._given: Assignment = config["assignment"]()
+        given: tuple[Assignment, Any] = config["given"]()  # in a function, or Tune would take them apart
+        self._assignment, self._relay = given
+        label = None if self._assignment.objective else Path(self._assignment.run_dirs[0]).name
+        self._progress = RelayedProgress(label, self._relay)
         self._stack, self._trainers = contextlib.ExitStack(), list[Trainer]()
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -42,17 +58,18 @@ class TrialRun(tune.Trainable):
         self.setup(new_config)
         return True
 
-    def step(self) -> dict[str, Any]:
+    def step(self) -> Result:
+        result: Result = {"done": True, OBJECTIVE: math.nan, REPORT: 0}
         try:
-            with self._stack:  # so that the runs hear of an error as they are closed
-                result = self._advance()
-                still_open = self._stack.pop_all()
-            self._stack = still_open
-        except Exception as error:  # a trial's failure is a result
-            reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            result = {"done": True, "error": reason, OBJECTIVE: math.nan, REPORT: 0}
-        if result["done"]:
-            self.cleanup()
+            with self._stack as stack:  # so that the runs hear of an error as they are closed
+                result |= self._advance()
+                if not result["done"]:
+                    self._stack = stack.pop_all()
+        except StoppedBySignal:
+            result["is_interrupted"] = True
+        except (Exception, SystemExit) as error:  # a trial's failure is a result
+            result["error"] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        self._progress.exchange()
         return result
 
     def cleanup(self) -> None:
@@ -63,37 +80,49 @@ class TrialRun(tune.Trainable):
         super().stop()  # type: ignore[no-untyped-call]
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
-    def _advance(self) -> dict[str, Any]:
-        (leg, sweep, *_), trainers = self._given, self._trainers or self._open()
+    def _advance(self) -> Result:
+        (run_dirs, objective, reports, until, _), signals = self._assignment, self._progress.signals
+        self._progress.exchange()
+        if signals:
+            raise StoppedBySignal(signals[0])
+        trainers = self._trainers = self._trainers or [self._open(run_dir) for run_dir in run_dirs]
 
         def reports_made() -> int:
-            return math.floor(min(trainer.spent() for trainer in trainers) * sweep.reports)
+            return math.floor(min(trainer.algorithm.spent() for trainer in trainers) * reports)
 
-        due = leg.until or min(sweep.reports, reports_made() + 1)
-        objectives = []
+        due, objectives = until or min(reports, reports_made() + 1), []
         for trainer in trainers:
-            metrics = trainer.advance(due / sweep.reports)
-            objectives.append((metrics if sweep.objective in metrics else trainer.assess())[sweep.objective])
-        report = leg.until or min(sweep.reports, max(due, reports_made()))
-        has_ended = report == sweep.reports or all(trainer.algorithm.is_done for trainer in trainers)
-        result = {
-            OBJECTIVE: statistics.fmean(objectives),
+            metrics = trainer.advance(due / reports, signals)
+            if signals:
+                raise StoppedBySignal(signals[0])
+            if objective:
+                objectives.append((metrics if objective in metrics else trainer.assess())[objective])
+        report = until or min(reports, max(due, reports_made()))
+        has_ended = report == reports or all(trainer.algorithm.is_done for trainer in trainers)
+        return {
+            OBJECTIVE: statistics.fmean(objectives or [math.nan]),
             REPORT: report,
-            "by_seed": objectives if sweep.seeds else [],
-            "agent_steps": sum(trainer.driver.counters.agent_steps for trainer in trainers),
-            "goes_on": not has_ended and leg.until is not None,
-            "done": has_ended or leg.until is not None,
+            "by_seed": objectives,
+            "agent_steps": sum(trainer.algorithm.counters.agent_steps for trainer in trainers),
+            "finals": [trainer.conclude() for trainer in trainers] if has_ended else [],
+            "done": has_ended or until is not None,
         }
-        if has_ended:
-            finals = [trainer.conclude().get(sweep.objective.replace("eval/", "final/", 1)) for trainer in trainers]
-            result["confirmed"] = None if None in finals else statistics.fmean(finals)  # type: ignore[arg-type]
-        return result
 
-    def _open(self) -> list[Trainer]:
-        leg, _, callbacks, home = self._given
-        for config in leg.runs():
-            opening = opened_anywhere(config, copy.deepcopy(callbacks), home, Progress(quiet=True))
-            self._trainers.append(self._stack.enter_context(opening))
-        if leg.inheritance:
-            self._trainers[0].inherit(archive.unpack(ray.get(home.read.remote(leg.inheritance))))
-        return self._trainers
+    def _open(self, run_dir: str) -> Trainer:
+        """On another node than the command's, the run works in a copy, and sends that back at every save."""
+
+        def send_back() -> None:
+            if away is not None:
+                logs = read_files(away, ["wandb/*run-*/**/*", "tensorboard/*"])
+                ray.get(relay.take_back.remote(run_dir, RunFolder(away).files() | logs))
+
+        stack, relay, progress, away = self._stack, self._relay, self._progress, None
+        node, credentials = ray.get(relay.surroundings.remote())
+        stack.enter_context(environment(**credentials))
+        if node != ray.get_runtime_context().get_node_id():
+            away = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            write_files(away, ray.get(relay.lend.remote(run_dir)))
+            stack.callback(send_back)  # once W&B has closed its files
+        folder, task = stack.enter_context(opened(Composed({"run_dir": run_dir}), progress, away))
+        folder.after_saving = send_back
+        return stack.enter_context(started(folder, task, copy.deepcopy(self._assignment.callbacks), progress))

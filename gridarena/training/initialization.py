@@ -7,6 +7,7 @@ import torch
 from gridarena.errors import InputError
 from gridarena.machine import one_torch_thread
 from gridarena.models.network import Network, Weights
+from gridarena.models.places import CHECKPOINT_FORMAT
 from gridarena.models.policy import check_fit
 from gridarena.models.storage import load_policy
 from gridarena.models.symmetry import Symmetry
@@ -14,18 +15,11 @@ from gridarena.training.collect.initial_pool import initial_pool
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
-Beginning = tuple[list[Weights], dict[str, Any]]
 
-
-def beginning_of(task: Task) -> Beginning:
-    """The first weights and the first pool: all that a new run reads from the user's files."""
-    return initial_weights(task), initial_pool(task)
-
-
-def first_state(task: Task, beginning: Beginning) -> dict[str, Any]:
-    """Of the driver."""
-    weights, pool = beginning
-    return {"weights": weights, "collectors": [pool] * task.config.cluster.collector_count}
+def first_checkpoint(task: Task) -> dict[str, Any]:
+    """It has all that a new run reads from `init_from` and `replay.files`, and as yet no counters."""
+    own = {"weights": initial_weights(task), "collectors": [], "first_pool": initial_pool(task)}
+    return {"format": CHECKPOINT_FORMAT, "config": task.config.plain(), "ledger": {}, "algorithm": own}
 
 
 def initial_weights(task: Task) -> list[Weights]:

@@ -1,0 +1,111 @@
+"""Opening a run, new or resumed, and starting its training. All that can be refused is, before Ray starts."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gridarena.compose import Composed
+from gridarena.imports import heavy_imports
+from gridarena.keys import differing, shown
+from gridarena.machine import available_cpus
+from gridarena.training.checks import checked_task
+from gridarena.training.config import AUTO, Place, TrainConfig
+from gridarena.training.distributed.launch import Workers, ray_for
+from gridarena.training.hooks import Hooks
+from gridarena.training.resume import require_resumable, with_typed
+from gridarena.training.runs.config_file import History
+from gridarena.training.runs.folder import RunFolder
+from gridarena.training.runs.progress import Progress
+from gridarena.training.runs.tracking import tracked
+from gridarena.training.task import Task
+
+if TYPE_CHECKING:
+    from gridarena.training.runs.trainer import Trainer
+
+
+@contextlib.contextmanager
+def opened(
+    given: Composed, progress: Progress, copy: Path | None = None, for_trial: bool = False
+) -> Iterator[tuple[RunFolder, Task]]:
+    """The folder has a checkpoint to start from, and nothing in it has changed yet.
+
+    `copy` stands in for `run_dir`, on a machine that does not have that. A run `for_trial` is made ready here, to be
+    trained in one process on any node.
+    """
+    place = Place.of(given)
+    folder = RunFolder(copy or Path(str(place.run_dir)).expanduser())
+    with folder.opened(place.mirror, "mirror" not in given.typed, progress.warn):
+        is_new = not (folder.has_begun if for_trial else folder.checkpoint)
+        config = TrainConfig.of_command(given) if is_new else _resumed(folder, given)
+        Hooks.of(config.hooks)
+        task = checked_task(config.alone(here=True) if for_trial else config, None if is_new else folder.players)
+        if for_trial:
+            task = task.with_config(task.config.model_copy(update={"cluster": config.alone().cluster}))
+        if is_new:
+            with heavy_imports():  # only now, so that a mistake in the config is reported without torch
+                from gridarena.training.initialization import first_checkpoint
+
+            ledger = folder.checkpoint.get("ledger") or {"run_id": secrets.token_hex(6)}
+            folder.checkpoint = first_checkpoint(task) | {"ledger": ledger}
+            folder.history = History(choices=given.choices)
+        require_resumable(folder.checkpoint["config"], task.config)
+        yield folder, task
+
+
+def make_ready(given: Composed, progress: Progress, inheritance: Mapping[str, Any] | None = None) -> Task:
+    """Put all that a trial needs into its folder. With an `inheritance`, it goes on from what another has learnt."""
+    with opened(given, progress, for_trial=True) as (folder, task):
+        folder.take_on(task)
+        checkpoint = folder.checkpoint
+        if is_heir := inheritance and checkpoint["ledger"].get("inherited_at", 0) < inheritance["report"]:
+            checkpoint["ledger"]["inherited_at"] = inheritance["report"]
+            checkpoint["algorithm"] |= {part: inheritance[part] for part in ("weights", "moments")}
+        if is_heir or not folder.has_begun:
+            folder.save_checkpoint(checkpoint, task.config.checkpoint.keep)
+        return task
+
+
+def _resumed(folder: RunFolder, given: Composed) -> TrainConfig:
+    """On a machine with too few cores for the run's Learners, their number is chosen again."""
+    config = TrainConfig.of_command(with_typed(folder.settings, folder.history.choices, given))
+    cluster = config.cluster
+    if not (cluster.address or "cluster.learners" in given.typed) and cluster.learner_count > available_cpus():
+        return config.model_copy(update={"cluster": cluster.model_copy(update={"learners": AUTO})})
+    return config
+
+
+@contextlib.contextmanager
+def started(folder: RunFolder, task: Task, callbacks: Sequence[Any], progress: Progress) -> Iterator["Trainer"]:
+    hooks = Hooks.of(task.config.hooks, callbacks)
+    progress.say(f"{'Resuming' if folder.has_begun else 'Training'} {task.source.name} in {folder.path}")
+    for line in (*task.source.describe(), *_rules_of_training(task)):
+        progress.say(line)
+    progress.warn_once(task.warnings)
+    for name in sorted(folder.checkpoint["algorithm"].get("hooks", {}).keys() - hooks.names):
+        progress.warn(f"the run has had the hook {name}, and goes on without it")
+    with contextlib.ExitStack() as stack:
+        with heavy_imports():
+            stack.enter_context(ray_for(task, hooks))
+            workers = stack.enter_context(contextlib.closing(Workers.send_for(task, hooks, progress.warn)))
+            from gridarena.training.runs.trainer import Trainer  # the workers start while this is imported
+
+        progress.say(_placement(workers.task))
+        tracker = stack.enter_context(tracked(workers.task.config, folder.path, folder.stamp.identity, progress.warn))
+        yield stack.enter_context(contextlib.closing(Trainer(workers, folder, progress, tracker)))
+
+
+def _rules_of_training(task: Task) -> list[str]:
+    if not (rules := differing(task.unshielded.config(), task.judged_on.config())):
+        return []
+    trained, judged = (" ".join(f"{key}={shown(both[side])}" for key, both in rules.items()) for side in (0, 1))
+    return [f"Training plays with {trained}", f"Evaluation and the saved policy with {judged}"]
+
+
+def _placement(task: Task) -> str:
+    cluster, reason = task.config.cluster, task.why_games_stay_on_cpu()
+    learners = "1 Learner" if cluster.learner_count == 1 else f"{cluster.learner_count} Learners"
+    if not cluster.gpus:
+        return f"{learners} on the CPU" + (f", fed by {cluster.runners} runners" if cluster.runners else "")
+    return f"{learners} on the GPU. The games are " + (f"on the CPU, since {reason}" if reason else "there too")
