@@ -33,7 +33,7 @@ class Composed(dict[str, Any]):
         self.choices: dict[str, Any] = {}
         """The file that each group has come to."""
         self.typed_groups: list[str] = []
-        """Those for which the command line names a shipped file."""
+        """Those in which the user has chosen a shipped file."""
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some dotted keys set."""
@@ -66,7 +66,7 @@ def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Compose
     groups = {group: typed.pop(group) for group in GROUPS & typed.keys() if not isinstance(typed[group], dict)}
     loader: Any = GlobalHydra.instance().config_loader()
     files, choices = loader.files(name, overrides)
-    for key, value in _edits_under_the_game(files).items():
+    for key, value in (edits := _edits_under_the_game(files)).items():
         if not any(f"{each}.".startswith(f"{key}.") for each in flatten(typed)):
             OmegaConf.update(config, key, value, merge=False)
     try:
@@ -76,13 +76,22 @@ def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Compose
     for key, value in flatten(values).items():
         if (key in TEXT_KEYS and value in ("None", "False", "false")) or (key == "mirror" and value in ("none", "off")):
             raise InputError(f"{key}: {value} would be taken as a name. For no value, type {key}=null")
-    # `cluster=` is about the machine, and so no part of what a run began with.
-    own = [file for file in files if file.is_users or (file.group == "cluster" and "cluster" in groups)]
     given = Composed(values)
-    given.typed = {*flatten(typed), *(key for file in own for key in file.values)}
+    given.typed = {*flatten(typed), *edits, *_keys_of_own_files(files, "cluster" in groups)}
     given.choices = {group: groups.get(group, choices.get(group)) for group in sorted(GROUPS - {"hydra"})}
-    given.typed_groups = sorted(groups.keys() - {file.group for file in own})
+    own = {file.group for file in files if file.is_users}
+    # A user's file may have made a choice, and which of its keys apply depends on all of them.
+    given.typed_groups = sorted((groups.keys() | (choices.keys() & GROUPS if own else set())) - own - {"cluster"})
     return given
+
+
+def _keys_of_own_files(files: Sequence[File], with_cluster: bool) -> set[str]:
+    """Less those that a shipped file overrides. `cluster=` is about the machine, and no part of how a run began."""
+    keys = set[str]()
+    for file in files:
+        is_own = file.is_users or (with_cluster and file.group == "cluster")
+        keys = keys | file.values.keys() if is_own else keys - file.values.keys()
+    return keys
 
 
 def _edits_under_the_game(files: Sequence[File]) -> dict[str, Any]:

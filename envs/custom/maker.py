@@ -88,7 +88,7 @@ def blaming(where: str) -> Iterator[None]:
             raise InputError(f"{where}: {described(error)}") from error
 
 
-def described(error: Exception) -> str:
+def described(error: BaseException) -> str:
     """With the frames of the user's own code."""
     if isinstance(error, InputError):
         return str(error)

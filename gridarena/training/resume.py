@@ -1,14 +1,17 @@
 """A run's stored config is the truth. A resume adds what was typed, as far as the run can take it on."""
 
+import fnmatch
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from gridarena.compose import Composed
 from gridarena.errors import InputError, InputWarning
 from gridarena.keys import changed, differing, flatten
+from gridarena.models.places import CHECKPOINTS
 from gridarena.training.collect.failure_pool import without_games
-from gridarena.training.config import TrainConfig, settings_of
+from gridarena.training.config import Place, TrainConfig, settings_of
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
 _FIXED = {
@@ -37,24 +40,48 @@ _FIXED = {
 def with_typed(stored: Mapping[str, Any], choices: Mapping[str, Any], given: Composed) -> dict[str, Any]:
     """`choices` are the files that the groups began with. A shipped file may have changed since, and is not read."""
     for group in given.typed_groups:
-        typed = f"{group}={given.choices[group]}"
-        if group not in choices:
-            warnings.warn(f"{typed} is not read again: {given['run_dir']} keeps its stored values", InputWarning, 1)
-        elif choices[group] != given.choices[group]:
+        choice = f"{group}={given.choices[group] or 'null'}"
+        if group in choices and choices[group] != given.choices[group]:
             raise InputError(
-                f"{typed}: {given['run_dir']} began with {group}={choices[group] or 'null'}, and keeps its stored "
-                "values. Leave that out and type the keys that are to change, or choose another run_dir"
+                f"{choice}: {given['run_dir']} began with {group}={choices[group] or 'null'}. Give its first command, "
+                "or only run_dir and the keys that are to change; or choose another run_dir"
             )
+        if group not in choices and given.choices[group]:
+            warnings.warn(f"{choice} is not read again: {given['run_dir']} keeps its stored values", InputWarning, 1)
     changes = {
         key: value
         for key, value in flatten(settings_of(given)).items()
         if any(f"{key}.".startswith(f"{each}.") or each.startswith(f"{key}.") for each in given.typed)
     }
+    if _stand_for(changes.get("opponents.players"), stored["opponents"]["players"]):
+        del changes["opponents.players"]
     for name in ("lr", "entropy"):  # a schedule that fell must not rise because its first value is lowered
         first, last = stored["algo"][name], stored["algo"][f"{name}_final"]
         if f"algo.{name}" in changes and isinstance(first, float) and isinstance(last, float) and last <= first:
             changes = {f"algo.{name}_final.at_most": last} | changes
     return changed(stored, changes) | {"run_dir": given["run_dir"]}
+
+
+def _stand_for(typed: Any, stored: Sequence[str]) -> bool:
+    """Whether these are names that a run has expanded, such as `runs/*`. What they match may have changed since."""
+    if not (isinstance(typed, list) and stored):
+        return False
+    patterns = [str(Path(str(name)).expanduser()).replace(CHECKPOINTS, f"{CHECKPOINTS}*") for name in typed]
+    matches = [[fnmatch.fnmatch(str(Path(name)), pattern) for pattern in patterns] for name in stored]
+    return all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
+
+
+def mirror_of(given: Composed, stored: Mapping[str, Any]) -> str | None:
+    """A copy of a folder must not take over its original's mirror unasked."""
+    place = Place.of(given)
+    if "mirror" in given.typed or not stored.get("mirror"):
+        return place.mirror
+    if len({Path(str(each["run_dir"])).expanduser().resolve() for each in (given, stored)}) > 1:
+        raise InputError(
+            f"mirror: {stored['mirror']} is that of {stored['run_dir']}. If the folder has only moved, type that "
+            "mirror; if this is a copy, type another, or mirror=null"
+        )
+    return Place.of(stored).mirror
 
 
 def differences(stored: Mapping[str, Any], config: TrainConfig) -> dict[str, tuple[Any, Any]]:

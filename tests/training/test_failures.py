@@ -39,6 +39,10 @@ class Stuck(Echo):
             with contextlib.suppress(Exception):
                 time.sleep(1000)
 
+class Note:
+    def on_algorithm_init(self, **_):
+        pathlib.Path("run/note.txt").touch()
+
 class Leave:
     def on_train_result(self, **_):
         sys.exit(0)
@@ -120,6 +124,7 @@ def test_a_multirun_stops_saved_resumes_and_leaves_nothing_outside_its_folder(co
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # short enough for Ray's sockets
         commands.env["TMPDIR"] = scratch
         jobs = ("train", *QUICK, "-m", "seed=1,2", "wandb.mode=offline", "wandb.video_every_seconds=null")
+        jobs += ("hooks=[{_target_:stuck.Note}]",)
         process = commands.start(*jobs, "stop.steps=100000000")
         wait_until(lambda: Path("run/0/policy").exists() and metrics_of(Path("run/0")), process)
         process.terminate()
@@ -136,5 +141,6 @@ def test_a_multirun_stops_saved_resumes_and_leaves_nothing_outside_its_folder(co
         assert len(family) > 3
         assert [each for each in psutil.wait_procs(family, timeout=30)[1] if each.status() != "zombie"] == []
         assert list(Path(scratch).iterdir()) == []
+    assert Path("run/note.txt").exists()
     assert {path.name for path in commands.folder.iterdir()} == {"home", "run", "stuck.py"}
     assert (commands.folder / "home/.ray/auth_token").stat().st_mode & 0o077 == 0

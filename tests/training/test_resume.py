@@ -12,6 +12,7 @@ import yaml
 
 import gridarena
 from gridarena import InputError, archive
+from gridarena.compose import Composed
 from gridarena.machine import available_cpus
 from gridarena.training.initialization import initial_weights
 from gridarena.training.resources import MOST_AUTO_LEARNERS
@@ -162,7 +163,7 @@ def test_what_cannot_be_resumed_is_refused_and_left_alone(commands, unbroken):
     config = (run / "config.yaml").read_bytes()
     stderr = commands.run("train", *EVERYTHING, "env.size=[11,11]", status=2).stderr
     assert "env.size: got [11, 11], but the run has [9, 9]" in stderr
-    with RunFolder(run).opened(None, False, print):
+    with RunFolder(run).opened(Composed({}), print):
         assert "another process is training" in commands.run("train", *EVERYTHING, status=2).stderr
     for path in run.glob("checkpoints/*"):
         path.write_bytes(b"")

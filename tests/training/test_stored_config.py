@@ -8,6 +8,7 @@ import yaml
 
 import gridarena
 from gridarena import InputError
+from gridarena.config_files import CONFIGS
 from gridarena.keys import changed, differing
 from tests.support import TINY, assert_same, untrained_policy
 
@@ -49,6 +50,44 @@ def test_only_what_is_typed_changes_and_each_change_is_printed_and_recorded(caps
     *first, last = stored()["provenance"]["changes"]
     assert first == [{"agent_steps": steps, "key": key, "from": old, "to": new} for key, (old, new) in changes.items()]
     assert (last["to"], last["agent_steps"] >= 900) == (1200, True)
+
+
+def test_a_budget_of_the_other_kind_goes_on():
+    gridarena.train(*QUICK, "stop.seconds=1000")
+    assert resume("stop.steps=600") == {"stop.steps": (300, 600)}
+    assert resume("stop.seconds=0.001") == {"stop.steps": (600, None), "stop.seconds": (1000, 0.001)}
+
+
+def test_a_copy_does_not_take_over_the_mirror_of_its_original():
+    gridarena.train(*QUICK, "mirror=mirror")
+    shutil.copytree("run", "copy")
+    with pytest.raises(InputError, match="is that of run"):
+        gridarena.train("run_dir=copy", "stop.steps=900")
+    resume("stop.steps=600")
+    assert stored("mirror")["stop"]["steps"] == 600
+    gridarena.train("run_dir=copy", "stop.steps=900", "mirror=null")
+    assert stored("mirror")["stop"]["steps"] == 600
+
+
+def test_a_users_files_bring_no_shipped_values_and_no_other_choice():
+    (own := Path("mine/experiment/own.yaml")).parent.mkdir(parents=True)
+    own.write_text("# @package _global_\nseed: 1")
+    shutil.copytree(CONFIGS / "algo", "mine/algo")
+    first = (MINE, "env=mini_pacman", "experiment=own")
+    gridarena.train(*QUICK, *first)
+    assert resume("algo.gamma=0.5") == {"algo.gamma": (0.998, 0.5)}
+    assert resume(*first, *QUICK) == {}
+    with pytest.raises(InputError, match="began with env=mini_pacman"):
+        resume(MINE)
+    own.write_text("# @package _global_\ndefaults: [override /safety: shield]")
+    with pytest.raises(InputError, match="safety=shield: run began with safety=none"):
+        resume(*first)
+
+
+def test_a_multiruns_folder_is_no_run():
+    gridarena.train(*QUICK, "run_dir=run/0")
+    with pytest.raises(InputError, match="holds a multirun"):
+        gridarena.train("run_dir=run")
 
 
 def test_a_falling_schedule_does_not_rise_to_its_stored_end():
@@ -106,6 +145,15 @@ def test_a_run_keeps_its_own_teacher_and_opponents():
     untrained_policy(Path("teacher"), "seed=3")
     shutil.rmtree("rival")
     assert_same(gridarena.train("run_dir=run", "stop.steps=900").policy.weights, whole.policy.weights)
+
+
+def test_the_first_command_resumes_when_what_its_pattern_matched_has_gone():
+    untrained_policy(Path("pool", "\u0437\u043c\u0435\u044f" * 20))
+    gridarena.train(*QUICK, *(players := ("opponents=fixed", "opponents.players=[./pool/*]")))
+    shutil.rmtree("pool")
+    assert resume(*players, "stop.steps=600") == {"stop.steps": (300, 600)}
+    with pytest.raises(InputError, match=r"opponents\.players: got"):
+        resume("opponents.players=[greedy]")
 
 
 def test_the_first_lines_say_which_rewards_apply(capsys):

@@ -1,6 +1,7 @@
 """From the names on a command line to a game and its players. Whatever cannot play is refused here, by name."""
 
 import glob
+import hashlib
 import urllib.parse
 from collections.abc import Mapping
 from pathlib import Path
@@ -75,7 +76,8 @@ def keep_copies(players: Mapping[str, Player], copies: Path) -> None:
 
 
 def _copy_of(name: str, copies: Path) -> Path:
-    return copies / urllib.parse.quote(name, safe="").replace(".", "%2E")
+    quoted = urllib.parse.quote(name, safe="").replace(".", "%2E")
+    return copies / (quoted if len(quoted) < 100 else hashlib.sha256(quoted.encode()).hexdigest())
 
 
 def _player(

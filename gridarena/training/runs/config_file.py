@@ -27,6 +27,7 @@ class History(BaseModel):
 
     choices: dict[str, Any] = {}
     """The file that each group began with."""
+    has_auto_learners: bool = False
     changes: list[dict[str, Any]] = []
 
     def record(self, changes: Mapping[str, tuple[Any, Any]], agent_steps: int) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gridarena import archive
+from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.evaluation.players.roster import keep_copies
 from gridarena.evaluation.runs import read_metrics
@@ -17,7 +18,7 @@ from gridarena.files import PARTIAL_SUFFIX, Files, locked, read_files, write_ato
 from gridarena.models.places import BEST, CHECKPOINTS, CONFIG_FILE, EVALUATION_FILE, METRICS_FILE, POLICY
 from gridarena.training.config import PROVENANCE
 from gridarena.training.migrations import upgraded_checkpoint
-from gridarena.training.resume import differences
+from gridarena.training.resume import differences, mirror_of
 from gridarena.training.runs.config_file import History, read_config_file, write_config_file
 from gridarena.training.runs.mirror import Mirror, Stamp
 from gridarena.training.task import Task
@@ -43,16 +44,18 @@ class RunFolder:
 
     @property
     def stamp(self) -> Stamp:
-        return Stamp(self.checkpoint["ledger"]["run_id"], self._count("updates"))
+        return Stamp(self.checkpoint["ledger"]["run_id"], self.count("updates"))
 
     @contextlib.contextmanager
-    def opened(self, mirror: str | None, prefers_stored: bool, warn: Callable[[str], None]) -> Iterator[None]:
+    def opened(self, given: Composed, warn: Callable[[str], None]) -> Iterator[None]:
         """Keep it to this process, and read it, after fetching it from a mirror that is ahead."""
         with locked(self.path, "run_dir", "training"), contextlib.ExitStack() as stack:
             self._read(warn)
-            if uri := self.settings["mirror"] if self.settings and prefers_stored else mirror:
+            if uri := mirror_of(given, self.settings):
                 self._mirror = stack.enter_context(Mirror(uri, [CONFIG_FILE, METRICS_FILE], warn))
                 if files := self._mirror.fetch(self.stamp if self.checkpoint else None):
+                    if self.checkpoint:
+                        warn(f"{self.path} is behind its mirror {uri}, and is brought up to it")
                     write_files(self.path, files)
                     self._read(warn)
             yield
@@ -65,7 +68,7 @@ class RunFolder:
     def take_on(self, task: Task) -> list[str]:
         """Store the task's config and the policies that it names. Returns a line for each change."""
         changes = differences(self.checkpoint["config"], task.config) if self.has_begun else {}
-        lines = self.history.record(changes, self._count("agent_steps"))
+        lines = self.history.record(changes, self.count("agent_steps"))
         keep_copies(task.players, self.players)
         write_config_file(self._config, task.config.plain(), self.history)
         return lines
@@ -85,14 +88,14 @@ class RunFolder:
         """Drop the lines, whole or torn, of the iterations after the checkpoint."""
         with self._metrics.open("a+b") as file:
             file.seek(0)
-            kept = itertools.islice(file, self._count("updates"))
+            kept = itertools.islice(file, self.count("updates"))
             file.truncate(sum(len(line) for line in kept if line.endswith(b"\n")))
 
     def save_checkpoint(self, checkpoint: dict[str, Any], keep: int) -> Path:
         self.checkpoint = checkpoint
         with self._metrics.open("a") as file:  # a checkpoint must never be ahead of the metrics
             os.fsync(file.fileno())
-        saved = self._checkpoints / f"{self._count('updates'):09d}.safetensors"
+        saved = self._checkpoints / f"{self.count('updates'):09d}.safetensors"
         write_atomically(saved, archive.pack(checkpoint))
         for path in [*self._saved()[:-keep], *self._checkpoints.glob(f"*{PARTIAL_SUFFIX}")]:
             path.unlink()
@@ -131,6 +134,8 @@ class RunFolder:
 
     def _require_room(self) -> None:
         """A run that ended before its first checkpoint has left its config, metrics and players, which may go."""
+        if any(self.path.glob(f"[0-9]*/{CHECKPOINTS}")):
+            raise InputError(f"run_dir: {self.path} holds a multirun; give its command again, or name one of its runs")
         is_ours = self._config.exists() and f"\n{PROVENANCE}:".encode() in self._config.read_bytes()
         for name in (BEST, EVALUATION_FILE, *(() if is_ours else (CONFIG_FILE, METRICS_FILE))):
             if (self.path / name).exists():
@@ -138,7 +143,7 @@ class RunFolder:
                     f"run_dir: {self.path / name} is not this run's, and would be overwritten; choose another run_dir"
                 )
 
-    def _count(self, counter: str) -> int:
+    def count(self, counter: str) -> int:
         return int(self.checkpoint["algorithm"].get("counters", {}).get(counter, 0))
 
     def _saved(self) -> list[Path]:

@@ -1,6 +1,7 @@
 """Opening a run, new or resumed, and starting its training. All that can be refused is, before Ray starts."""
 
 import contextlib
+import math
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gridarena.compose import Composed
 from gridarena.imports import heavy_imports
-from gridarena.keys import differing, shown
+from gridarena.keys import changed, differing, shown
 from gridarena.machine import available_cpus
 from gridarena.training.checks import checked_task
 from gridarena.training.config import AUTO, Place, TrainConfig
@@ -27,20 +28,20 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def opened(
-    given: Composed, progress: Progress, copy: Path | None = None, for_trial: bool = False
+    given: Composed, progress: Progress, copy: Path | None = None, for_trial: bool = False, players: Path | None = None
 ) -> Iterator[tuple[RunFolder, Task]]:
     """The folder has a checkpoint to start from, and nothing in it has changed yet.
 
     `copy` stands in for `run_dir`, on a machine that does not have that. A run `for_trial` is made ready here, to be
-    trained in one process on any node.
+    trained in one process on any node. `players` has a sweep's copies of them, for a run that has none of its own.
     """
-    place = Place.of(given)
-    folder = RunFolder(copy or Path(str(place.run_dir)).expanduser())
-    with folder.opened(place.mirror, "mirror" not in given.typed, progress.warn):
+    folder = RunFolder(copy or Path(str(Place.of(given).run_dir)).expanduser())
+    with folder.opened(given, progress.warn):
         is_new = not (folder.has_begun if for_trial else folder.checkpoint)
         config = TrainConfig.of_command(given) if is_new else _resumed(folder, given)
+        players = folder.players if folder.players.exists() and not is_new else players
         Hooks.of(config.hooks)
-        task = checked_task(config.alone(here=True) if for_trial else config, None if is_new else folder.players)
+        task = checked_task(config.alone(here=True) if for_trial else config, players)
         if for_trial:
             task = task.with_config(task.config.model_copy(update={"cluster": config.alone().cluster}))
         if is_new:
@@ -50,13 +51,17 @@ def opened(
             ledger = folder.checkpoint.get("ledger") or {"run_id": secrets.token_hex(6)}
             folder.checkpoint = first_checkpoint(task) | {"ledger": ledger}
             folder.history = History(choices=given.choices)
+        if is_new or "cluster.learners" in given.typed:
+            folder.history.has_auto_learners = config.cluster.learners == AUTO
         require_resumable(folder.checkpoint["config"], task.config)
         yield folder, task
 
 
-def make_ready(given: Composed, progress: Progress, inheritance: Mapping[str, Any] | None = None) -> Task:
+def make_ready(
+    given: Composed, progress: Progress, players: Path | None = None, inheritance: Mapping[str, Any] | None = None
+) -> Task:
     """Put all that a trial needs into its folder. With an `inheritance`, it goes on from what another has learnt."""
-    with opened(given, progress, for_trial=True) as (folder, task):
+    with opened(given, progress, for_trial=True, players=players) as (folder, task):
         folder.take_on(task)
         checkpoint = folder.checkpoint
         if is_heir := inheritance and checkpoint["ledger"].get("inherited_at", 0) < inheritance["report"]:
@@ -68,12 +73,17 @@ def make_ready(given: Composed, progress: Progress, inheritance: Mapping[str, An
 
 
 def _resumed(folder: RunFolder, given: Composed) -> TrainConfig:
-    """On a machine with too few cores for the run's Learners, their number is chosen again."""
-    config = TrainConfig.of_command(with_typed(folder.settings, folder.history.choices, given))
-    cluster = config.cluster
-    if not (cluster.address or "cluster.learners" in given.typed) and cluster.learner_count > available_cpus():
-        return config.model_copy(update={"cluster": cluster.model_copy(update={"learners": AUTO})})
-    return config
+    """With what was typed, and with the changes without which that could not train."""
+    settings = with_typed(folder.settings, folder.history.choices, given)
+    config, changes = TrainConfig.of_command(settings), dict[str, Any]()
+    cluster, budget = config.cluster, {"stop.steps": config.stop.steps, "stop.seconds": config.stop.seconds}
+    may_not_fit = folder.history.has_auto_learners if cluster.address else cluster.learner_count > available_cpus()
+    if may_not_fit and "cluster.learners" not in given.typed:
+        changes["cluster.learners"] = AUTO
+    used = {"stop.steps": folder.count("agent_steps"), "stop.seconds": folder.checkpoint["ledger"].get("seconds", 0)}
+    if any(budget[key] for key in budget.keys() & given.typed):  # a budget of one kind, where the other is spent
+        changes |= {key: None for key in budget.keys() - given.typed if used[key] >= (budget[key] or math.inf)}
+    return TrainConfig.of_command(changed(settings, changes))
 
 
 @contextlib.contextmanager

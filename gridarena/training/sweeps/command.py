@@ -11,6 +11,7 @@ from ray.tune.schedulers import ASHAScheduler
 
 from gridarena.compose import Composed
 from gridarena.errors import InputError
+from gridarena.evaluation.players.roster import keep_copies
 from gridarena.evaluation.report.tables import Table, print_table
 from gridarena.keys import changed
 from gridarena.models.policy import Policy
@@ -55,18 +56,21 @@ def sweep(given: Composed, callbacks: Sequence[Any], progress: Progress) -> tupl
         config, settings, trials = study.config, study.sweep, study.record.trials
         ended = sum(trial.status != "running" for trial in trials)
         if is_unfinished := ended < max(settings.size, len(trials)):
-            task, hooks = _a_valid_trial(config, settings), Hooks.of(config.hooks, callbacks)
+            task, hooks = _a_valid_trial(config, settings, study.players), Hooks.of(config.hooks, callbacks)
             _check_objective(task, settings.objective)
+            keep_copies(task.players, study.players)
         earlier = f", of which {ended} have ended" if ended else ""
         progress.say(f"Sweeping {settings.size} trials in {study.folder}{earlier}")
         if is_unfinished:
             work, code = study.work(callbacks), [*code_of(task, hooks), *settings.targets]
             run_all(work, config.cluster, [config], code, progress.say, settings.side_by_side, _asha(settings, trials))
         best = _conclude(study, progress)
+        if unsent := [trial for trial in trials if str(trial.error).startswith("mirror:")]:
+            raise InputError(f"trial {unsent[0].number}: {unsent[0].error}")
     return Path(study.runs_of(best)[0]["run_dir"]), best.objective
 
 
-def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
+def _a_valid_trial(config: TrainConfig, settings: Sweep, players: Path) -> Task:
     """Some values may not go together, and fail only their trial. If all of the first do, the space is at fault."""
     if not config.cluster.is_one_process:
         raise InputError(
@@ -76,7 +80,7 @@ def _a_valid_trial(config: TrainConfig, settings: Sweep) -> Task:
     for number in range(min(settings.size, TRIALS_CHECKED_FIRST)):
         try:
             values = settings.propose(number, Stream.SEARCH.of(config.seed))
-            return checked_task(TrainConfig.parse(changed(base, values)))
+            return checked_task(TrainConfig.parse(changed(base, values)), players)
         except InputError as error:
             errors.append(error)
     raise InputError(f"none of the sweep's first trials is a valid config: {errors[0]}")

@@ -44,6 +44,7 @@ def run_all(
 ) -> None:
     """The next is asked for when there is room, and None means not yet. `configs` tell what the runs will need."""
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
+    os.environ["RAY_CHDIR_TO_TRIAL_DIR"] = "0"  # the user's relative paths would lead into Tune's own folder
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
     gpus = 0
     if any(config.cluster.gpus for config in configs):

@@ -16,8 +16,9 @@ from gridarena.files import locked, read_files, write_atomically, write_files
 from gridarena.keys import changed, flatten, shown
 from gridarena.models.places import CHECKPOINTS, SWEEP_FILE
 from gridarena.training.config import Place, TrainConfig, settings_of
-from gridarena.training.resume import with_typed
+from gridarena.training.resume import mirror_of, with_typed
 from gridarena.training.runs.config_file import History, write_config_file
+from gridarena.training.runs.folder import PLAYERS
 from gridarena.training.runs.mirror import Mirror
 from gridarena.training.runs.opening import make_ready, opened
 from gridarena.training.runs.progress import Progress
@@ -37,6 +38,8 @@ class Study:
         self.folder, self._mirror, self._progress, record = folder, mirror, progress, Record.read(folder)
         settings = with_typed(record.config, record.history.choices, given) if record else settings_of(given)
         self.config, self.sweep = TrainConfig.of_command(settings), Sweep.parse(settings["sweep"], "sweep")
+        self.players = folder / PLAYERS
+        """Its copies of the policies that it names, so that all trials meet the same."""
         history = History(choices=given.choices)
         self.record = record or Record(identity=secrets.token_hex(6), config=settings, history=history)
         for line in self.record.take_on(self.config, self.sweep):
@@ -49,14 +52,13 @@ class Study:
     @contextlib.contextmanager
     def opened(cls, given: Composed, progress: Progress) -> Iterator[Self]:
         """New or resumed, after fetching it from a mirror that is ahead."""
-        place, mirror = Place.of(given), None
-        folder = Path(str(place.run_dir)).expanduser()
+        folder, mirror = Path(str(Place.of(given).run_dir)).expanduser(), None
         with locked(folder, "run_dir", "sweeping"), contextlib.ExitStack() as stack:
             record = Record.read(folder)
             places = [folder] if record else [folder, *folder.glob("[0-9]*")]
             if taken := next((each for each in places if (each / CHECKPOINTS).exists()), None):
                 raise InputError(f"run_dir: {taken} holds a single run; choose another run_dir for the sweep")
-            if uri := record.config["mirror"] if record and "mirror" not in given.typed else place.mirror:
+            if uri := mirror_of(given, record.config if record else {}):
                 mirror = stack.enter_context(Mirror(uri, [SWEEP_FILE], progress.warn))
                 write_files(folder, mirror.fetch(record.stamp if record else None))
             yield cls(folder, given, mirror, progress)
@@ -70,7 +72,9 @@ class Study:
             last = self._inheritance(trial, trial.successions[-1].report) if trial.successions else None
             inheritance = archive.unpack(last.read_bytes()) if last else None
             try:
-                runs = [make_ready(run, self._progress, inheritance).config for run in self.runs_of(trial)]
+                runs = [
+                    make_ready(run, self._progress, self.players, inheritance).config for run in self.runs_of(trial)
+                ]
             except InputError as error:
                 self.note(trial, {"error": str(error)})
                 continue
@@ -164,7 +168,7 @@ class Study:
         report, living = self.record.generation + 1, [trial for trial in self.ranked() if trial.status == "running"]
         seed = Stream.POPULATION.of(self.config.seed, report)
         for child, parent, values in successions(living, self.sweep.space, settings, seed):
-            with opened(self.runs_of(parent)[0], self._progress, for_trial=True) as (run, _):
+            with opened(self.runs_of(parent)[0], self._progress, for_trial=True, players=self.players) as (run, _):
                 learnt = {part: run.checkpoint["algorithm"][part] for part in ("weights", "moments")}
             content = archive.pack({"format": SWEEP_FORMAT, "report": report, **learnt})
             write_atomically(self._inheritance(child, report), content)
@@ -182,9 +186,8 @@ class Study:
     def _save(self) -> None:
         self.record.save(self.folder)
         if self._mirror:
-            self._mirror.send(
-                self.record.stamp, read_files(self.folder, (f"{INHERITANCES}/*", TABLE_FILE, BEST_FILE, SWEEP_FILE))
-            )
+            parts = (f"{PLAYERS}/*/*", f"{INHERITANCES}/*", TABLE_FILE, BEST_FILE, SWEEP_FILE)
+            self._mirror.send(self.record.stamp, read_files(self.folder, parts))
 
 
 def describe(values: Values) -> str:

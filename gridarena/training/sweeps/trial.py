@@ -14,6 +14,7 @@ import ray
 from ray import tune
 
 from gridarena.compose import Composed
+from gridarena.envs.custom.maker import described
 from gridarena.errors import InputError
 from gridarena.files import read_files, write_files
 from gridarena.process import environment
@@ -68,12 +69,15 @@ class TrialRun(tune.Trainable):
         except StoppedBySignal:
             result["is_interrupted"] = True
         except (Exception, SystemExit) as error:  # a trial's failure is a result
-            result["error"] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            result["error"] = described(error)
         self._progress.exchange()
         return result
 
     def cleanup(self) -> None:
-        self._stack.close()
+        try:
+            self._stack.close()
+        except InputError as error:  # of a trial that has been stopped early, and so is recorded already
+            self._progress.warn(str(error))
 
     def stop(self) -> None:
         """Ray ends the process next. Its handler would raise within a finaliser, which prints a traceback."""
