@@ -80,15 +80,16 @@ def kernel(function: Callable[Concatenate[int, P], None]) -> Kernel[P]:
 @functools.singledispatch
 def launch(rows: Any, kernel: Kernel[...], arguments: tuple[Any, ...]) -> None:
     """Run a kernel for each of `rows`, which here is a NumPy array. A device registers its own type of array."""
-    kernel.loop(len(rows), *arguments)
+    kernel.loop(0, len(rows), *arguments)
 
 
 _rule: Any = None  # each copy of `_loop` has its own
 
 
-def _loop(games: int, *arguments: Any) -> None:
-    for g in range(games):
-        _rule(g, *arguments)
+def _loop(start: int, stop: int, *arguments: Any) -> None:
+    for g in range(stop):  # from 0, so that the compiler knows that `g` is no negative index
+        if g >= start:
+            _rule(g, *arguments)
 
 
 def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -101,11 +102,11 @@ def converted(value: Any, convert: Callable[[Any], Any]) -> Any:
 def cached(jit: Callable[[Any], Any], function: F) -> F:
     """Apply one of Numba's decorators, so that it keeps what it compiles in our own folder."""
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
-    with mock.patch.multiple(numba.config, CACHE_DIR=folder, CACHE_LOCATOR_CLASSES=f"{__name__}._ByContent"):
+    with mock.patch.multiple(numba.config, CACHE_DIR=folder, CACHE_LOCATOR_CLASSES=f"{__name__}.CacheByContent"):
         return cast(F, jit(function))
 
 
-class _ByContent(UserProvidedCacheLocator):
+class CacheByContent(UserProvidedCacheLocator):
     """The folder's name stands for the sources, so a copy of them, as each job sends to a cluster, compiles nothing."""
 
     @classmethod
