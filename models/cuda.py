@@ -1,16 +1,18 @@
 """Kernels on a GPU, a thread a game, on torch's tensors and in torch's stream. It needs the `gpu` extra."""
 
 import functools
+import gc
 import warnings
 import weakref
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 from numba import cuda
 
-from gridarena.envs.sim.kernels import Kernel, cached, converted
+from gridarena.envs.sim.kernels import CacheByContent, Kernel, cached, converted
 
 # Games branch a great deal, and there are few of them for a GPU. Small blocks spread them over all its processors.
 THREADS_IN_A_BLOCK = 32
@@ -54,7 +56,9 @@ def launch(rows: torch.Tensor, kernel: Kernel[...], arguments: tuple[Any, ...]) 
 
 @functools.cache
 def _compiled(kernel: Kernel[...]) -> Any:
-    return cached(cuda.jit(cache=True), grid_function(kernel))
+    # numba-cuda ignores the locator in Numba's config, and has a list of its own.
+    with mock.patch("numba.cuda.core.caching.CacheImpl._locator_classes", [CacheByContent]):
+        return cached(cuda.jit(cache=True), grid_function(kernel))
 
 
 def _for_numba(array: Any) -> Any:
@@ -81,6 +85,7 @@ class Graphed:
         self._has_run = True
 
     def _capture(self) -> Callable[[], None]:
+        gc.collect()  # a reference cycle may hold an old graph, and freeing one during a capture breaks the capture
         graph, stream = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
         try:
             with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # NCCL has threads of its own
