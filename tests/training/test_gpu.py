@@ -1,5 +1,7 @@
 """The GPU's path, on a GPU."""
 
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -64,11 +66,34 @@ def test_a_model_that_cannot_be_captured_still_plays():
     assert_alike(played, rollouts("solo_snake", HOST, *model))
 
 
-def test_nccl_sums_in_a_group_of_one():
+def test_a_dropped_graph_does_not_break_the_next_capture(recwarn, request):
+    class Stage:
+        def __init__(self):
+            self.count, self.rollout = torch.zeros(1, device="cuda"), GPU.repeating(self.play)
+
+        def play(self):
+            if torch.cuda.is_current_stream_capturing():
+                gc.collect()
+            self.count += 1
+
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    for _ in range(2):
+        stage = Stage()
+        for _ in range(3):
+            stage.rollout()
+        assert stage.count.item() == 3
+    assert not [each for each in recwarn if "CUDA graph" in str(each.message)]
+
+
+def test_nccl_sums_in_a_group_of_one_and_waits_for_the_sum():
     """All that one GPU can show of it."""
     group = ProcessGroup("a", "127.0.0.1", torch.device("cuda"), patience_seconds=60)
     backend = group._connect(0, 1, group.listen())
-    backend.allreduce([numbers := torch.arange(3.0, device="cuda")]).wait()
+    backend.allreduce([numbers := torch.arange(3.0, device="cuda")]).wait()  # the first one connects
+    torch.cuda._sleep(10**9)  # cycles for which the GPU is busy
+    (work := backend.allreduce([numbers])).wait()
+    assert work.is_completed()
     assert numbers.tolist() == [0, 1, 2]
     backend.abort()
 

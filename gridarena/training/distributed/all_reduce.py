@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from gridarena.cluster.group import PeerLostError
+from gridarena.process import environment
 from gridarena.training.distributed.shared_memory import MeetingPlace, SharedMemoryGroup
 
 _DISTRIBUTED: Any = torch.distributed
@@ -83,7 +84,9 @@ class ProcessGroup:
         timeout, door = datetime.timedelta(seconds=self._patience), None if rank else self._door.detach()
         store = _DISTRIBUTED.TCPStore(first.host, first.port, size, not rank, timeout, master_listen_fd=door)
         if self._is_gpu:
-            return _DISTRIBUTED.ProcessGroupNCCL(store, rank, size, timeout)
+            # Otherwise `wait` returns at once, and when a peer has gone, torch's watchdog kills this process.
+            with environment(TORCH_NCCL_BLOCKING_WAIT="1"):
+                return _DISTRIBUTED.ProcessGroupNCCL(store, rank, size, timeout)
         gloo = _DISTRIBUTED.ProcessGroupGloo
         options = gloo._Options()  # for the address that Ray knows; Gloo would take what the host's name resolves to
         options._devices, options._timeout, options._threads = [gloo.create_device(self._host)], timeout, 1
