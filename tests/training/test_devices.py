@@ -1,7 +1,12 @@
 """The GPU's path, as far as it can be checked without one. tests/training/test_gpu.py has the rest."""
 
+import contextlib
+import functools
 import gc
+import os
+import runpy
 import types
+import weakref
 
 import numba
 import numpy as np
@@ -10,16 +15,21 @@ import torch
 from numba import cuda
 
 from gridarena import InputError
+from gridarena.cluster.group import PeerLostError
 from gridarena.envs.battlesnake import rules
 from gridarena.envs.registry import make_game
+from gridarena.envs.sim import kernels
 from gridarena.envs.sim.actor import ScriptedActor
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.device import HOST
 from gridarena.envs.sim.kernels import Kernel, converted, kernel
 from gridarena.models import gpu_check
-from gridarena.models.cuda import grid_arguments, grid_function
+from gridarena.models.cuda import Graphed, _compiled, grid_arguments, grid_function
+from gridarena.training.distributed.all_reduce import ProcessGroup
 from tests.devices import CPU_TENSORS, SETUPS, assert_alike, launching, rollouts
-from tests.support import assert_same, make_task
+from tests.support import assert_same, make_collector, make_task
+
+EVERY_SETUP = ["cycle", *SETUPS]
 
 
 @pytest.mark.parametrize("setup", SETUPS)
@@ -40,10 +50,10 @@ def as_threads(rows, kernel, arguments, launch):
     arrays = [array for array in arrays if array.size < 10**5]  # the shield's tables would take long
     before, after = ([array.copy() for array in arrays] for _ in range(2))
     written = [np.zeros(array.shape, bool) for array in arrays]
-    for g in generator.permutation(len(rows)):
+    for g in generator.permutation(len(rows)).tolist():
         if kernel.has_scratch:
             arguments[0][:] = generator.integers(1, 9, arguments[0].shape)
-        one_game(kernel)(g, *arguments)
+        kernel.loop(g, g + 1, *arguments)
         changes = [array != old for array, old in zip(arrays, before, strict=True)]
         for array, new, changed, taken in zip(arrays, after, changes, written, strict=True):
             assert not (changed & taken).any(), f"two games of {kernel.function.__name__} write to one place"
@@ -54,19 +64,6 @@ def as_threads(rows, kernel, arguments, launch):
         array[...] = new
 
 
-_rule, _compiled = None, {}
-
-
-def _one(g, *arguments):
-    _rule(g, *arguments)
-
-
-def one_game(kernel):
-    if kernel not in _compiled:
-        _compiled[kernel] = numba.njit(_nrt=False, error_model="numpy")(kernel.inside(_one))
-    return _compiled[kernel]
-
-
 def cycle_moves(device):
     """The one scripted player that no league has, since its game has a single seat."""
     simulator = ArraySimulator(make_game("solo_snake", {}), 3, device)
@@ -75,27 +72,122 @@ def cycle_moves(device):
     return device.get(moves)
 
 
-def test_no_game_of_a_kernel_depends_on_another_and_every_kernel_compiles_for_a_gpu(monkeypatch):
-    """One test, since each half would otherwise compile every rule again."""
-    small, signatures = ("algo.games=4", "replay.pool_size=8"), {}
+def play_briefly(setup):
+    if setup == "cycle":
+        return cycle_moves(CPU_TENSORS)
+    return rollouts(setup, CPU_TENSORS, "algo.games=4", "replay.pool_size=8")
+
+
+@functools.cache
+def played(setup):
+    """What a setup gives, and the types with which a GPU would be given each of its kernels."""
+    signatures = {}
 
     def noting(rows, kernel, arguments, launch):
-        if torch.is_tensor(rows):
+        if torch.is_tensor(rows) and kernel not in signatures:
             given = converted(grid_arguments(kernel, arguments, rows), np.asarray)
-            signatures.setdefault(kernel, tuple(map(numba.typeof, given)))
-        as_threads(rows, kernel, arguments, launch)
+            signatures[kernel] = tuple(map(numba.typeof, given))
+        launch(rows, kernel, arguments)
 
-    for play in (cycle_moves, *(lambda device, setup=setup: rollouts(setup, device, *small) for setup in SETUPS)):
-        expected = play(CPU_TENSORS)
-        with launching(noting):
-            assert_same(play(CPU_TENSORS), expected)
+    with launching(noting):
+        return play_briefly(setup), signatures
 
+
+@pytest.mark.parametrize("setup", EVERY_SETUP)
+def test_no_game_of_a_kernel_depends_on_another(setup):
+    expected, _ = played(setup)
+    with launching(as_threads):
+        assert_same(play_briefly(setup), expected)
+
+
+def test_the_setups_launch_every_kernel():
+    launched = {each for setup in EVERY_SETUP for each in played(setup)[1]}
     ours = {each for each in gc.get_objects() if type(each) is Kernel and "gridarena" in each.function.__module__}
     only_on_the_host = {"_rank", "choose_parts", "_double"}  # of users' own games and envs, and of the check
-    assert {each.function.__name__ for each in ours - signatures.keys()} <= only_on_the_host
+    assert {each.function.__name__ for each in ours - launched} <= only_on_the_host
+
+
+_compiled_for_a_gpu = set()
+
+
+@pytest.mark.parametrize("setup", EVERY_SETUP)
+def test_every_kernel_compiles_for_a_gpu(monkeypatch, request, setup):
     monkeypatch.setattr(cuda.dispatcher, "get_current_device", lambda: types.SimpleNamespace(compute_capability=(9, 0)))
-    for each, signature in signatures.items():
-        assert ".entry" in cuda.compile_ptx(grid_function(each), signature, cc=(9, 0))[0]
+    request.addfinalizer(gc.enable)
+    gc.disable()  # it would take a tenth of the time
+    for each, signature in played(setup)[1].items():
+        if each not in _compiled_for_a_gpu:  # the setups share many
+            assert ".entry" in cuda.compile_ptx(grid_function(each), signature, cc=(9, 0))[0]
+            _compiled_for_a_gpu.add(each)
+
+
+def test_a_copy_of_the_sources_finds_the_gpus_kernels_in_the_cache(tmp_path):
+    """A job gets such a copy, at another path and with other times."""
+    caches = []
+    for seconds, name in enumerate(["original", "copy"]):
+        (path := tmp_path / name / "game/rules.py").parent.mkdir(parents=True)
+        path.write_text("def clear(g, array):\n    array[g] = 0\n")
+        os.utime(path, (seconds, seconds))
+        clear = kernel(runpy.run_path(str(path))["clear"])
+        caches.append(_compiled(clear)._cache)
+    original, copy = caches
+    assert original.cache_path == clear.loop.stats.cache_path
+    original._cache_file.save("signature", str(tmp_path))
+    assert copy._cache_file.load("signature") == str(tmp_path)
+
+
+def test_the_graph_of_a_dropped_collector_is_freed_before_the_next_capture(monkeypatch, request):
+    """The graph is a stand-in, which captures by running."""
+    graphs, alive_in_a_capture = weakref.WeakSet(), []
+
+    class Graph:
+        def replay(self):
+            pass
+
+    @contextlib.contextmanager
+    def capturing(graph, **_):
+        graphs.add(graph)
+        alive_in_a_capture.append(len(graphs))
+        yield
+
+    for name, stand_in in {"CUDAGraph": Graph, "graph": capturing, "current_stream": lambda: None}.items():
+        monkeypatch.setattr(torch.cuda, name, stand_in)
+    monkeypatch.setattr(CPU_TENSORS, "repeating", Graphed)
+    request.addfinalizer(gc.enable)
+    gc.disable()  # or it might come by in time
+    for _ in range(2):
+        collector = make_collector(make_task("opponents=self_play"), device=CPU_TENSORS)
+        collector.collect()
+        collector.collect()
+    assert alive_in_a_capture == [1, 1]
+
+
+def test_a_learner_on_a_gpu_hears_that_its_peer_has_gone(monkeypatch):
+    """NCCL is a stand-in, after torch's source: it reads the variable as it is made, and waits only with it."""
+
+    class Nccl:
+        def __init__(self, *_):
+            self.is_blocking = os.environ.get("TORCH_NCCL_BLOCKING_WAIT") == "1"
+
+        def allreduce(self, tensors):
+            return self
+
+        def wait(self):
+            if self.is_blocking:
+                raise torch.distributed.DistBackendError("NCCL error: remote process exited\nand more")
+
+        def abort(self):
+            pass
+
+    monkeypatch.delenv("TORCH_NCCL_BLOCKING_WAIT", raising=False)
+    monkeypatch.setattr(torch.distributed, "ProcessGroupNCCL", Nccl, raising=False)
+    monkeypatch.setattr(torch.distributed, "TCPStore", lambda *_, **__: None)
+    group = ProcessGroup("a", "127.0.0.1", torch.device("cuda"), patience_seconds=60)
+    group.join(1, [group.listen()] * 2)
+    assert "TORCH_NCCL_BLOCKING_WAIT" not in os.environ  # the user's own groups stay as they were
+    with pytest.raises(PeerLostError, match=r"^NCCL error: remote process exited$"):
+        group.all_reduce(torch.ones(3))
+    assert group.size == 1
 
 
 def test_a_shared_scratch_array_is_caught(monkeypatch):
@@ -106,7 +198,7 @@ def test_a_shared_scratch_array_is_caught(monkeypatch):
     def sharing(g, moves, shared, state, settings, rewards):
         step(g, shared, moves, state, settings, rewards)
 
-    sharing.loop = numba.njit(sharing.inside(_loop))  # and not into the cache on disk
+    sharing.loop = numba.njit(sharing.inside(kernels._loop))  # and not into the cache on disk
     expected = rollouts("battlesnake", HOST, count=1)
     monkeypatch.setattr(rules, "step", lambda scratch, moves, *rest: sharing(moves, scratch, *rest))
     assert_same(rollouts("battlesnake", HOST, count=1), expected)
@@ -116,11 +208,6 @@ def test_a_shared_scratch_array_is_caught(monkeypatch):
 
     with launching(only_step), pytest.raises(AssertionError, match="two games of sharing write to one place"):
         rollouts("battlesnake", HOST, count=1)
-
-
-def _loop(games, *arguments):
-    for g in range(games):
-        _rule(g, *arguments)
 
 
 def warning_and_failing(warning, error):
