@@ -68,6 +68,9 @@ def json_server(answer):
         def do_GET(self):
             self.do_POST()
 
+        def do_PUT(self):
+            self.do_POST()
+
         def log_message(self, *arguments):
             pass
 

@@ -1,8 +1,13 @@
 """What W&B is given: by real offline runs, and by a stand-in for its server that goes away."""
 
 import json
+import os
+import pty
 import re
+import shutil
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,8 +15,45 @@ import yaml
 import gridarena
 from gridarena.training.runs.dashboard import CURVES, TABLE, VIDEO
 from tests.offline_wandb import read_run
+from tests.servers import free_port
 from tests.support import ROOT, TINY, assert_same, metrics_of, shared_run
-from tests.wandb_server import wandb_server
+from tests.wandb_server import KEY, wandb_server
+
+PRELUDE = """
+import contextlib, pathlib, psutil, sys
+from gridarena import InputError
+from gridarena.compose import composed
+from gridarena.training.config import TrainConfig
+from gridarena.training.runs import tracking
+def tracked(name, mode="offline"):
+    (folder := pathlib.Path(name)).mkdir()
+    config = TrainConfig.parse(composed("train", [f"wandb.mode={mode}"]))
+    return tracking.tracked(config, folder, name, lambda warning: print(warning, file=sys.stderr))
+def has_service():
+    return any(child.name() == "wandb-core" for child in psutil.Process().children())
+"""
+
+
+def run_script(commands, script, **options):
+    """W&B without a training run, which would take many times as long."""
+    return commands.run(program=[sys.executable, "-c", PRELUDE + script], **options)
+
+
+def sync(commands, run_dir):
+    """With the manual's command."""
+    line = re.search(r"^cd <run_dir> && wandb sync .*", (ROOT / "docs/clusters-and-sweeps.md").read_text(), re.M)[0]
+    line = line.replace("<run_dir>", run_dir).replace("wandb sync", f"{sys.executable} -m wandb sync")
+    commands.env["WANDB_ERROR_REPORTING"] = "false"
+    with wandb_server(commands) as server:
+        commands.run(program=["bash", "-c", line])
+    return server
+
+
+def assert_has_the_policy(server, run):
+    name = f"policy-{read_run(run).id}"
+    assert name in server.committed
+    for file in (run / "policy").iterdir():
+        assert server.files[f"{name}/{file.name}"] == file.read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -89,10 +131,7 @@ def test_a_crash_is_reported_and_the_manuals_sync_joins_it_to_the_resumed_run(co
     assert "planted" in crash.communicate()[1]
     commands.run(*same)
     assert read_run(commands.folder / "run").exit_codes == [1, 0]
-    line = re.search(r"`(wandb sync .*?)`", (ROOT / "docs/clusters-and-sweeps.md").read_text())[1]
-    with wandb_server(commands) as server:
-        commands.env["WANDB_ERROR_REPORTING"] = "false"
-        commands.run(program=["bash", "-c", f"{sys.executable} -m {line.replace('<run_dir>', 'run')}"])
+    server = sync(commands, "run")
     assert [row["iteration"] for row in server.history] == [
         line["iteration"] for line in metrics_of(commands.folder / "run")
     ]
@@ -106,9 +145,119 @@ def test_an_outage_in_mid_run_loses_nothing(commands):
     with wandb_server(commands, is_down=(run / "checkpoints").exists):
         arguments = (*TINY, "wandb.mode=online", "wandb.video_every_seconds=null", "stop.steps=9000", "run_dir=run")
         stderr = commands.run("train", *arguments, program=[sys.executable, "-c", hasty]).stderr
-    assert "not online" not in stderr
-    assert "wandb sync --include-online run/wandb/*run-*" in stderr
-    assert "model" in [artifact.type for artifact in read_run(run).artifacts]
-    assert [row["iteration"] for row in read_run(run).history if "iteration" in row] == [
+    assert f"cd {run} && wandb sync --include-online wandb/*run-*" in stderr
+    server = sync(commands, "run")
+    assert_has_the_policy(server, run)
+    assert [row["iteration"] for row in server.history if "iteration" in row] == [
         line["iteration"] for line in metrics_of(run)
     ]
+
+
+def test_a_copy_of_an_offline_run_holds_all_that_a_sync_needs(commands, trained_run):
+    run = shutil.copytree(trained_run[0], commands.folder / "copy", symlinks=True)
+    logged = read_run(run)
+    paths = [entry.local_path for artifact in logged.artifacts for entry in artifact.manifest.contents]
+    assert all((run / path).resolve().is_relative_to(run) for path in paths)  # so the original has no part in it
+    server = sync(commands, "copy")
+    assert_has_the_policy(server, run)
+    assert server.committed == {artifact.name for artifact in logged.artifacts}
+    (table,) = (content for name, content in server.files.items() if name.endswith("/final/table.table.json"))
+    assert len(json.loads(table)["data"]) == 3
+    latest = {key: value for row in logged.history for key, value in row.items()}
+    assert server.files[latest[f"{VIDEO}.path"]].startswith(b"GIF")
+
+
+def test_runs_that_share_a_process_keep_their_own_files_and_the_last_one_ends_the_service(commands):
+    script = """
+with contextlib.ExitStack() as later:
+    with tracked("online", "online") as first:
+        second = later.enter_context(tracked("offline"))
+        first.table("table", [{"by": "first"}], 1)
+    second.table("table", [{"by": "second"}], 1)
+print(has_service())
+wandb = tracking.quiet_wandb()
+with wandb.init(mode="offline", reinit="create_new") as own:
+    with tracked("beside"):
+        pass
+    own.log({"after": 1})
+"""
+    (temporary := commands.folder / "tmp").mkdir()
+    commands.env["TMPDIR"] = str(temporary)
+    with wandb_server(commands) as server:
+        result = run_script(commands, script)
+    assert (result.stdout, result.stderr) == ("False\n", "")
+    (sent,) = (content for name, content in server.files.items() if name.endswith("/table.table.json"))
+    (artifact,) = read_run(commands.folder / "offline").artifacts
+    kept = commands.folder / "offline" / artifact.manifest.contents[0].local_path
+    assert [json.loads(table)["data"] for table in (sent, kept.read_bytes())] == [[["first"]], [["second"]]]
+    assert read_run(commands.folder).history[0]["after"] == 1
+    assert list(temporary.iterdir()) == []
+    assert not (commands.folder / "home/.local").exists()  # where W&B would stage the tables
+
+
+def test_a_worker_that_ray_kills_has_left_no_temporary_folder(commands):
+    script = """
+import ray
+from gridarena.training import local_ray
+@ray.remote
+class Trial:
+    def run(self, name):
+        with tracked(name) as tracker:
+            tracker.table("table", [{"a": 1}], 1)
+with local_ray(cpus=1):
+    trial = Trial.remote()
+    ray.get([trial.run.remote(name) for name in ("first", "second")])
+    ray.kill(trial)
+"""
+    with tempfile.TemporaryDirectory() as temporary:  # pytest's paths are too long for Ray's sockets
+        commands.env["TMPDIR"] = temporary
+        run_script(commands, script)
+        assert {path.name for path in Path(temporary).iterdir()} <= {"ray"}
+    assert [len(read_run(commands.folder / name).history) for name in ("first", "second")] == [1, 1]
+
+
+def test_a_key_is_found_under_the_servers_former_name_and_no_file_is_written(commands):
+    (netrc := commands.folder / "home/.netrc").write_text(f"machine api.wandb.ai login user password {KEY}")
+    result = run_script(commands, 'print(tracking.login()["WANDB_API_KEY"], has_service())')
+    assert result.stdout.split() == [KEY, "False"]
+    assert [path for path in netrc.parent.rglob("*") if path.is_file()] == [netrc]
+
+
+def test_a_run_that_cannot_be_online_ends_with_the_cause_and_never_prompts(commands):
+    script = f"""
+import os
+tracking.CONNECT_SECONDS = 3
+for name, variables in {{
+    "no-key": {{"WANDB_API_KEY": ""}},
+    "wrong-key": {{"WANDB_API_KEY": "x" * 40}},
+    "no-server": {{"WANDB_BASE_URL": "http://127.0.0.1:{free_port()}"}},
+}}.items():
+    os.environ.update(variables)
+    try:
+        with tracked(name, "online"):
+            pass
+    except InputError as error:
+        print(error)
+print(has_service())
+"""
+    ours, theirs = pty.openpty()
+    with wandb_server(commands), os.fdopen(ours), os.fdopen(theirs):
+        process = commands.start(program=[sys.executable, "-c", PRELUDE + script], stdin=theirs, stderr=theirs)
+        no_key, wrong_key, no_server, has_service = process.communicate(timeout=300)[0].splitlines()
+    assert no_key.startswith("wandb.mode: the run cannot be online (there is no API key")
+    assert "401" in wrong_key
+    assert "connection refused" in no_server
+    assert has_service == "False"
+    assert list(commands.folder.glob("*/wandb/run-*")) == []
+
+
+def test_on_a_full_disk_it_adds_nothing_to_the_cause(commands):
+    script = """
+import resource
+with contextlib.suppress(OSError), tracked("run") as tracker:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+    tracker.table("table", [{"a": 1}], 1)
+    pathlib.Path("checkpoint").write_text("weights")
+"""
+    (warning,) = run_script(commands, script).stderr.splitlines()
+    assert warning.startswith("logging to W&B has failed ([Errno 27] File too large")

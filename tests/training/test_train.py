@@ -40,10 +40,10 @@ def test_the_run_folder(trained_run):
     assert gridarena.load_policy(run).env == gridarena.load_policy(run / "best").env == config["env"]
 
 
-def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_loopback(commands):
+def test_on_a_terminal_it_shows_a_live_panel_and_listens_only_on_loopback(commands):
     ours, theirs = pty.openpty()
     commands.env |= {"TERM": "xterm", "COLUMNS": "100"}
-    arguments = (*TINY, "cluster.runners=1", "stop.seconds=4", "wandb.mode=online", "run_dir=run")
+    arguments = (*TINY, "cluster.runners=1", "stop.seconds=4", "wandb.mode=offline", "run_dir=run")
     process = commands.start(
         *arguments, program=[sys.executable, ROOT / "train.py"], stdin=theirs, stdout=theirs, stderr=theirs
     )
@@ -64,7 +64,6 @@ def test_on_a_terminal_it_shows_a_live_panel_never_prompts_and_listens_only_on_l
     shown = "\n".join(screen.display)
     assert shown.count("steps/s") == 1
     assert "100%" in shown
-    assert "no API key" in shown
     assert not screen.cursor.hidden
     assert list(commands.folder.glob("run/wandb/offline-run-*"))
 

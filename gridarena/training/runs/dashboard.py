@@ -6,7 +6,7 @@ from typing import Any
 from gridarena.errors import InputError
 from gridarena.options import Name, Options
 from gridarena.training.config import Project
-from gridarena.training.runs.tracking import AXIS, TABLE, VIDEO, has_key, quiet_wandb
+from gridarena.training.runs.tracking import AXIS, NO_KEY, TABLE, VIDEO, login, quiet_wandb
 
 # For each section, each panel's title and the pattern of the metrics that it draws.
 CURVES = {
@@ -87,10 +87,8 @@ def workspace(config: DashboardConfig) -> Any:
 
 def dashboard(given: Mapping[str, Any]) -> None:
     made = workspace(config := DashboardConfig.parse(given))
-    if not has_key():
-        raise InputError(
-            "a workspace lives on W&B's server, and there is no API key: set WANDB_API_KEY or run 'wandb login'"
-        )
+    if not login():
+        raise InputError(f"a workspace lives on W&B's server, and {NO_KEY}")
     try:
         api = quiet_wandb().Api()
         if all(project.name != config.wandb.project for project in api.projects(config.wandb.entity)):

@@ -34,7 +34,7 @@ class Relay:
     def spawn(cls, configs: Sequence[TrainConfig]) -> Any:
         credentials: dict[str, str] = {}
         if any(config.wandb.mode == "online" for config in configs):
-            credentials |= {name: value for name, value in login().items() if value}
+            credentials |= login()
         if any(str(config.mirror).startswith("s3:") for config in configs):
             credentials |= {name: os.environ[name] for name in S3_VARIABLES if name in os.environ}
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
