@@ -46,6 +46,8 @@ def test_exploit_finds_the_hole_in_a_weak_player(commands):
     response, itself = json.loads((commands.folder / "response/exploit.json").read_text())["players"]
     assert response["win_rate_ci"][0] > itself["win_rate_ci"][1]
     assert np.isclose(itself["rank_mean"], 2.5, atol=0.6)
+    untrained_policy(commands.folder / "weak", "env=ffa_snake", "env.preset=small", "seed=1")
+    assert "weak has changed since response began" in commands.run("exploit", "player=weak", *more, status=2).stderr
 
 
 @pytest.mark.parametrize(
