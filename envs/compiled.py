@@ -24,12 +24,6 @@ class CompiledGame(Game[OptionsT, StateT]):
     def new_state_on(self, device: Device, size: int) -> StateT:
         return device.put_fields(self.new_state(size))
 
-    def figures_where(self, state: StateT, which: Array) -> dict[str, Array]:
-        return {}
-
-    def may_replay_where(self, state: StateT, which: Array, may_replay: Array) -> None:
-        may_replay[:] = True
-
     def reset(self, state: StateT, games: Array) -> None:
         self.reset_where(state, mask_of(games, len(state.rng)))
 

@@ -93,10 +93,6 @@ class Game(Source, Generic[OptionsT, StateT]):
         """Entries to add to every agent's info."""
         return {}
 
-    def figures(self, state: StateT, games: Array) -> dict[str, Array]:
-        """More to log of finished games: a number each, by the metric's name."""
-        return {}
-
     def fates(self, state: StateT, games: Array) -> Array:
         """(games, seats): each seat's index into `fate_names`."""
         return np.zeros(state.alive[games].shape, np.int8)
@@ -104,10 +100,6 @@ class Game(Source, Generic[OptionsT, StateT]):
     def narrator(self) -> Narrator | None:
         """The game in words, if language models can play it."""
         return None
-
-    def may_replay(self, state: StateT, games: Array) -> Array:
-        """Whether each of these games, as it stands, may become the start of a retry in failure replay."""
-        return np.ones(len(games), np.bool_)
 
     def exact_model(self) -> ExactModel | None:
         return None
@@ -189,15 +181,12 @@ class Game(Source, Generic[OptionsT, StateT]):
                 whole[which] = part
 
     def figures_where(self, state: StateT, which: Array) -> dict[str, Array]:
-        figures = {}
-        for name, values in self.figures(state, np.flatnonzero(which)).items() if which.any() else ():
-            figures[name] = np.zeros(len(which))
-            figures[name][which] = values
-        return figures
+        """More to log of finished games: (games,) by the metric's name."""
+        return {}
 
     def may_replay_where(self, state: StateT, which: Array, may_replay: Array) -> None:
-        if which.any():
-            may_replay[which] = self.may_replay(state, np.flatnonzero(which))
+        """Write whether each of these games, as it stands, may become the start of a retry in failure replay."""
+        may_replay[:] = True
 
     def play_where(self, player: str, state: StateT, seats: Array, noise: Array, moves: Array) -> None:
         if seats.any():

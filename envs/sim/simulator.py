@@ -141,11 +141,11 @@ class Simulator(ABC):
         """Like the next two, it has rows for all games, of which only these are meaningful."""
 
     def figures_where(self, which: Array) -> dict[str, Array]:
-        """See `Game.figures`."""
+        """See `Game.figures_where`."""
         return {}
 
     def may_replay_where(self, which: Array) -> Array:
-        """See `Game.may_replay`."""
+        """See `Game.may_replay_where`."""
         return which
 
     def write_state(self, states: Array) -> None:
