@@ -121,7 +121,7 @@ class Game(Source, Generic[OptionsT, StateT]):
     """The keys of `reset(options=...)` that `start` understands."""
 
     def start(self, state: StateT, games: Array, options: Mapping[str, Any]) -> None:
-        """`reset`, as `options` ask. Check them before changing anything."""
+        """`reset`, as `options` ask, which hold one of `start_options`. Check them before changing anything."""
         self.reset(state, games)
 
     def position(self, state: StateT, game: int) -> dict[str, Any]:
@@ -173,7 +173,7 @@ class Game(Source, Generic[OptionsT, StateT]):
 
     def reset_where(self, state: StateT, which: Array) -> None:
         if which.any():
-            self.start(state, np.flatnonzero(which), {})
+            self.reset(state, np.flatnonzero(which))
 
     def results_where(self, state: StateT, which: Array, results: Results) -> None:
         if which.any():

@@ -117,11 +117,8 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     def start(self, state: Board, games: Array, options: Mapping[str, Any]) -> None:
         if "request" in options:
             what, position = "request", self._requested(api.Request.parse(options["request"], "request"))
-        elif "position" in options:
-            what, position = "position", Position.parse(options["position"], "position")
         else:
-            self.reset(state, games)
-            return
+            what, position = "position", Position.parse(options["position"], "position")
         if not any(snake.body and snake.fate == "alive" for snake in position.snakes):
             raise InputError(f"{what}: every snake is dead")
         for game in games:

@@ -74,9 +74,6 @@ class SnakeGame(DrawnSnakes[OptionsT, Snakes]):
         return safe_directions(state, game, seat, self.movement)
 
     def start(self, state: Snakes, games: Array, options: Mapping[str, Any]) -> None:
-        if "position" not in options:
-            self.reset(state, games)
-            return
         for game in games:
             positions.write_position(state, game, self.grid, options["position"], self.has_health)
 
