@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from gridarena.envs.adapters.single import RENDER_FPS, RENDER_MODES, Face, SingleGame
+from gridarena.envs.adapters.single import RENDER_FPS, RENDER_MODES, Face
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_game
 from gridarena.envs.state import TERMINATED, TRUNCATED
@@ -21,8 +21,7 @@ class GymEnv(Face, gymnasium.Env[Any, Any]):
     def __init__(self, game: Game[Any, Any], render_mode: str | None = None) -> None:
         if len(game.agents) != 1:
             raise InputError(f"{game.name} has {len(game.agents)} players here; use gridarena.parallel_env")
-        self._single = SingleGame(game, render_mode)
-        self.render_mode = render_mode
+        super().__init__(game, render_mode)
         self.observation_space = game.view.space()
         self.action_space = spaces.Discrete(game.inputs.actions)
 
@@ -30,14 +29,14 @@ class GymEnv(Face, gymnasium.Env[Any, Any]):
         single = self._single
         single.reset(seed, options)
         super().reset(seed=None if seed is None else int(seed))
-        single.show_if_watched()
+        self._show_if_watched()
         return single.observation(0), single.infos([0])[0]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         single = self._single
         outcome = single.step(np.array([[single.move(0, action)]]))
         status, info = int(single.state.status[0]), single.infos([0], outcome.costs)[0]
-        single.show_if_watched()
+        self._show_if_watched()
         return single.observation(0), float(outcome.rewards[0, 0]), status == TERMINATED, status == TRUNCATED, info
 
     def action_masks(self) -> list[bool]:

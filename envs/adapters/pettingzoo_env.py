@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from gridarena.envs.adapters.single import RENDER_FPS, RENDER_MODES, Face, SingleGame
+from gridarena.envs.adapters.single import RENDER_FPS, RENDER_MODES, Face
 from gridarena.envs.game import Game
 from gridarena.envs.state import TRUNCATED
 from gridarena.errors import InputError
@@ -18,10 +18,9 @@ ByAgent = dict[str, Any]
 
 class GameEnv(Face, ParallelEnv[str, Any, int]):
     def __init__(self, game: Game[Any, Any], render_mode: str | None = None) -> None:
-        self._single = SingleGame(game, render_mode)
+        super().__init__(game, render_mode)
         self._seats = {agent: seat for seat, agent in enumerate(game.agents)}
         self.metadata = {"name": game.name, "render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
-        self.render_mode = render_mode
         self.possible_agents = list(game.agents)
         self.agents = []
         self.inputs = game.inputs
@@ -38,7 +37,7 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
         single = self._single
         single.reset(seed, options)
         self.agents = self._remaining()
-        single.show_if_watched()
+        self._show_if_watched()
         return (
             {agent: single.observation(self._seats[agent]) for agent in self.agents},
             dict(zip(self.agents, single.infos(self._seats[agent] for agent in self.agents), strict=True)),
@@ -62,7 +61,7 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
             )
             truncations[agent] = truncated = is_cut and info["alive"]
             terminations[agent] = not truncated and agent not in staying
-        single.show_if_watched()
+        self._show_if_watched()
         return answer
 
     def action_masks(self, agent: str) -> list[bool]:

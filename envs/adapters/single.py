@@ -37,16 +37,12 @@ class _Seed(Options):
 
 
 class SingleGame:
-    def __init__(self, game: Game[Any, Any], render_mode: str | None = None, observed: bool = True) -> None:
-        if render_mode is not None and render_mode not in RENDER_MODES:
-            raise InputError(f"render_mode: got {render_mode!r}, but it should be None or in {RENDER_MODES}")
+    def __init__(self, game: Game[Any, Any], observed: bool = True) -> None:
         self.game = game
-        self.render_mode = render_mode
         self.simulator = ArraySimulator(game, 1, dead=ALWAYS)
         if observed:
             self.observer, self._action_count = self.simulator.observer(), game.inputs.actions
         self._started = False
-        self._window = Window(game.name, RENDER_FPS)
 
     @property
     def state(self) -> Any:
@@ -144,30 +140,16 @@ class SingleGame:
         self.simulator.restore(ONLY, trial.snapshot(ONLY), seeds)
         self._started = True
 
-    def render(self) -> str | Array | None:
-        if self.render_mode is None:
-            gymnasium.logger.warn(f"render() does nothing without a render_mode, one of {RENDER_MODES}")
-            return None
-        if self.render_mode == "ansi":
-            return self.game.text(self.state, 0)
-        picture = self.game.picture(self.state, 0)
-        if self.render_mode == "rgb_array":
-            return np.array(picture)
-        self._window.show(picture)
-        return None
-
-    def show_if_watched(self) -> None:
-        if self.render_mode == "human":
-            self.render()
-
-    def close(self) -> None:
-        self._window.close()
-
 
 class Face:
     """What the PettingZoo and Gymnasium envs have in common."""
 
-    _single: SingleGame
+    def __init__(self, game: Game[Any, Any], render_mode: str | None) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise InputError(f"render_mode: got {render_mode!r}, but it should be None or in {RENDER_MODES}")
+        self.render_mode = render_mode
+        self._single = SingleGame(game)
+        self._window = Window(game.name, RENDER_FPS)
 
     def snapshot(self) -> dict[str, Any]:
         """The whole state, random generator included, as JSON types."""
@@ -183,10 +165,24 @@ class Face:
         return self._single.game.position(self._single.state, 0)
 
     def render(self) -> Any:
-        return self._single.render()
+        single = self._single
+        if self.render_mode is None:
+            gymnasium.logger.warn(f"render() does nothing without a render_mode, one of {RENDER_MODES}")
+            return None
+        if self.render_mode == "ansi":
+            return single.game.text(single.state, 0)
+        picture = single.game.picture(single.state, 0)
+        if self.render_mode == "rgb_array":
+            return np.array(picture)
+        self._window.show(picture)
+        return None
 
     def close(self) -> None:
-        self._single.close()
+        self._window.close()
+
+    def _show_if_watched(self) -> None:
+        if self.render_mode == "human":
+            self.render()
 
     def __getattr__(self, name: str) -> Any:
         if name != "_single" and name in self._single.game.env_methods:
