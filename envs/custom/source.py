@@ -43,6 +43,7 @@ class Kind(NamedTuple):
 
 class CustomSource(Source):
     has_score, games_at_once = False, 128
+    player_names = ("random",)
     # Its simulators set these as they find out, as they do `has_costs` and `late_rewards`.
     has_masks = has_alive = pays_absent = draws_globally = False
 
@@ -135,14 +136,6 @@ class CustomSource(Source):
         is_named = 1 < len(self.agents) <= MOST_NAMED and not any(agent[-1:].isdigit() for agent in self.agents)
         return super().groups or {agent: [seat] for seat, agent in enumerate(self.agents) if is_named}
 
-    @property
-    def has_pictures(self) -> bool:
-        return self._can_draw
-
-    @property
-    def player_names(self) -> Sequence[str]:
-        return ["random"]
-
     def config(self) -> dict[str, Any]:
         return copy.deepcopy(self._config)
 
@@ -163,12 +156,8 @@ class CustomSource(Source):
     def drawn_simulator(self) -> CustomSimulator:
         return CustomSimulator(self, 1, render_mode="rgb_array")
 
-    @property
-    def state_inputs(self) -> Inputs | None:
-        return self._state_inputs
-
     @functools.cached_property
-    def _state_inputs(self) -> Inputs | None:
+    def state_inputs(self) -> Inputs | None:
         """PettingZoo's `state()`, unless it is too large for a layer."""
         if isinstance(self.api.env, gymnasium.Env):
             return None
@@ -189,7 +178,7 @@ class CustomSource(Source):
         )
 
     @functools.cached_property
-    def _can_draw(self) -> bool:
+    def has_pictures(self) -> bool:
         if "rgb_array" not in getattr(self.api.env.unwrapped, "metadata", {}).get("render_modes", ()):
             return False
         try:

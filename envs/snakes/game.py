@@ -29,13 +29,10 @@ class DrawnSnakes(CompiledGame[OptionsT, StateT]):
     """Any game of snakes, whatever its state, as long as that has their `fate`."""
 
     keys: ClassVar[Mapping[str, int]] = {name: move for move, name in enumerate(board.DIRECTION_NAMES)}
+    player_names: Sequence[str] = ("random", "greedy", "flood_fill")
 
     @abstractmethod
     def scene(self, s: StateT, g: int) -> drawing.Scene: ...
-
-    @property
-    def player_names(self) -> Sequence[str]:
-        return ["random", "greedy", "flood_fill"]
 
     def text(self, state: StateT, game: int) -> str:
         return drawing.text(self.scene(state, game))

@@ -69,6 +69,8 @@ class SoloSnake(SnakeGame[SoloOptions]):
     move_count = rules.MOVE_COUNT
     agents = ("snake",)
     teams = (0,)
+    has_winner = True
+    player_names = ("random", "greedy", "cycle")
 
     def __init__(self, options: SoloOptions) -> None:
         super().__init__(options)
@@ -85,10 +87,6 @@ class SoloSnake(SnakeGame[SoloOptions]):
             win_reward=options.win_reward,
         )
         self._usual_body = rules.usual_body(self.grid)
-
-    @property
-    def has_winner(self) -> bool:
-        return True
 
     def require_an_end(self) -> None:
         if self.options.hunger_per_length is None and self.options.hunger_per_cell is None:
@@ -126,10 +124,6 @@ class SoloSnake(SnakeGame[SoloOptions]):
 
     def info(self, state: Snakes, game: int) -> dict[str, Any]:
         return {"score": int(state.score[game, 0])}
-
-    @property
-    def player_names(self) -> Sequence[str]:
-        return ["random", "greedy", "cycle"]
 
     def play_where(self, player: str, state: Snakes, seats: Array, noise: Array, moves: Array) -> None:
         if player == "cycle":
