@@ -12,7 +12,7 @@ from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.envs.source import Source
 from gridarena.models.inference import Inference
 from gridarena.models.network import Network
-from gridarena.models.state import state_recorder
+from gridarena.models.state import StateRecorder
 
 
 class NetworkActor:
@@ -34,7 +34,7 @@ class NetworkActor:
         self._simulator, self.observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
         width, needs_state = networks[0].memory_width, networks[0].blueprint.state
         self.memory = simulator.memory("gru", (width,), np.float32) if width and memory is None else memory
-        self._recorder = state_recorder(simulator, learns_in) if learns_in and needs_state else None
+        self._recorder = StateRecorder(simulator, learns_in) if learns_in and needs_state else None
         state, observation = self._recorder.outputs if self._recorder else {}, observer.observation
         self._inference = Inference(networks, teams, observation, simulator.device, bool(learns_in), self.memory, state)
         self.outputs = self._inference.outputs | state

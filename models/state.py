@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gridarena.arrays import Array
 from gridarena.envs.sim.simulator import Observation, Simulator
 from gridarena.envs.source import Source
 from gridarena.envs.view import Inputs
@@ -26,27 +25,23 @@ def state_fields(source: Source, frames: int, seats: int) -> dict[str, Any]:
     return {"state": dataclasses.replace(each, high=1.0) if is_padded else each, "state_seats": seats}
 
 
-def state_recorder(simulator: Simulator, source: Source) -> "StateRecorder":
-    zeros, shape = simulator.device.zeros, simulator.acting.shape
-    if own := source.state_inputs:
-        return StateRecorder(simulator, {STATE: zeros((shape[0], 1, *own.shape), own.dtype)}, False)
-    return StateRecorder(simulator, {PRESENT: zeros(shape, np.bool_)}, source.is_turn_based)
-
-
-@dataclasses.dataclass(frozen=True)
 class StateRecorder:
     """It keeps what a trajectory needs, beside its observations, for `StateReader`."""
 
-    simulator: Simulator
-    outputs: dict[str, Array]
-    are_all_present: bool
+    def __init__(self, simulator: Simulator, source: Source) -> None:
+        self._simulator, self._are_all_present = simulator, source.is_turn_based
+        zeros, shape = simulator.device.zeros, simulator.acting.shape
+        if own := source.state_inputs:
+            self.outputs = {STATE: zeros((shape[0], 1, *own.shape), own.dtype)}
+        else:
+            self.outputs = {PRESENT: zeros(shape, np.bool_)}
 
     def record(self) -> None:
         if STATE in self.outputs:
-            self.simulator.write_state(self.outputs[STATE][:, 0])
+            self._simulator.write_state(self.outputs[STATE][:, 0])
             return
         present = self.outputs[PRESENT]  # a game that was cut off keeps its seats, for the value to bootstrap from
-        present[:] = (present & self.simulator.over[:, None]) | self.simulator.acting | self.are_all_present
+        present[:] = (present & self._simulator.over[:, None]) | self._simulator.acting | self._are_all_present
 
 
 class StateReader:
