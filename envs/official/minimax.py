@@ -23,20 +23,11 @@ WIN, DRAW = 1e6, -150.0
 MOST_TURNS, MOST_ANSWERING, TABLE_SIZE = SPARE_TRAIL - 2, 3, 2**14
 LEAST_SLICE, MOST_SLICE = 200, 4000  # nodes between two looks at the clock
 
-
-class Weights(NamedTuple):
-    """In cells of territory. All but the last two were tuned by SPSA, in duels between variants."""
-
-    length: float = 200.0
-    longer: float = 15.0
-    food: float = 1.5
-    food_nearness: float = 55.0
-    edge: float = 0.2
-    trapped: float = 320.0
-    starving: float = 150.0
-    hazard: float = 0.7
-    rival: float = 300.0
-
+# The weights of a position, in cells of territory. All but the last two were tuned by SPSA, in duels between variants.
+LENGTH, LONGER = 200.0, 15.0
+FOOD, FOOD_NEARNESS, EDGE = 1.5, 55.0, 0.2
+TRAPPED, STARVING = 320.0, 150.0
+HAZARD, RIVAL = 0.7, 300.0
 
 # One side's choice on one turn: even frames are the snake's, and odd ones its rivals'. A choice has two bits a seat.
 _FRAME = np.dtype(
@@ -64,9 +55,9 @@ class _Search(NamedTuple):
 class Minimax(SearchActor):
     usual_budget = Budget(nodes=5000)
 
-    def __init__(self, state: Board, rules: Rules, budget: Budget | None, weights: Weights = Weights()) -> None:  # noqa: B008
+    def __init__(self, state: Board, rules: Rules, budget: Budget | None) -> None:
         super().__init__(budget)
-        seats, self._state, self._rules, self._weights = state.alive.shape[1], state, rules, weights
+        seats, self._state, self._rules = state.alive.shape[1], state, rules
         boards = Board.blank(MOST_TURNS + 1, seats, rules.grid)
         shared = {  # the line of play that is being searched is the only one that needs them
             name: np.lib.stride_tricks.as_strided(array, strides=(0, *array.strides[1:]))
@@ -85,13 +76,13 @@ class Minimax(SearchActor):
             search.progress[:], search.table["key"], search.frames["killer"] = (-1, 0, 0, False), 0, -1
             while not search.progress[IS_DONE] and (room := left(spent)) > 0:
                 nodes = min(room, MOST_SLICE, max(LEAST_SLICE, spent))
-                _go_on(search, seat, self._rules, self._weights, nodes)
+                _go_on(search, seat, self._rules, nodes)
                 spent, moves[seat] = spent + nodes, search.progress[MOVE]
                 yield
 
 
 @on_cpu
-def _go_on(search: _Search, seat: int, rules: Rules, weights: Weights, nodes: int) -> None:
+def _go_on(search: _Search, seat: int, rules: Rules, nodes: int) -> None:
     s, frames, progress = search.boards, search.frames, search.progress
     top = progress[TOP]
     while nodes > 0 and not progress[IS_DONE]:
@@ -120,7 +111,7 @@ def _go_on(search: _Search, seat: int, rules: Rules, weights: Weights, nodes: in
             )
             nodes -= 1
             if depth <= 0 or turn + 1 == MOST_TURNS or s.status[turn + 1] != RUNNING or not s.alive[turn + 1, seat]:
-                _take(search, top, seat, -_judge(search, turn + 1, seat, rules, weights))
+                _take(search, top, seat, -_judge(search, turn + 1, seat, rules))
                 continue
         key = (frame["key"] ^ np.uint64(frame["choices"][frame["tried"]] + 1)) * np.uint64(0x9E3779B97F4A7C15)
         top += 1
@@ -215,7 +206,7 @@ def _play(s: Board, turn: int, rules: Rules, choice: int, moves: Array) -> None:
 
 
 @rule
-def _judge(search: _Search, turn: int, seat: int, rules: Rules, weights: Weights) -> float:
+def _judge(search: _Search, turn: int, seat: int, rules: Rules) -> float:
     s, rivals, strongest = search.boards, 0, seat
     for other in range(s.alive.shape[1]):
         if other != seat and s.alive[turn, other]:
@@ -226,26 +217,26 @@ def _judge(search: _Search, turn: int, seat: int, rules: Rules, weights: Weights
     if s.status[turn] != RUNNING:
         return WIN - turn
     own, theirs = areas.divide(s, turn, seat, rules, OFF, areas.FAR, search.scratch)
-    merit = _merit(search, turn, seat, own, areas.OWN, rules, weights)
+    merit = _merit(search, turn, seat, own, areas.OWN, rules)
     if not rivals:
         return merit
     lead = s.length[turn, seat] - s.length[turn, strongest]
-    merit += weights.length * 8 * lead / (abs(lead) + 8) + weights.longer * np.sign(lead) - weights.rival * rivals
-    return float(merit - _merit(search, turn, strongest, theirs, areas.RIVALS, rules, weights) / rivals + weights.rival)
+    merit += LENGTH * 8 * lead / (abs(lead) + 8) + LONGER * np.sign(lead) - RIVAL * rivals
+    return float(merit - _merit(search, turn, strongest, theirs, areas.RIVALS, rules) / rivals + RIVAL)
 
 
 @rule
-def _merit(search: _Search, turn: int, seat: int, share: areas.Share, side: int, rules: Rules, w: Weights) -> float:
+def _merit(search: _Search, turn: int, seat: int, share: areas.Share, side: int, rules: Rules) -> float:
     s, grid = search.boards, rules.grid
     here, health = grid.cells[head(s, turn, seat)], s.health[turn, seat]
     to_edge = 0 if grid.wraps else min(here[X], grid.width - 1 - here[X]) + min(here[Y], grid.height - 1 - here[Y])
     need = 0 if rules.constricts else min(share.food_distance, 24) + 2
     return float(
         share.cells
-        - w.hazard * areas.common(search.scratch[side], search.hazards)
-        + w.food * share.food
-        + w.food_nearness * 4 / (3 + share.food_distance)
-        + w.edge * to_edge
-        - w.trapped * max(0.0, 1 - share.cells / s.length[turn, seat])
-        - w.starving * max(0.0, 1 - health / (need + 1))
+        - HAZARD * areas.common(search.scratch[side], search.hazards)
+        + FOOD * share.food
+        + FOOD_NEARNESS * 4 / (3 + share.food_distance)
+        + EDGE * to_edge
+        - TRAPPED * max(0.0, 1 - share.cells / s.length[turn, seat])
+        - STARVING * max(0.0, 1 - health / (need + 1))
     )
