@@ -10,7 +10,7 @@ from gridarena.envs.adapters.gym_env import GymEnv
 from gridarena.envs.adapters.single import SingleGame, checked_action
 from gridarena.envs.snakes.board import RELATIVE_MOVES, TURNED
 from gridarena.envs.snakes.positions import body_of
-from gridarena.envs.solo_snake import views
+from gridarena.envs.solo_snake import rules, views
 from gridarena.envs.solo_snake.game import SoloSnake
 from gridarena.envs.state import TERMINATED, TRUNCATED
 from gridarena.options import Count, Options
@@ -62,7 +62,7 @@ class SnakeEngine:
 
     def danger(self) -> list[bool]:
         """For forward, left and right: whether the move crashes at once."""
-        return self._game.danger(self._single.state, 0)
+        return rules.danger(self._single.state, 0, self._game.rules)
 
     def tail_segments(self, n: int) -> list[tuple[int, int]]:
         """The last `n` cells as (x, y), tail first."""
@@ -86,4 +86,4 @@ class SnakeEnv(GymEnv):
 
     def danger(self) -> list[bool]:
         """For forward, left and right, in either view: whether the move crashes at once."""
-        return self._game.danger(self._single.state, 0)
+        return rules.danger(self._single.state, 0, self._game.rules)

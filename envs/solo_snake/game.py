@@ -11,7 +11,7 @@ from gridarena.arrays import Array
 from gridarena.envs.compiled import mask_of
 from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
-from gridarena.envs.snakes.board import RELATIVE_MOVES, Grid, Snakes
+from gridarena.envs.snakes.board import Grid, Snakes
 from gridarena.envs.snakes.game import SnakeGame
 from gridarena.envs.snakes.search import Movement
 from gridarena.envs.solo_snake import cycle, rules, views
@@ -113,11 +113,6 @@ class SoloSnake(SnakeGame[SoloOptions]):
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
         rules.mask(which, state, self.rules, allowed)
-
-    def danger(self, state: Snakes, game: int) -> list[bool]:
-        crashes = np.empty(len(RELATIVE_MOVES), np.bool_)
-        rules.danger(state, game, self.rules, crashes)
-        return [bool(crash) for crash in crashes]
 
     def results_where(self, state: Snakes, which: Array, results: Results) -> None:
         rules.results(which, state, self.grid, results)

@@ -104,10 +104,9 @@ def is_fatal(s: Snakes, g: int, rules: Rules, direction: int) -> bool:
 
 
 @on_cpu
-def danger(s: Snakes, g: int, rules: Rules, out: Array) -> None:
+def danger(s: Snakes, g: int, rules: Rules) -> list[bool]:
     """For forward, left and right: whether the move crashes."""
-    for index, move in enumerate(board.RELATIVE_MOVES):
-        out[index] = is_fatal(s, g, rules, board.TURNED[s.heading[g, 0], move])
+    return [is_fatal(s, g, rules, board.TURNED[s.heading[g, 0], move]) for move in board.RELATIVE_MOVES]
 
 
 @kernel
