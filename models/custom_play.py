@@ -32,10 +32,8 @@ class CustomPlay:
     def act(self, observation: Any, info: Any, agent: Any, generator: np.random.Generator | None) -> Any:
         """With no `generator` it takes the likeliest actions."""
         source, (seats, is_one) = self._source, self._observe(observation, info, agent)
-        moves, noise = (
-            blank_moves(seats.shape, self._parts),
-            generator.random(seats.shape) if generator else seats * 0.0,
-        )
+        moves = blank_moves(seats.shape, self._parts)
+        noise = generator.random(seats.shape) if generator else seats * 0.0
         chances = self._inference.outputs["probabilities"]
         choose(seats, noise, self._parts, chances, self._recorder.observer, bool(generator), 0.0, moves.copy(), moves)
         rows = moves[0].tolist()

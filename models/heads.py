@@ -47,10 +47,8 @@ class Mixer(nn.Module):
     def __init__(self, state_width: int, members: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(state_width)  # with no target network, as in the members' own layers
-        self.first_weights, self.first_biases = (
-            linear(state_width, members * self.WIDTH, 0.01),
-            linear(state_width, self.WIDTH, 0.01),
-        )
+        self.first_weights = linear(state_width, members * self.WIDTH, 0.01)
+        self.first_biases = linear(state_width, self.WIDTH, 0.01)
         self.last_weights, self.last_bias = linear(state_width, self.WIDTH, 0.01), linear(state_width, 1, 0.01)
         for weights in (self.first_weights, self.last_weights):  # so that it begins as a plain sum, whatever the state
             nn.init.constant_(weights.bias, self.WIDTH**-0.5)

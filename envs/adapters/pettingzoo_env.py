@@ -54,11 +54,9 @@ class GameEnv(Face, ParallelEnv[str, Any, int]):
         answer: tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent] = {}, {}, {}, {}, {}
         observations, rewards, terminations, truncations, infos = answer
         for (agent, seat), info in zip(seats.items(), single.infos(seats.values(), outcome.costs), strict=True):
-            observations[agent], rewards[agent], infos[agent] = (
-                single.observation(seat),
-                outcome.rewards.item(seat),
-                info,
-            )
+            observations[agent] = single.observation(seat)
+            rewards[agent] = outcome.rewards.item(seat)
+            infos[agent] = info
             truncations[agent] = truncated = is_cut and info["alive"]
             terminations[agent] = not truncated and agent not in staying
         self._show_if_watched()

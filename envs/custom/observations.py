@@ -82,12 +82,8 @@ class Reader:
         self._own_features, self._axes = 0, (2, 0, 1)
         if self._view:
             inputs, self._image = self._view.inputs, None
-            self.shape, self.dtype, self.high, self.categories = (
-                inputs.shape,
-                inputs.dtype,
-                inputs.high,
-                inputs.categories,
-            )
+            self.shape, self.dtype = inputs.shape, inputs.dtype
+            self.high, self.categories = inputs.high, inputs.categories
         elif self._image:
             self._describe_image(self._image.space, layout)
             self._own_features = ends[-1]

@@ -65,10 +65,8 @@ class CustomSource(Source):
         limits = [getattr(layer, "__dict__", {}).get(name) for layer in layers(api.env) for name in _LIMITS]
         own_limit = max((limit for limit in limits if isinstance(limit, int)), default=0)
         turns_a_round = len(self.agents) if self.is_turn_based else 1
-        self.teams, self.max_turns = (
-            [0] * len(self.agents),
-            settings.max_turns or max(MAX_TURNS, own_limit) * turns_a_round,
-        )
+        self.teams = [0] * len(self.agents)
+        self.max_turns = settings.max_turns or max(MAX_TURNS, own_limit) * turns_a_round
         self.seen = probe(self)
         if not (self.seen.games or own_limit or settings.max_turns):
             self.max_turns = MAX_TURNS_IF_ENDLESS * turns_a_round

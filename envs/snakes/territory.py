@@ -139,11 +139,9 @@ def _describe(
     if not wave.cells[OWN + action]:
         fill(out, 0, len(out), 0)
         return
-    length, own, food = (
-        s.length[g, seat],
-        np.int64(wave.cells[OWN + action]),
-        np.int64(wave.food_distance[OWN + action]),
-    )
+    length = s.length[g, seat]
+    own = np.int64(wave.cells[OWN + action])
+    food = np.int64(wave.food_distance[OWN + action])
     out[0] = min(1, wave.cells[ROOM + action] / (2 * length + 8))
     out[1] = own / (own + length)
     out[2] = (food > 0) * 4 / (3 + food)

@@ -189,9 +189,8 @@ def _distances_to_heads(s: Snakes, g: int, seat: int, grid: Grid, facing: int) -
         other_x, other_y = board.coordinates(grid, s.head[g, other])
         across, ahead = turned(other_x - x, other_y - y, facing)
         beyond = NEARNESS_RANGE * ((other == seat) | (not s.alive[g, other]))
-        up, down = min(up, abs(across) + abs(ahead - 1) + beyond), min(down, abs(across) + abs(ahead + 1) + beyond)
-        left, right = (
-            min(left, abs(across + 1) + abs(ahead) + beyond),
-            min(right, abs(across - 1) + abs(ahead) + beyond),
-        )
+        up = min(up, abs(across) + abs(ahead - 1) + beyond)
+        down = min(down, abs(across) + abs(ahead + 1) + beyond)
+        left = min(left, abs(across + 1) + abs(ahead) + beyond)
+        right = min(right, abs(across - 1) + abs(ahead) + beyond)
     return up, down, left, right
