@@ -4,8 +4,11 @@ An encoder is a `torch.nn.Module` made as `Encoder(inputs, **options)`. It is ca
 (batch, *inputs.shape), and features, (batch, inputs.features), and returns (batch, any width).
 """
 
+import contextlib
+import contextvars
 import itertools
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import torch
@@ -20,6 +23,7 @@ from gridarena.options import Integer, Options
 
 Width = Annotated[Integer, Field(ge=1, le=8192)]
 Widths = Annotated[list[Width], Field(min_length=1, max_length=16)]
+_NEEDS_WEIGHTS = contextvars.ContextVar("needs_weights", default=True)
 
 
 class _MLPOptions(Options):
@@ -32,9 +36,25 @@ class _CNNOptions(Options):
     hidden: Widths = Field(default=[128])
 
 
+@contextlib.contextmanager
+def uninitialised() -> Iterator[None]:
+    """Around making a network whose first weights will not be used. The caller's generator is left where it was."""
+    token = _NEEDS_WEIGHTS.set(False)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        _NEEDS_WEIGHTS.reset(token)
+
+
+def make_orthogonal(weights: Tensor, gain: float = 1) -> None:
+    if _NEEDS_WEIGHTS.get():  # for a wide layer it takes minutes
+        nn.init.orthogonal_(weights, gain)
+
+
 def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
+    make_orthogonal(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
 

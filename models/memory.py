@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from gridarena.models.encoders import make_orthogonal
+
 
 class Stretches(NamedTuple):
     """Rows that are steps of several episodes. The rows of one stretch stand in the order of time."""
@@ -18,7 +20,7 @@ class GRU(nn.GRU):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__(inputs, width)
         for name, weights in self.named_parameters():
-            nn.init.zeros_(weights) if "bias" in name else nn.init.orthogonal_(weights)
+            nn.init.zeros_(weights) if "bias" in name else make_orthogonal(weights)
 
     def remember(self, embeddings: Tensor, before: Tensor | Stretches) -> Tensor:
         """The memory after each row."""

@@ -14,7 +14,7 @@ from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 from gridarena.models.distributions import distribution_for
-from gridarena.models.encoders import MLP, ResidualCNN, linear
+from gridarena.models.encoders import MLP, ResidualCNN, linear, uninitialised
 from gridarena.models.heads import Mixer, PopArt
 from gridarena.models.memory import GRU, Stretches
 from gridarena.models.places import MEMORY
@@ -227,7 +227,7 @@ def seats_of(blueprints: Sequence[Blueprint], teams: Sequence[int]) -> list[Arra
 
 def frozen(blueprint: Blueprint, weights: Mapping[str, Array]) -> Network:
     """A network for playing only."""
-    with torch.random.fork_rng(devices=[]):  # loading a policy should not move the caller's generator
+    with uninitialised():
         network = Network(blueprint)
     network.load_weights(weights)
     return network.eval().requires_grad_(False)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from gridarena.envs.view import Inputs
 from gridarena.models.distributions import MASKED_LOGIT
+from gridarena.models.encoders import uninitialised
 from gridarena.models.memory import Stretches
 from gridarena.models.network import Blueprint, Network, Weights
 
@@ -44,7 +45,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     @classmethod
     def of(cls, blueprint: Blueprint, weights: Weights) -> Self:
         seen, settings = observation_space(blueprint.inputs), {"blueprint": blueprint.plain()}
-        with torch.random.fork_rng(devices=[]):
+        with uninitialised():
             module = cls(observation_space=seen, action_space=_action_space(blueprint.inputs), model_config=settings)
         module.network.load_weights(weights)
         module.eval()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from gridarena.envs.registry import locate
+from gridarena.models.encoders import uninitialised
 from gridarena.models.network import Blueprint, Network
 
 
@@ -15,7 +16,7 @@ def size_of(blueprint: Blueprint) -> tuple[int, list[int]]:
     locate(blueprint.model.get("_target_"), "model._target_")  # what its module makes on import has to be real
     with contextlib.suppress(Exception), torch.device("meta"):  # where tensors have shapes and no values
         return _built(blueprint)
-    with torch.random.fork_rng(devices=[]):  # a user's model may need values. A faulty one fails again here
+    with uninitialised():  # a user's model may need values. A faulty one fails again here
         return _built(blueprint)
 
 

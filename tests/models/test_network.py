@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -5,7 +7,7 @@ import torch
 from gridarena import InputError
 from gridarena.envs.sim import rng
 from gridarena.envs.sim.simulator import Observation
-from gridarena.models.network import frozen
+from gridarena.models.network import Network, frozen
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.algorithms.ppo import PPO
 from gridarena.training.initialization import initial_weights
@@ -78,3 +80,16 @@ def test_bfloat16_is_close_to_float32_for_any_number_of_rows(model):
     )
     assert 0 < (exact.embeddings - rough.embeddings).abs().max() < 0.02 * exact.embeddings.max()
     assert not rough.parameters.exp()[~seen.mask].any()
+
+
+def test_loading_a_network_makes_no_orthogonal_weights_and_leaves_later_ones_as_they_were():
+    task = make_task("model._gru_=8")
+    blueprint = task.description.network
+    torch.manual_seed(0)
+    weights = Network(blueprint).weights()
+
+    torch.manual_seed(0)
+    with mock.patch("torch.nn.init.orthogonal_") as orthogonal:
+        np.testing.assert_equal(frozen(blueprint, weights).weights(), weights)
+    orthogonal.assert_not_called()
+    np.testing.assert_equal(Network(blueprint).weights(), weights)
