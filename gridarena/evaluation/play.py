@@ -32,10 +32,10 @@ class PlayConfig(Options):
     seed: Seed | None
 
 
-class Human:
+class Human(Player):
     """Repeats its last move until another key is pressed."""
 
-    name, frames = "you", 1
+    name = "you"
 
     def __init__(self) -> None:
         self._pressed: collections.deque[int] = collections.deque()
@@ -50,9 +50,6 @@ class Human:
     def forget(self) -> None:
         self._pressed.clear()
         self.latest = None
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         return SeatBySeat(lambda games, seats: self._pressed.popleft() if self._pressed else self.latest or 0)

@@ -12,6 +12,7 @@ from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Player
 from gridarena.safety.optimal import Optimum, rewards_and_horizon, solve
 from gridarena.safety.shield import exact_model_of
 
@@ -23,11 +24,10 @@ def is_optimal(name: str) -> bool:
 
 
 @dataclasses.dataclass(frozen=True)
-class Optimal:
+class Optimal(Player):
     name: str
     model: ExactModel
     optimum: Optimum
-    frames = 1
 
     @classmethod
     def named(cls, name: str, source: Source) -> "Optimal":
@@ -39,9 +39,6 @@ class Optimal:
         if not 0 <= bound <= 1:
             raise InputError(f"players: got {name!r}, but the bound should be from 0 to 1, as in {OPTIMAL}:0.05")
         return cls(name, model, solve(model, bound))
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         state, (_, horizon) = cast(ArraySimulator, simulator).state, rewards_and_horizon(self.model)

@@ -16,15 +16,15 @@ from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Player
 
 
 @dataclasses.dataclass(frozen=True)
-class Own:
+class Own(Player):
     """Each seat of each game gets an instance of its own, whose `act(observation, info)` returns an action."""
 
     name: str
     kind: Any
-    frames = 1
 
     @classmethod
     def named(cls, name: str, path: str, source: Source) -> "Own":
@@ -39,9 +39,6 @@ class Own:
                 f"players: {path} cannot be made with no arguments, or its view does not fit: {error}"
             ) from None
         return cls(name, kind)
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         view = getattr(self.kind, "view", None)

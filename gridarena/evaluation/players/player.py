@@ -1,7 +1,8 @@
 """Who can take a seat: here a scripted player or a trained policy, and elsewhere in this folder the other kinds."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Protocol
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
 from gridarena.envs.sim.actor import Actor, ScriptedActor
 from gridarena.envs.sim.simulator import Simulator
@@ -15,37 +16,35 @@ NO_MOVE = -1
 """From a player that cannot be reached. The game is then unfinished, and counts for nobody."""
 
 
-class Player(Protocol):
+class Player(ABC):
     """It belongs to no simulator, and makes an actor for each that it joins."""
 
-    @property
-    def name(self) -> str: ...
+    name: str
 
     @property
     def frames(self) -> int:
         """The depth of its frame stack."""
+        return 1
 
     def equip(self, source: Source) -> Source:
         """The game as this player plays it, which in a single-player game may be inside a shield."""
+        return source
 
+    @abstractmethod
     def join(self, source: Source, simulator: Simulator) -> Actor:
         """Get ready to play in a simulator whose games have not begun."""
 
 
 @dataclasses.dataclass(frozen=True)
-class Scripted:
+class Scripted(Player):
     name: str
-    frames = 1
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         return ScriptedActor(simulator, self.name)
 
 
 @dataclasses.dataclass(frozen=True)
-class Trained:
+class Trained(Player):
     name: str
     policy: "Policy"
     sample: bool = False

@@ -18,6 +18,7 @@ from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Outcome, Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
+from gridarena.evaluation.players.player import Player
 
 SCHEMES = ("http", "https")
 REQUESTS_AT_ONCE, MOST_ANSWER_BYTES = 4, 2**16
@@ -25,9 +26,8 @@ GREETING_SECONDS = 10
 
 
 @dataclasses.dataclass(frozen=True)
-class Remote:
+class Remote(Player):
     name: str
-    frames = 1
 
     @classmethod
     def at(cls, url: str, source: Source) -> "Remote":
@@ -39,9 +39,6 @@ class Remote:
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             raise InputError(f"players: {url} does not answer GET / with JSON: {error}") from None
         return cls(url)
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         if not isinstance(simulator, ArraySimulator):

@@ -15,7 +15,7 @@ from gridarena.envs.sim.search_actor import Budget
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
-from gridarena.evaluation.players.player import Trained
+from gridarena.evaluation.players.player import Player, Trained
 from gridarena.models.places import CONFIG_FILE, policy_folder
 
 SEARCH = "search:"
@@ -43,12 +43,8 @@ def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
 
 
 @dataclasses.dataclass(frozen=True)
-class ScriptedSearch:
+class ScriptedSearch(Player):
     name: str
-    frames = 1
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         arrays = _arrays(simulator, self.name)

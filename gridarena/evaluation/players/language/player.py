@@ -20,7 +20,7 @@ from gridarena.evaluation.players.language import speakers
 from gridarena.evaluation.players.language.journal import WHOLE, Exchange, Journal
 from gridarena.evaluation.players.language.settings import LanguageSettings
 from gridarena.evaluation.players.language.speakers import OutageError, Reply, Speaker
-from gridarena.evaluation.players.player import NO_MOVE
+from gridarena.evaluation.players.player import NO_MOVE, Player
 
 LONGEST_WAIT_SECONDS = 120
 PAID_TOKEN_BUDGET = 1_000_000
@@ -29,7 +29,7 @@ BE_BRIEF = "[GAME] Your message was too long, and was cut off. Answer with your 
 
 
 @dataclasses.dataclass
-class LanguagePlayer:
+class LanguagePlayer(Player):
     name: str
     speaker: Speaker
     narrator: Narrator
@@ -38,7 +38,6 @@ class LanguagePlayer:
     """The tournament hands it one before any game."""
     trouble: str | None = None
     """Why it last gave no move."""
-    frames = 1
 
     def __post_init__(self) -> None:
         self._give_ups, self._has_stopped = 0, threading.Event()
@@ -68,9 +67,6 @@ class LanguagePlayer:
             return self.settings.token_budget
         is_free = isinstance(self.speaker, speakers.Endpoint) and self.speaker.is_free  # a callable may call anyone
         return None if is_free else PAID_TOKEN_BUDGET
-
-    def equip(self, source: Source) -> Source:
-        return source
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         state: Any = cast(ArraySimulator, simulator).state
