@@ -76,7 +76,7 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     if filmed:
         cast = (f"{agent} is {name}" for agent, name in zip(filmed.game.agents, filmed.players, strict=True))
         console.print(f"In game.gif, {', '.join(cast)}.")
-    warm = (each.name for each in tournament.speakers if "temperature" in each.refused)
+    warm = (each.name for each in tournament.speakers if "temperature" in each.speaker.refused)
     refusals = (f"{name} refused llm.temperature, and has played at its own" for name in warm)
     for warning in (*tournament.source.warnings.values(), *refusals):
         print(f"warning: {warning}", file=sys.stderr)

@@ -14,7 +14,7 @@ from gridarena.envs.registry import game_names, is_custom, make_source
 from gridarena.envs.source import Source
 from gridarena.envs.trust import require_env
 from gridarena.errors import InputError
-from gridarena.evaluation.players.language.player import LanguagePlayer
+from gridarena.evaluation.players.language.player import SPEAKERS, LanguagePlayer
 from gridarena.evaluation.players.language.settings import LanguageSettings
 from gridarena.evaluation.players.optimal import Optimal, is_optimal
 from gridarena.evaluation.players.own import Own
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from gridarena.models.policy import Policy
 
 MOST_PLAYERS = 64
-OWN, ENDPOINT, CALLABLE = "python", "llm", "text"
+OWN = "python"
 
 
 def seat_players(
@@ -120,7 +120,7 @@ def _is_stored(path: Path) -> bool:
 
 def _find_policy(name: str) -> "Policy | None":
     """The policy that `name` stands for; None if it is not the path of one."""
-    has_kind = name.partition(":")[0] in (OWN, ENDPOINT, CALLABLE, *SCHEMES)
+    has_kind = name.partition(":")[0] in (OWN, *SPEAKERS, *SCHEMES)
     is_a_word = split_budget(name)[0].isidentifier() or is_optimal(name) or has_kind
     if is_a_word and not _is_stored(Path(name).expanduser()):
         return None
@@ -169,11 +169,10 @@ def _other(name: str, source: Source, language: LanguageSettings | None) -> Play
     kind, colon, rest = name.partition(":")
     if colon and kind == OWN:
         return Own.named(name, rest, source)
-    if colon and kind in (ENDPOINT, CALLABLE):
+    if colon and kind in SPEAKERS:
         if language is None:
             raise InputError(f"players: {name} can play only in 'gridarena evaluate'")
-        make = LanguagePlayer.at_endpoint if kind == ENDPOINT else LanguagePlayer.from_callable
-        return make(name, rest, source, language)
+        return LanguagePlayer(name, source, language)
     if is_optimal(name):
         return Optimal.named(name, source)
     if colon and kind in SCHEMES:

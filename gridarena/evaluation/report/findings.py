@@ -61,7 +61,7 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
             row["shield"] = player.policy.description.shield if isinstance(player, Trained) and config.shield else None
         if isinstance(player, LanguagePlayer):
             row["replies"] = player.journal.figures(player.name)
-            row |= {"refused_fields": player.refused} if player.refused else {}
+            row |= {"refused_fields": sorted(player.speaker.refused)} if player.speaker.refused else {}
     if tournament.speakers:
         findings["llm"] = config.llm.model_dump(include={"temperature", "max_tokens", "extra", "move_retries"})
     unfinished = records.numbers[~records.finished].tolist()

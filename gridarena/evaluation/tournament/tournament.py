@@ -143,7 +143,7 @@ class Tournament:
 
     def _play_in_waves(self, plan: Schedule, out: Path, watch: Watcher) -> list[Records]:
         """A wave counts whole or not at all: the games that end before an outage are those with an early death."""
-        urls = {speaker.name: speaker.url for speaker in self.speakers}
+        urls = {player.name: player.speaker.url for player in self.speakers}
         self.journal = Journal(out / "transcripts.jsonl", self._digest, urls)
         for speaker in self.speakers:
             speaker.journal = self.journal

@@ -1,72 +1,53 @@
 """A player that is told the game in words. Only a reply that is whole, and holds no move, is held against it."""
 
 import concurrent.futures
-import dataclasses
 import random
 import threading
-from typing import Any, Self, cast
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.game import Game
-from gridarena.envs.narrator import Narrator
 from gridarena.envs.sim.actor import Actor, SeatBySeat
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
-from gridarena.evaluation.players.language import speakers
 from gridarena.evaluation.players.language.journal import WHOLE, Exchange, Journal
 from gridarena.evaluation.players.language.settings import LanguageSettings
-from gridarena.evaluation.players.language.speakers import OutageError, Reply, Speaker
+from gridarena.evaluation.players.language.speakers import Agent, Endpoint, OutageError, Reply, Speaker
 from gridarena.evaluation.players.player import NO_MOVE, Player
 
+SPEAKERS: dict[str, Callable[[str, LanguageSettings], Speaker]] = {"llm": Endpoint, "text": Agent}
 LONGEST_WAIT_SECONDS = 120
 PAID_TOKEN_BUDGET = 1_000_000
 GIVE_UPS_IN_A_ROW = 4  # then the model is taken to be down, and its other games are not kept waiting
 BE_BRIEF = "[GAME] Your message was too long, and was cut off. Answer with your move alone."
 
 
-@dataclasses.dataclass
 class LanguagePlayer(Player):
-    name: str
-    speaker: Speaker
-    narrator: Narrator
-    settings: LanguageSettings
-    journal: Journal = dataclasses.field(init=False)
+    journal: Journal
     """The tournament hands it one before any game."""
-    trouble: str | None = None
-    """Why it last gave no move."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, name: str, source: Source, settings: LanguageSettings) -> None:
+        if not isinstance(source, Game) or (narrator := source.narrator()) is None:
+            raise InputError(
+                f"players: {name} reads and writes, and {source.name} cannot be told in words; ffa_snake can"
+            )
+        self.name, self.narrator, self.settings = name, narrator, settings
+        kind, _, target = name.partition(":")
+        self.speaker = SPEAKERS[kind](target, settings)
+        self.trouble: str | None = None
+        """Why it last gave no move."""
         self._give_ups, self._has_stopped = 0, threading.Event()
-
-    @classmethod
-    def at_endpoint(cls, name: str, target: str, source: Source, settings: LanguageSettings) -> Self:
-        narrator = _narrator_of(source, name)
-        return cls(name, speakers.Endpoint(target, settings), narrator, settings)
-
-    @classmethod
-    def from_callable(cls, name: str, path: str, source: Source, settings: LanguageSettings) -> Self:
-        narrator = _narrator_of(source, name)
-        return cls(name, speakers.from_callable(path, settings), narrator, settings)
-
-    @property
-    def refused(self) -> list[str]:
-        """The fields of a request that its server has refused."""
-        return sorted(self.speaker.refused) if isinstance(self.speaker, speakers.Endpoint) else []
-
-    @property
-    def url(self) -> str | None:
-        return self.speaker.url if isinstance(self.speaker, speakers.Endpoint) else None
 
     @property
     def token_budget(self) -> int | None:
         if self.settings.token_budget != "auto":
             return self.settings.token_budget
-        is_free = isinstance(self.speaker, speakers.Endpoint) and self.speaker.is_free  # a callable may call anyone
-        return None if is_free else PAID_TOKEN_BUDGET
+        return None if self.speaker.is_free else PAID_TOKEN_BUDGET
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         state: Any = cast(ArraySimulator, simulator).state
@@ -139,9 +120,3 @@ class LanguagePlayer(Player):
         self.trouble, self._give_ups = trouble, self._give_ups + 1
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
             self._has_stopped.set()
-
-
-def _narrator_of(source: Source, name: str) -> Narrator:
-    if not isinstance(source, Game) or (narrator := source.narrator()) is None:
-        raise InputError(f"players: {name} reads and writes, and {source.name} cannot be told in words; ffa_snake can")
-    return narrator

@@ -8,8 +8,11 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any, NamedTuple
+
+import httpx
 
 from gridarena.envs.registry import locate
 from gridarena.errors import InputError
@@ -40,14 +43,21 @@ class OutageError(Exception):
         self.wait = wait
 
 
-Speaker = Callable[[str], Reply]
+class Speaker(ABC):
+    url: str | None = None
+    is_free = False  # a callable may call anyone
+    refused: Collection[str] = ()
+    """The fields that its server has refused, as reasoning models do, and that are no longer sent."""
+
+    @abstractmethod
+    def __call__(self, prompt: str) -> Reply: ...
 
 
-class Endpoint:
+class Endpoint(Speaker):
+    url: str
+
     def __init__(self, target: str, settings: LanguageSettings) -> None:
         """`target` is a model's name, or `model@url` or `model@url#KEY_VARIABLE` for an endpoint of its own."""
-        import httpx
-
         model, at, rest = target.partition("@http")
         base_url = os.environ.get("OPENAI_BASE_URL", "")
         url, key_env = settings.url or base_url, settings.key_env
@@ -82,7 +92,6 @@ class Endpoint:
         }
         self._body = {key: value for key, value in body.items() if value is not None}
         self.refused: set[str] = set()
-        """The fields that the server has refused, as reasoning models do, and that are no longer sent."""
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             follow_redirects=False,  # the key and the prompts are for this URL alone
@@ -126,10 +135,8 @@ class Endpoint:
         except (ValueError, LookupError, TypeError, AttributeError):
             raise OutageError("the response is not a chat completion") from None
 
-    def _post(self, body: dict[str, Any]) -> tuple[Any, str]:
+    def _post(self, body: dict[str, Any]) -> tuple[httpx.Response, str]:
         """The client's own time-out is for each read, so a server that trickles would never meet it."""
-        import httpx
-
         deadline, content = time.monotonic() + self._settings.timeout_seconds, bytearray()
         try:
             with self._client.stream("POST", self.url, json=body) as response:
@@ -144,34 +151,35 @@ class Endpoint:
         return response, text.replace(self._key, "[the key]") if is_secret else text
 
 
-def from_callable(path: str, settings: LanguageSettings) -> Speaker:
+class Agent(Speaker):
     """A function from text to text, or a class whose instances are, as TextArena's agents are."""
-    found = locate(path, "players")
-    try:
-        agent = found() if isinstance(found, type) else found
-    except TypeError as error:
-        raise InputError(f"players: {path} cannot be made with no arguments ({error}); name an instance") from None
-    if not callable(agent):
-        raise InputError(f"players: {path} should be callable, from an observation's text to a reply's")
 
-    def call(prompt: str, answer: concurrent.futures.Future[Any]) -> None:
+    def __init__(self, path: str, settings: LanguageSettings) -> None:
+        found = locate(path, "players")
         try:
-            answer.set_result(agent(prompt))
-        except Exception as error:
-            answer.set_exception(error)
+            agent = found() if isinstance(found, type) else found
+        except TypeError as error:
+            raise InputError(f"players: {path} cannot be made with no arguments ({error}); name an instance") from None
+        if not callable(agent):
+            raise InputError(f"players: {path} should be callable, from an observation's text to a reply's")
+        self._path, self._agent, self._settings = path, agent, settings
 
-    def speak(prompt: str) -> Reply:
+    def __call__(self, prompt: str) -> Reply:
         answer: concurrent.futures.Future[Any] = concurrent.futures.Future()
-        threading.Thread(target=call, args=(prompt, answer), daemon=True).start()  # one that hangs is left behind
+        threading.Thread(target=self._ask, args=(prompt, answer), daemon=True).start()  # one that hangs is left behind
         try:
-            text = answer.result(settings.timeout_seconds)
+            text = answer.result(self._settings.timeout_seconds)
         except Exception as error:  # most are a client's, for a server that is down; their words may hold a key
             raise OutageError(type(error).__name__) from None
         if not isinstance(text, str):
-            raise InputError(f"players: {path} returned a {type(text).__name__}, and it should return text")
+            raise InputError(f"players: {self._path} returned a {type(text).__name__}, and it should return text")
         return Reply(text, tokens=_guess_tokens(prompt, text))
 
-    return speak
+    def _ask(self, prompt: str, answer: concurrent.futures.Future[Any]) -> None:
+        try:
+            answer.set_result(self._agent(prompt))
+        except Exception as error:
+            answer.set_exception(error)
 
 
 def _chat_url(base: str) -> str:
