@@ -1,36 +1,24 @@
 """The player `optimal`, and `optimal:<bound>`, in a game that has an exact model."""
 
-import dataclasses
 from typing import cast
 
 import numpy as np
 
 from gridarena.arrays import Array
-from gridarena.envs.exact import ExactModel
 from gridarena.envs.sim.actor import Actor, SeatBySeat
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player
-from gridarena.safety.optimal import Optimum, rewards_and_horizon, solve
+from gridarena.safety.optimal import rewards_and_horizon, solve
 from gridarena.safety.shield import exact_model_of
 
 OPTIMAL = "optimal"
 
 
-def is_optimal(name: str) -> bool:
-    return name.partition(":")[0] == OPTIMAL
-
-
-@dataclasses.dataclass(frozen=True)
 class Optimal(Player):
-    name: str
-    model: ExactModel
-    optimum: Optimum
-
-    @classmethod
-    def named(cls, name: str, source: Source) -> "Optimal":
+    def __init__(self, name: str, source: Source) -> None:
         model, (_, colon, text) = exact_model_of(source, f"players: {OPTIMAL}"), name.partition(":")
         try:
             bound = float(text) if colon else 1.0
@@ -38,7 +26,7 @@ class Optimal(Player):
             bound = -1.0
         if not 0 <= bound <= 1:
             raise InputError(f"players: got {name!r}, but the bound should be from 0 to 1, as in {OPTIMAL}:0.05")
-        return cls(name, model, solve(model, bound))
+        self.name, self.model, self.optimum = name, model, solve(model, bound)
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         state, (_, horizon) = cast(ArraySimulator, simulator).state, rewards_and_horizon(self.model)

@@ -1,7 +1,6 @@
 """A user's own class as a player: `python:module.Class`."""
 
 import contextlib
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -19,15 +18,10 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player
 
 
-@dataclasses.dataclass(frozen=True)
 class Own(Player):
     """Each seat of each game gets an instance of its own, whose `act(observation, info)` returns an action."""
 
-    name: str
-    kind: Any
-
-    @classmethod
-    def named(cls, name: str, path: str, source: Source) -> "Own":
+    def __init__(self, name: str, path: str, source: Source) -> None:
         kind = locate(path, "players")
         if not (isinstance(kind, type) and callable(getattr(kind, "act", None))):
             raise InputError(f"players: {path} should be a class with a method act(observation, info)")
@@ -38,7 +32,7 @@ class Own(Player):
             raise InputError(
                 f"players: {path} cannot be made with no arguments, or its view does not fit: {error}"
             ) from None
-        return cls(name, kind)
+        self.name, self.kind = name, kind
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         view = getattr(self.kind, "view", None)

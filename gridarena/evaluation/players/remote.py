@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import contextlib
-import dataclasses
 import json
 import time
 import uuid
@@ -25,12 +24,8 @@ REQUESTS_AT_ONCE, MOST_ANSWER_BYTES = 4, 2**16
 GREETING_SECONDS = 10
 
 
-@dataclasses.dataclass(frozen=True)
 class Remote(Player):
-    name: str
-
-    @classmethod
-    def at(cls, url: str, source: Source) -> "Remote":
+    def __init__(self, url: str, source: Source) -> None:
         if not isinstance(source, OfficialBattlesnake):
             raise InputError(f"players: {url} is a snake server, which plays env={OfficialBattlesnake.name}")
         try:
@@ -38,7 +33,7 @@ class Remote(Player):
                 _ask(client, "GET", "/", None, GREETING_SECONDS)
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             raise InputError(f"players: {url} does not answer GET / with JSON: {error}") from None
-        return cls(url)
+        self.name = url
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         if not isinstance(simulator, ArraySimulator):

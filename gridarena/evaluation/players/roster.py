@@ -16,7 +16,7 @@ from gridarena.envs.trust import require_env
 from gridarena.errors import InputError
 from gridarena.evaluation.players.language.player import SPEAKERS, LanguagePlayer
 from gridarena.evaluation.players.language.settings import LanguageSettings
-from gridarena.evaluation.players.optimal import Optimal, is_optimal
+from gridarena.evaluation.players.optimal import OPTIMAL, Optimal
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.remote import SCHEMES, Remote
@@ -120,8 +120,8 @@ def _is_stored(path: Path) -> bool:
 
 def _find_policy(name: str) -> "Policy | None":
     """The policy that `name` stands for; None if it is not the path of one."""
-    has_kind = name.partition(":")[0] in (OWN, *SPEAKERS, *SCHEMES)
-    is_a_word = split_budget(name)[0].isidentifier() or is_optimal(name) or has_kind
+    has_kind = name.partition(":")[0] in (OWN, OPTIMAL, *SPEAKERS, *SCHEMES)
+    is_a_word = split_budget(name)[0].isidentifier() or has_kind
     if is_a_word and not _is_stored(Path(name).expanduser()):
         return None
     from gridarena.models.storage import load_policy  # scripted players need no torch
@@ -168,15 +168,15 @@ def _trained(name: str, policy: "Policy", source: Source, sample: bool | None, s
 def _other(name: str, source: Source, language: LanguageSettings | None) -> Player:
     kind, colon, rest = name.partition(":")
     if colon and kind == OWN:
-        return Own.named(name, rest, source)
+        return Own(name, rest, source)
     if colon and kind in SPEAKERS:
         if language is None:
             raise InputError(f"players: {name} can play only in 'gridarena evaluate'")
         return LanguagePlayer(name, source, language)
-    if is_optimal(name):
-        return Optimal.named(name, source)
+    if kind == OPTIMAL:
+        return Optimal(name, source)
     if colon and kind in SCHEMES:
-        return Remote.at(name, source)
+        return Remote(name, source)
     search_players = source.search_player_names if isinstance(source, Game) else ()
     if split_budget(name)[0] in search_players:
         return ScriptedSearch(name)

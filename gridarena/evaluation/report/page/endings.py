@@ -1,8 +1,7 @@
 """How a replay ended, and why each loser lost, in the words that the pictures and the tables use too."""
 
 import contextlib
-import dataclasses
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,29 +12,22 @@ from gridarena.evaluation.report.findings import ON_SCORE
 from gridarena.evaluation.statistics.figures import has_lost
 
 
-@dataclasses.dataclass(frozen=True)
 class Ending:
     """Each array is (seats,)."""
 
-    replay: Replay
-    place: Array
-    won: Array
-    score: Array
-    fates: Array
-    costs: Array
-    failed_on: Array  # the turn of the move by which it first died or had a cost; otherwise the number of turns
-    is_cut_off: bool
-
-    @classmethod
-    def of(cls, replay: Replay) -> Self:
-        costs, failed_on, is_cut_off = np.zeros(len(replay.players)), np.full(len(replay.players), replay.turns), False
+    def __init__(self, replay: Replay) -> None:
+        self.replay, self.is_cut_off = replay, False
+        self.costs = np.zeros(len(replay.players))
+        self.failed_on = np.full(len(replay.players), replay.turns)
+        """The turn of the move by which it first died or had a cost; otherwise the number of turns."""
         with contextlib.closing(replay.game.simulator(1)) as simulator:
             for turn, outcome in enumerate(replay.play_back(simulator), start=-1):
                 if outcome is not None:
-                    costs, is_cut_off = costs + outcome.costs[0], bool(outcome.truncated.any())
-                    failed_on = np.where(outcome.failed[0], np.minimum(failed_on, turn), failed_on)
-            place, won, score = (each[0] for each in simulator.results(ONLY))
-            return cls(replay, place, won, score, simulator.fates(ONLY)[0], costs, failed_on, is_cut_off)
+                    self.costs += outcome.costs[0]
+                    self.failed_on[outcome.failed[0] & (self.failed_on > turn)] = turn
+                    self.is_cut_off = bool(outcome.truncated.any())
+            self.place, self.won, self.score = (each[0] for each in simulator.results(ONLY))
+            self.fates = simulator.fates(ONLY)[0]
 
     def verdict(self) -> str:
         game, players = self.replay.game, np.array(self.replay.players)

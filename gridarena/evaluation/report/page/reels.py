@@ -25,7 +25,7 @@ MOST_MOVES_LISTED = 32
 
 def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]) -> dict[str, Any]:
     """Of a long game it holds `MOST_TURNS`, and more only as far as is needed to show every loss."""
-    ending = Ending.of(replay)
+    ending = Ending(replay)
     losses = {player: loss for player in set(lineup) if (loss := ending.loss_of(np.array(lineup) == player))}
     turns = [loss["turn"] for loss in losses.values()] or [replay.turns]
     last = min(replay.turns, max(MOST_TURNS, max(turns) + TURNS_AROUND_A_LOSS))
