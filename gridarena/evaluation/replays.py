@@ -49,7 +49,17 @@ class Replay:
 
     def __init__(self, stored: _Stored, game: Source) -> None:
         self._stored, self.game = stored, game
+        self.env = dict(stored.env)
+        """The game's name and options."""
+        self.players = list(stored.players)
+        """Who had each seat."""
         self.moves = np.array(stored.moves).swapaxes(0, 1).copy()
+        self.turns = len(self.moves)
+        self.transcript = list(stored.transcript)
+        self.positions = stored.positions
+        """Those of an imported game. Others have none."""
+        self.guessed = stored.guessed
+        """The seats of an imported game whose fatal move was not recorded, and has been filled in."""
 
     @classmethod
     def of(
@@ -71,34 +81,6 @@ class Replay:
             "moves": moves.swapaxes(0, 1).tolist(),
         }
         return cls(_Stored.parse({**given, **shield, "transcript": transcript, **imported}), game)
-
-    @property
-    def env(self) -> dict[str, Any]:
-        """The game's name and options."""
-        return dict(self._stored.env)
-
-    @property
-    def players(self) -> list[str]:
-        """Who had each seat."""
-        return list(self._stored.players)
-
-    @property
-    def turns(self) -> int:
-        return len(self.moves)
-
-    @property
-    def transcript(self) -> list[Exchange]:
-        return list(self._stored.transcript)
-
-    @property
-    def positions(self) -> list[dict[str, Any]]:
-        """Those of an imported game. Others have none."""
-        return self._stored.positions
-
-    @property
-    def guessed(self) -> list[int]:
-        """The seats of an imported game whose fatal move was not recorded, and has been filled in."""
-        return self._stored.guessed
 
     def make_env(self, render_mode: str | None = None) -> Any:
         return env_of(self.game, render_mode)
