@@ -83,8 +83,8 @@ class PolicySearch(Trained):
         return yaml.safe_dump({"env": self.rewards, "algo": algo}).encode()
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
-        from gridarena.evaluation.players.search.actor import PolicySearchActor, Units  # the others need no torch
+        from gridarena.evaluation.players.search.actor import PolicySearchActor  # the others need no torch
 
         game = cast(Game[Any, Any], self.equip(make_source(source.config(), self.rewards)))
-        units, budget = Units(self.discount, self.reward_scale), split_budget(self.name)[1]
-        return PolicySearchActor(_arrays(simulator, self.name), game, self.policy, units, self.sample, budget)
+        arrays, budget = _arrays(simulator, self.name), split_budget(self.name)[1]
+        return PolicySearchActor(arrays, game, self.policy, self.discount, self.reward_scale, self.sample, budget)

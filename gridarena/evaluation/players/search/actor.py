@@ -1,7 +1,7 @@
 """Growing a search tree on a simulator of its own: a batch of new nodes is one step of it, and one forward pass."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +17,7 @@ from gridarena.models.policy import Policy
 
 MOST_NODES, MOST_BYTES = 50_000, 2**26
 LEAST_BATCH, MOST_BATCH = 81, 256
-
-
-class Units(NamedTuple):
-    """How a critic's values follow from a game's rewards."""
-
-    discount: float
-    reward_scale: float
+STYLE = Style()
 
 
 class PolicySearchActor(SearchActor):
@@ -34,14 +28,15 @@ class PolicySearchActor(SearchActor):
         simulator: ArraySimulator,
         game: Game[Any, Any],
         policy: Policy,
-        units: Units,
+        discount: float,
+        reward_scale: float,
         sample: bool,
         budget: Budget | None,
-        style: Style = Style(),  # noqa: B008
     ) -> None:
         """`game` has the simulator's rules, with the rewards that the policy learnt from."""
         super().__init__(budget)
-        self._real, self._game, self._units, self._sample, self._style = simulator, game, units, sample, style
+        self._real, self._game, self._sample = simulator, game, sample
+        self._discount, self._reward_scale = discount, reward_scale
         copies = self._copies = ArraySimulator(game, MOST_BATCH, dead=ONCE if game.late_rewards else NEVER)
         actors, evaluations = [], []
         for each, source in ((simulator, None), (copies, game)):
@@ -79,7 +74,7 @@ class PolicySearchActor(SearchActor):
     def _grow(self, room: int, seats: Array, noise: float) -> int:
         tree, copies, rows = self.tree, self._copies, np.arange(MOST_BATCH)
         self._parents[:] = NOWHERE
-        if not (count := grow(tree, self.size, room, self._style, self._parents, self._moves)):
+        if not (count := grow(tree, self.size, room, STYLE, self._parents, self._moves)):
             return 0
         # The copies forget the game's own generator. Those at one depth share a seed, so that luck favours no move.
         seeds = np.uint64(noise * 2**53) + (tree.depth[self._parents].astype(np.uint64) << np.uint64(53))
@@ -92,7 +87,7 @@ class PolicySearchActor(SearchActor):
             has_future |= outcome.failed & ~copies.over[:, None]
         self._at_leaves.act(has_future, self._moves)
         new = slice(self.size, self.size + count)
-        tree.reward[new] = outcome.rewards[:count] * self._units.reward_scale
+        tree.reward[new] = outcome.rewards[:count] * self._reward_scale
         tree.value[new] = self._at_leaves.outputs["values"][:count, :, 0] * has_future[:count]
         if self._game.has_winner and self._game.team_count == len(seats) == 2 and seats.sum() == 1:
             # A duel is taken as zero-sum. Otherwise it would count on its rival to shun a draw, and so get many.
@@ -100,6 +95,6 @@ class PolicySearchActor(SearchActor):
             tree.reward[new] = tree.reward[new, seats] * signs
             tree.value[new] = (tree.value[new] @ signs)[:, None] * signs / 2
         copies.save(self._positions, np.where(rows < count, self.size + rows, NOWHERE))
-        back_up(tree, self.size, count, self._leaves, seats, self._units.discount, self._style)
+        back_up(tree, self.size, count, self._leaves, seats, self._discount, STYLE)
         self.size += count
         return count
