@@ -31,15 +31,6 @@ class Exchange(NamedTuple):
     tokens: int = 0
 
 
-class Line(NamedTuple):
-    exchange: Exchange
-    url: str | None
-    """Who was asked. None for a callable, and in format 1, which did not say."""
-
-    def text(self) -> str:
-        return json.dumps(self.exchange._asdict() | {"url": self.url}) + "\n"
-
-
 class Journal:
     def __init__(self, path: Path, tournament: str, urls: Mapping[str, str | None]) -> None:
         """`tournament` is a digest of all that decides the games, and `urls` has the endpoint of each player."""
@@ -48,29 +39,29 @@ class Journal:
         self._counts: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         found, lines = _read(path) if path.exists() else (tournament, [])
         if found != tournament:
-            if any(line.exchange.kind in WHOLE for line in lines):
+            if any(exchange.kind in WHOLE for exchange, _ in lines):
                 raise InputError(
                     f"out: {path} holds the transcripts of another tournament. Give the same players, game, seed, "
                     "number of games, llm.temperature and llm.extra to resume it, or choose another out"
                 )
             lines = []  # nothing was decided, so the settings that failed may be changed
         kept = []
-        for line in lines:
-            player = line.exchange.player
-            if line.url in (None, urls.get(player)):
-                kept.append(line)
-                self._take(line.exchange)
-            elif line.exchange.kind in WHOLE:
+        for exchange, url in lines:
+            player = exchange.player
+            if url in (None, urls.get(player)):
+                kept.append(_line(exchange, url))
+                self._take(exchange)
+            elif exchange.kind in WHOLE:
                 raise InputError(
-                    f"out: {path} holds replies of {player} from {line.url}, and it would now ask {urls.get(player)}. "
+                    f"out: {path} holds replies of {player} from {url}, and it would now ask {urls.get(player)}. "
                     "Give the same llm.url to resume it, or choose another out"
                 )
         heading = json.dumps({"format": JOURNAL_FORMAT, "tournament": tournament}) + "\n"
-        write_atomically(path, (heading + "".join(line.text() for line in kept)).encode())
+        write_atomically(path, (heading + "".join(kept)).encode())
 
     def add(self, exchange: Exchange) -> None:
         with self._lock, self._path.open("a") as file:
-            file.write(Line(exchange, self._urls[exchange.player]).text())
+            file.write(_line(exchange, self._urls[exchange.player]))
             self._take(exchange)
 
     def of_game(self, game: int) -> list[Exchange]:
@@ -92,7 +83,12 @@ class Journal:
         self._counts[exchange.player].update({exchange.kind: 1, "tokens": exchange.tokens})
 
 
-def _read(path: Path) -> tuple[str, list[Line]]:
+def _line(exchange: Exchange, url: str | None) -> str:
+    """`url` is who was asked. None for a callable, and in format 1, which did not say."""
+    return json.dumps(exchange._asdict() | {"url": url}) + "\n"
+
+
+def _read(path: Path) -> tuple[str, list[tuple[Exchange, str | None]]]:
     """Its tournament's digest and its lines, less a last line that is torn."""
     try:
         heading, *stored = map(json.loads, path.read_bytes().split(b"\n")[:-1])
@@ -100,7 +96,7 @@ def _read(path: Path) -> tuple[str, list[Line]]:
         lines = []
         for fields in stored:
             url = None if heading["format"] == 1 else fields.pop("url")
-            lines.append(Line(Exchange(**fields), url))
+            lines.append((Exchange(**fields), url))
         return heading["tournament"], lines
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(f"out: {path} cannot be read ({error}); choose another out") from None
