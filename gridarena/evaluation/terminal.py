@@ -9,9 +9,9 @@ import sys
 import termios
 import tty
 from collections.abc import Iterator
-from typing import Any, NoReturn
 
 from gridarena.errors import InputError
+from gridarena.signals import handled, stop
 
 _ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l"  # the other screen, no cursor, no wrapping
 _LEAVE = "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l"
@@ -27,23 +27,16 @@ class Terminal:
 
     @contextlib.contextmanager
     def taken(self) -> Iterator[None]:
-        def leave(number: int, frame: object) -> NoReturn:
-            sys.exit(128 + number)
-
         settings = termios.tcgetattr(sys.stdin)
-        # Ctrl-Z would hand the shell a terminal that is still ours.
-        wanted: dict[int, Any] = {signal.SIGTSTP: signal.SIG_IGN}
-        wanted |= dict.fromkeys((signal.SIGINT, signal.SIGTERM, signal.SIGQUIT), leave)
-        handlers = {number: signal.signal(number, handler) for number, handler in wanted.items()}
-        try:
-            tty.setcbreak(sys.stdin)
-            print(_ENTER, end="", flush=True)
-            yield
-        finally:
-            print(_LEAVE, end="", flush=True)
-            termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
-            for number, handler in handlers.items():
-                signal.signal(number, handler)
+        ignoring_ctrl_z = handled(signal.SIGTSTP, lambda *_: None)  # it would hand the shell a terminal that is ours
+        with ignoring_ctrl_z, handled(signal.SIGINT, stop), handled(signal.SIGQUIT, stop):
+            try:
+                tty.setcbreak(sys.stdin)
+                print(_ENTER, end="", flush=True)
+                yield
+            finally:
+                print(_LEAVE, end="", flush=True)
+                termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, settings)
 
     def show(self, text: str) -> None:
         lines, height = text.split("\n"), os.get_terminal_size().lines

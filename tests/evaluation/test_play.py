@@ -66,7 +66,7 @@ def test_a_person_steers_solo_snake_into_the_wall(commands, key, head, row):
     screen.assert_left_as_found(0)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT])
 def test_a_signal_leaves_the_terminal_as_it_was(commands, number):
     screen = Screen(commands, "env=mini_pacman", "players=[random]", "fps=1")
     screen.wait_for("q: quit")
