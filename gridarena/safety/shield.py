@@ -7,8 +7,7 @@ probability of a collision is at most the bound.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from gridarena.envs.state import RUNNING, State
 from gridarena.errors import InputError
 from gridarena.options import Options, Share
 from gridarena.safety.risk import least_risk
-
-T = TypeVar("T")
 
 
 class _Bound(Options):
@@ -78,14 +75,15 @@ class Shield:
         self.model.write_numbers(state, guard.before)
         _mask(allowed, guard, self._risks)
 
-    def step(self, state: State, guard: Guard, moves: Array, play: Callable[[Array], T], enforced: bool = True) -> T:
-        """Have `play` carry out the moves, with the safest in the place of each that is not allowed."""
+    def before_step(self, state: State, guard: Guard, moves: Array, enforced: bool = True) -> Array:
+        """The moves to carry out, with the safest in the place of each that is not allowed."""
         self.model.write_numbers(state, guard.before)
         _enforce(moves, state.status, guard, self._risks, enforced)
-        played = play(guard.moves)
+        return guard.moves
+
+    def after_step(self, state: State, guard: Guard) -> None:
         self.model.write_numbers(state, guard.after)
         _carry(guard.running, guard, self._risks, self._floor)
-        return played
 
     def carry(self, states: Array, budgets: Array, moves: Array, reached: Array) -> Array:
         """The budgets after moves between states of the model, with no game."""

@@ -89,10 +89,9 @@ class Shielded(CompiledGame[Any, Guarded]):
         self.shield.reset(state.guard, which)
 
     def step(self, state: Guarded, moves: Array, rewards: Array, costs: Array) -> None:
-        def play(moves: Array) -> None:
-            self.inner.step(state.inner, moves, rewards, costs)
-
-        self.shield.step(state.inner, state.guard, moves, play, self.enforced)
+        moves = self.shield.before_step(state.inner, state.guard, moves, self.enforced)
+        self.inner.step(state.inner, moves, rewards, costs)
+        self.shield.after_step(state.inner, state.guard)
 
     def mask(self, state: Guarded, which: Array, allowed: Array) -> None:
         if self.enforced:

@@ -39,14 +39,12 @@ class ShieldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         wanted = self._single.move(0, action)
-
-        def play(moves: Array) -> tuple[Any, SupportsFloat, bool, bool, Info]:
-            return self.env.step(action if moves.item() == wanted else self._meanings().tolist().index(moves.item()))
-
-        observation, reward, terminated, truncated, info = self._shield.step(
-            self._single.state, self._guard, np.array([[wanted]]), play
-        )
-        return observation, reward, terminated, truncated, self._extended(info, self._guard.moves.item() != wanted)
+        move = self._shield.before_step(self._single.state, self._guard, np.array([[wanted]])).item()
+        if intervened := move != wanted:
+            action = self._meanings().tolist().index(move)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self._shield.after_step(self._single.state, self._guard)
+        return observation, reward, terminated, truncated, self._extended(info, intervened)
 
     def action_masks(self) -> list[bool]:
         allowed = np.empty_like(self._single.simulator.allowed)
