@@ -50,19 +50,12 @@ def solve_command(given: Mapping[str, Any]) -> None:
         "safe_states": int((upper == 0).sum()),
         "least_risk": [lower[model.start], upper[model.start]],
     }
-    console = Console(highlight=False, markup=False)
-    console.print(
-        f"{source.name} has {len(upper):,} states; from {safety['safe_states']:,}, one need never collide.",
-        soft_wrap=True,
-    )
-    console.print(
-        f"The least probability of ever colliding lies in [{lower[model.start]:.6g}, {upper[model.start]:.6g}].",
-        soft_wrap=True,
-    )
+    print(f"{source.name} has {len(upper):,} states; from {safety['safe_states']:,}, one need never collide.")
+    print(f"The least probability of ever colliding lies in [{lower[model.start]:.6g}, {upper[model.start]:.6g}].")
 
     outlooks: dict[str, Outlook] = {}
     if model.rewards is None and config.players == ["random"] and config.safety.bound is None:
-        console.print("Its model leaves out what the rewards depend on, so it has no exact returns.")
+        print("Its model leaves out what the rewards depend on, so it has no exact returns.")
     else:
         outlooks = {player.name: exact_outlook(source, model, player) for player in players}
         asked = {0.0} if upper[model.start] == 0 else set()
@@ -71,7 +64,7 @@ def solve_command(given: Mapping[str, Any]) -> None:
         outlooks["optimal"] = solve(model).outlook
         cells = [[name, f"{each.mean_return:.4f}", f"{each.risk:.4f}"] for name, each in outlooks.items()]
         title = f"\nExactly, within {model.horizon:,} moves"
-        print_table(console, Table(title, ["policy", "return", "collision probability"], cells))
+        print_table(Console(highlight=False), Table(title, ["policy", "return", "collision probability"], cells))
     if config.out:
         rows = [{"name": name, "return": each.mean_return, "risk": each.risk} for name, each in outlooks.items()]
         write_results(Path(config.out).expanduser() / "solution.json", env=source.config(), **safety, players=rows)
