@@ -224,5 +224,5 @@ class Game(Source, Generic[OptionsT, StateT]):
         rules = {key: value for key, value in self.options.plain().items() if key not in self.view_options}
         return self.create({**rules, **view})  # an option that is newer than a stored view takes its default
 
-    def simulator(self, size: int, frames: int = 1) -> ArraySimulator:
+    def simulator(self, size: int) -> ArraySimulator:
         return ArraySimulator(self, size)

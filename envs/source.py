@@ -101,8 +101,8 @@ class Source(ABC):
         return self
 
     @abstractmethod
-    def simulator(self, size: int, frames: int = 1) -> Simulator:
-        """`frames` is the deepest frame stack that will be asked of it."""
+    def simulator(self, size: int) -> Simulator:
+        """Of so many games."""
 
     def drawn_simulator(self) -> Simulator:
         """Of one game, with `picture`."""

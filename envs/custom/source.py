@@ -148,7 +148,7 @@ class CustomSource(Source):
         (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"))
         return other
 
-    def simulator(self, size: int, frames: int = 1) -> CustomSimulator:
+    def simulator(self, size: int) -> CustomSimulator:
         return CustomSimulator(self, size)
 
     def drawn_simulator(self) -> CustomSimulator:

@@ -185,7 +185,7 @@ def _snapshot_bytes(task: Task) -> int:
     source, frames = task.source, task.config.frame_stack
     if not source.has_snapshots:
         return 0
-    with contextlib.closing(source.simulator(1, frames)) as simulator:
+    with contextlib.closing(source.simulator(1)) as simulator:
         simulator.observer(frames)
         if isinstance(source, Game):  # ours have their size before a reset, which would compile them
             return sum(array.nbytes for array in simulator.blank_snapshots(1).arrays.values())

@@ -102,7 +102,7 @@ class Task:
     def simulator(self, source: Source, size: int, device: Device = HOST) -> Simulator:
         """Of the kind that `runner` asks for."""
         if not isinstance(source, Game):
-            return source.simulator(size, self.config.frame_stack)
+            return source.simulator(size)
         if self.config.runner == "batched":
             return ArraySimulator(source, size, device, ONCE if self.has_late_rewards else NEVER)
         from gridarena.envs.adapters.pettingzoo_simulator import PettingZooSimulator  # SuperSuit is slow to import

@@ -7,9 +7,9 @@ import pytest
 
 import gridarena
 from gridarena.evaluation.records.command import import_command
-from tests.support import ROOT, config
+from tests.support import config
 
-RECORDINGS = Path(os.environ.get("GRIDARENA_OFFICIAL_DATA", ROOT.parent / "shared/games/official"))
+RECORDINGS = Path(os.environ.get("GRIDARENA_OFFICIAL_DATA", "not given"))
 needs_recordings = pytest.mark.skipif(
     not RECORDINGS.is_dir(), reason="GRIDARENA_OFFICIAL_DATA does not name the official engine's recordings"
 )

@@ -108,7 +108,7 @@ def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule
     observed = len(source.agents) * frames * math.prod(source.inputs.shape)
     started = min(total, source.games_at_once, max(1, MOST_OBSERVED_BYTES // observed))
     playing = np.arange(started)  # the game that each place of the simulator holds
-    with contextlib.closing(source.simulator(started, frames)) as simulator:
+    with contextlib.closing(source.simulator(started)) as simulator:
         actors = {index: player.join(source, simulator) for index, player in players.items()}
         tape = _Tape(simulator, source) if plan.is_recorded.any() else None
         free = playing.copy()
