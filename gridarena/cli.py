@@ -67,7 +67,7 @@ def _run(command: str, arguments: Sequence[str]) -> None:
     from omegaconf import DictConfig
 
     from gridarena.arguments import for_hydra, rejoined
-    from gridarena.compose import resolved
+    from gridarena.compose import overrides_in_use, resolved
     from gridarena.config_files import CONFIGS, GROUPS, FileConfigSource
     from gridarena.multirun import Waiting, name_the_folder
 
@@ -79,8 +79,7 @@ def _run(command: str, arguments: Sequence[str]) -> None:
 
     def task(config: DictConfig) -> Any:
         with _reporting_errors(), _no_quiet_exit():  # or a multirun would go on to its other jobs first
-            own = HydraConfig.get()
-            given = resolved(config, str(own.job.config_name), [*own.overrides.hydra, *own.overrides.task])
+            given = resolved(config, str(HydraConfig.get().job.config_name), overrides_in_use())
             with heavy_imports():
                 function = pkgutil.resolve_name(COMMANDS[command][0])
             result = function(given.with_values({key: [*given[key], *plain]}) if plain else given)

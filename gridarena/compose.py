@@ -60,6 +60,12 @@ def composed(command: str, overrides: Sequence[str], **values: Any) -> Composed:
     return given
 
 
+def overrides_in_use() -> list[str]:
+    """Of the job that Hydra is running, as they were typed."""
+    overrides: Any = OmegaConf.to_container(HydraConfig.get().overrides)
+    return [*overrides["hydra"], *overrides["task"]]
+
+
 def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Composed:
     """Of what Hydra has just composed from the file `name`."""
     typed = {each.key_or_group: each.value() for each in OverridesParser.create().parse_overrides(list(overrides))}

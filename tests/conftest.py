@@ -22,7 +22,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` would 
 
 def pytest_collection_modifyitems(items):
     """The slowest go first, so that neither core is left alone with them at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_sweep.py", "test_tracking.py"))
+    slowest = ("cluster", "failures", "mirror", "resume", "sweep", "tracking", "train")
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in slowest)
 
 
 @pytest.fixture(scope="session", autouse=True)

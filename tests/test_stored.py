@@ -1,9 +1,11 @@
 """What a release has stored has to open for ever. Never write these files again: add new ones beside them."""
 
+import itertools
 import json
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,8 +133,6 @@ with gridarena.training.local_ray(cpus=1):
 def test_sweeps_resume_with_their_own_settings(commands, other_defaults):
     folders = [commands.folder / name for name in ("format_1/sweep", "format_2/sweep", "format_2/population")]
     first = [settings_in(folder / "0") for folder in folders]
-    parent = archive.unpack((folders[2] / "inheritances/1-1.safetensors").read_bytes())["weights"][0]["actor.weight"]
-    own = gridarena.load_policy(folders[2] / "1").weights[0]["actor.weight"]
     commands.run(program=[sys.executable, "-c", RESUMES_SWEEPS])
     for folder, before in zip(folders, first, strict=True):
         trials = json.loads((folder / "sweep.json").read_text())["trials"]
@@ -141,8 +141,18 @@ def test_sweeps_resume_with_their_own_settings(commands, other_defaults):
         changes = {key: value for key, value in trials[1]["values"].items() if value != trials[0]["values"][key]}
         before["cluster"]["learners"] = 1  # which format 1 wrote as 0
         assert_only_changed(before, after, changes | {"wandb.name": after["wandb"]["name"]})
-    heir = gridarena.load_policy(folders[2] / "1").weights[0]["actor.weight"]
-    assert np.abs(heir - parent).mean() < np.abs(heir - own).mean()
+
+
+def test_a_populations_heir_takes_its_stored_inheritance_once(other_defaults):
+    inheritance = archive.unpack(Path("format_2/population/inheritances/1-1.safetensors").read_bytes())
+    heir = RunFolder(Path("format_2/population/1"))
+    own = heir.newest_checkpoint(pytest.fail)["algorithm"]["weights"]
+    for expected in (inheritance["weights"], own):
+        with Study.opened(config("train", "run_dir=format_2/population"), Progress()) as study:
+            list(itertools.islice(study.work([]), 2))
+        assert_same((checkpoint := heir.newest_checkpoint(pytest.fail))["algorithm"]["weights"], expected)
+        checkpoint["algorithm"]["weights"] = own  # as if it had trained on
+        heir.save_checkpoint(checkpoint, keep=1)
 
 
 def test_a_runs_or_a_sweeps_config_trains_again(commands):

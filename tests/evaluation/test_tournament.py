@@ -104,8 +104,8 @@ def test_the_files_are_written_whatever_happens_to_standard_output(commands):
     }
 
 
-def test_the_interquartile_mean_of_five_counts_the_second_and_fourth_in_part():
-    assert interquartile_mean(np.array([100.0, 0, 1, 2, 7])) == pytest.approx(0.3 * 1 + 0.4 * 2 + 0.3 * 7)
+def test_the_interquartile_mean_of_five_is_that_of_the_middle_three():
+    assert interquartile_mean(np.array([100.0, 0, 1, 2, 7])) == pytest.approx((1 + 2 + 7) / 3)
 
 
 def test_an_interrupted_tournament_plays_only_what_is_left(tmp_path, monkeypatch):

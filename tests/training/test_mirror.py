@@ -29,7 +29,7 @@ def test_a_run_goes_on_elsewhere_from_s3_and_outlasts_an_outage(commands):
     assert "is behind" in stderr
     assert "error: mirror: the last upload to s3://bucket/my run has failed" in stderr
     assert metrics_of(there)[: len(metrics_of(here))] == metrics_of(here)
-    commands.run(*same, "mirror=null", "run_dir=here", "stop.steps=20000")
+    gridarena.train(f"run_dir={here}", "mirror=null", "stop.steps=20000")
     assert_same(gridarena.load_policy(there).weights, gridarena.load_policy(here).weights)
     stored = (path for run in (here, there) for path in run.rglob("*") if path.is_file())
     assert not any(commands.env["AWS_SECRET_ACCESS_KEY"].encode() in path.read_bytes() for path in stored)

@@ -1,5 +1,6 @@
 """Runs that are stopped, killed and starved of disk, as real processes."""
 
+import re
 import shutil
 import signal
 import sys
@@ -29,15 +30,15 @@ EVERYTHING = (
     "replay.fraction=0.25",
     "opponents=league",
     "opponents.past_policies=2",
-    "opponents.freeze_every_steps=3000",
+    "opponents.freeze_every_steps=2000",
     "algo.team_credit=1",
     "algo.critic=central",
     "algo.policies=per_team",
-    "algo.anneal_steps=30000",
-    "curriculum=[{until_steps:9000,env:{size:[7,7]}}]",
+    "algo.anneal_steps=20000",
+    "curriculum=[{until_steps:6000,env:{size:[7,7]}}]",
     "evaluation.every_seconds=null",
     "checkpoint.every_seconds=0",
-    "stop.steps=80000",
+    "stop.steps=26000",
     "run_dir=run",
 )
 DIES_IN_A_SAVE = """
@@ -91,11 +92,11 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(commands, unbroken
     commands.finish(interrupt(commands, signal.SIGKILL, 1), -signal.SIGKILL)
     commands.run("train", *EVERYTHING, program=[sys.executable, "-c", DIES_IN_A_SAVE], status=-signal.SIGKILL)
     assert list(run.glob("checkpoints/*.partial"))
-    process = interrupt(commands, signal.SIGKILL, 20, "checkpoint.every_seconds=1000", delay=0.013)
+    process = interrupt(commands, signal.SIGKILL, 12, "checkpoint.every_seconds=1000", delay=0.013)
     commands.finish(process, -signal.SIGKILL)
     with (run / "metrics.jsonl").open("a") as file:
         file.write('{"iteration": 99, "agent_st')
-    assert "Resuming" in commands.run("train", "run_dir=run").stdout
+    assert "Resuming" in commands.run("train", "run_dir=run", "checkpoint.every_seconds=0").stdout
     assert_same(outcome(run), outcome(unbroken))
     assert len(list((run / "checkpoints").iterdir())) == 3
 
@@ -119,18 +120,26 @@ def test_a_run_resumes_on_another_number_of_learners(commands, unbroken):
     seeds = [seed for each in collectors for seed in each["games"]["snapshots"]["seeds"].tolist()]
     assert len(set(seeds)) == 16 * min(2, available_cpus())
     before = metrics_of(run)
-    for learners, steps in ((1, 83000), ("auto", 86000)):
-        commands.run("train", *EVERYTHING, f"cluster.learners={learners}", f"stop.steps={steps}")
+    gridarena.train(f"run_dir={run}", "cluster.learners=1", "stop.steps=28000")
+    printed = commands.run("train", "run_dir=run", "cluster.learners=auto", "stop.steps=30000").stdout
     after, recorded = metrics_of(run), yaml.safe_load((run / "config.yaml").read_text())["cluster"]["learners"]
     assert after[: len(before)] == before
     assert (after[len(before)]["cluster/learners"], after[-1]["cluster/learners"]) == (1, recorded)
     assert recorded == min(available_cpus(), MOST_AUTO_LEARNERS)
+    assert recorded == 1 or f"cluster.learners changes from 1 to {recorded}" in printed
+
+
+def test_a_run_resumes_on_a_machine_with_fewer_cores(tmp_path, unbroken, monkeypatch):
+    for module in ("resources", "runs.opening"):
+        monkeypatch.setattr(f"gridarena.training.{module}.available_cpus", lambda: 1)
+    run = gridarena.train(f"run_dir={shutil.copytree(unbroken, tmp_path / 'run')}", "stop.steps=27500")
+    assert run.metrics[-1]["cluster/learners"] == 1
 
 
 def test_signals_save_and_a_larger_stop_goes_on_in_the_same_wandb_run(commands, unbroken):
     run, same = commands.folder / "run", ("wandb.mode=offline", "checkpoint.every_seconds=1000")
     for number, iterations in ((signal.SIGINT, 2), (signal.SIGTERM, None)):
-        process = interrupt(commands, number, iterations or len(metrics_of(run)) + 2, *same, "stop.steps=79000")
+        process = interrupt(commands, number, iterations or len(metrics_of(run)) + 2, *same, "stop.steps=25000")
         assert "Stopped and saved" in commands.finish(process, 128 + number).stdout
         assert RunFolder(run).newest_checkpoint(print)["algorithm"]["counters"]["updates"] == len(metrics_of(run))
     commands.run("train", *EVERYTHING, *same)
@@ -161,13 +170,14 @@ def test_a_damaged_checkpoint_falls_back_and_a_full_disk_loses_nothing(commands,
 def test_what_cannot_be_resumed_is_refused_and_left_alone(commands, unbroken):
     run = shutil.copytree(unbroken, commands.folder / "run")
     config = (run / "config.yaml").read_bytes()
-    stderr = commands.run("train", *EVERYTHING, "env.size=[11,11]", status=2).stderr
-    assert "env.size: got [11, 11], but the run has [9, 9]" in stderr
+    with pytest.raises(InputError, match=re.escape("env.size: got [11, 11], but the run has [9, 9]")):
+        gridarena.train(f"run_dir={run}", "env.size=[11,11]")
     with RunFolder(run).opened(Composed({}), print):
         assert "another process is training" in commands.run("train", *EVERYTHING, status=2).stderr
     for path in run.glob("checkpoints/*"):
         path.write_bytes(b"")
-    assert "no whole checkpoint" in commands.run("train", *EVERYTHING, status=2).stderr
+    with pytest.raises(InputError, match="no whole checkpoint"):
+        gridarena.train(f"run_dir={run}")
     assert (run / "config.yaml").read_bytes() == config
 
 

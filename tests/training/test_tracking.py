@@ -129,7 +129,7 @@ def test_a_crash_is_reported_and_the_manuals_sync_joins_it_to_the_resumed_run(co
     same += ("run_dir=run", "checkpoint.every_seconds=0", "stop.steps=9000")
     crash = commands.start(*same, "hooks=[{_target_:tests.hooks.Crash}]")
     assert "planted" in crash.communicate()[1]
-    commands.run(*same)
+    commands.run(*same, "hooks=[]")
     assert read_run(commands.folder / "run").exit_codes == [1, 0]
     server = sync(commands, "run")
     assert [row["iteration"] for row in server.history] == [

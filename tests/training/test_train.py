@@ -37,7 +37,8 @@ def test_the_run_folder(trained_run):
     assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
     assert lines[-2]["agent_steps"] < 300_000 <= lines[-1]["agent_steps"]
     assert 0 < lines[0]["seconds"] < lines[-1]["seconds"]
-    assert gridarena.load_policy(run).env == gridarena.load_policy(run / "best").env == config["env"]
+    assert gridarena.load_policy(run).env == gridarena.load_policy(run / "best").env
+    assert gridarena.load_policy(run).env == config["env"] | config["evaluation"]["env"]
 
 
 def test_on_a_terminal_it_shows_a_live_panel_and_listens_only_on_loopback(commands):
