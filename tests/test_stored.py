@@ -72,7 +72,7 @@ def other_defaults(tmp_path, monkeypatch):
 
 def settings_in(run):
     stored = yaml.safe_load((run / "config.yaml").read_text())
-    return {key: value for key, value in stored.items() if key not in ("provenance", "run_dir")}
+    return {key: value for key, value in stored.items() if key not in ("defaults", "provenance", "run_dir")}
 
 
 def assert_only_changed(before, after, changes):
@@ -83,10 +83,21 @@ def assert_only_changed(before, after, changes):
 
 AS_IN_FORMAT_1 = {
     "algo._target_": "gridarena.training.algorithms.ppo.PPO",
+    "algo.precision": "float32",
     "algo.optimizer": "adam",
     "algo.symmetric": False,
     "algo.imitation": 0.5,
     "opponents.players": [],
+    "replay.files": [],
+    "cluster.code": [],
+    "cluster.connect_seconds": 20,
+    "cluster.patience_seconds": 300,
+    "cluster.runners": 0,
+    "cluster.learners": 0,
+    "cluster.overlap": False,
+    "evaluation.sample": False,
+    "wandb.video_every_seconds": 300,
+    "curriculum": [],
     "hooks": [],
     "tensorboard": False,
     "objective": "eval/strength",
@@ -96,6 +107,9 @@ AS_IN_FORMAT_1 = {
 @pytest.mark.parametrize(
     ("name", "typed", "migrated"),
     [
+        ("format_1/run", (), {"env.low_health_reward": 0.0, "env.territory": False, "env.three_actions": False}),
+        ("format_1/run_ffa_pettingzoo", (), {}),
+        ("format_1/run_shield_runners", ("cluster.runners=0",), {"cluster.runners": 0}),
         ("format_1/run_central", (), {"algo.critic": "teammates"}),
         ("format_1/run_custom", (), {"env._layout_": "whole", "env._roles_": "one"}),
         ("format_1/sweep/0", ("env=battlesnake",), {}),

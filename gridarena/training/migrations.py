@@ -34,6 +34,7 @@ _NEW_IN_2: dict[str, Any] = {
     "tensorboard": False,
     "objective": "eval/strength",
 }
+_NEW_IN_BATTLESNAKE = {"low_health_reward": 0.0, "territory": False, "three_actions": False}
 
 
 def upgraded_config(config: Mapping[str, Any], version: Any) -> dict[str, Any]:
@@ -53,8 +54,8 @@ def _changes_from_1(config: Mapping[str, Any]) -> dict[str, Any]:
         changes["algo.critic"] = "teammates"
     if is_custom(env):  # its weights are for the only reading that there was
         changes["env"] = {"_layout_": "whole", "_roles_": "one"}
-    elif env.get("name") == "ffa_snake":
-        changes["env.territory"] = False
+    elif env.get("name") == "battlesnake":
+        changes["env"] = _NEW_IN_BATTLESNAKE | env
     return changes
 
 

@@ -67,7 +67,7 @@ def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(com
     (folder / "dawdle").touch()
     process = commands.start(
         *("train", *OWN, *LEAGUE, f"cluster.address={cluster.address}", "cluster.learners=auto"),
-        *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=50000"),
+        *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=90000"),
         "hooks=[{_target_:my_hooks.Moves}]",
     )
     wait_until(lambda: at_work(run, learners=3), process)
@@ -97,7 +97,7 @@ def test_runners_feed_two_learners_and_a_lost_one_is_replaced(commands, cluster)
     cluster.add_node(cpus=4)
     (folder / "dawdle").touch()
     process = commands.start(
-        *("train", *OWN, *LEAGUE, "checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=35000"),
+        *("train", *OWN, *LEAGUE, "checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=50000"),
         *(f"cluster.address={cluster.address}", "cluster.runners=2", "cluster.learners=2", "cluster.overlap=true"),
     )
     wait_until(lambda: at_work(run, runners=2, learners=2), process)
@@ -113,7 +113,7 @@ def test_runners_feed_two_learners_and_a_lost_one_is_replaced(commands, cluster)
 
     lines = metrics_of(run)
     assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
-    assert lines[-1]["agent_steps"] >= 35000
+    assert lines[-1]["agent_steps"] >= 50000
     assert 10 < max(line["replay/pool_size"] for line in lines[-20:]) <= 20
     assert lines[-1]["league/random/score"] > 0.6
 
