@@ -34,7 +34,9 @@ def measure(scale):
                 command = [sys.executable, "-m", "gridarena", *SETTINGS, f"run_dir={broken}", "stop.seconds=1e9"]
                 process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                 stack.callback(_kill, process)
-            kind = generator.choice(["training", "Learner", *["starting"] * (is_new and start_up > 0)])
+            kind = generator.choice(
+                ["training", "Learner", "starting"] if is_new and start_up else ["training", "Learner"]
+            )
             if kind == "starting":
                 time.sleep(generator.uniform(0, start_up))
             else:

@@ -64,7 +64,7 @@ def choices_of(config: Mapping[str, Any]) -> dict[str, Any]:
     env, module = config["env"], config["algo"]["_target_"].rpartition(".")[0]
     choices = {"safety": config["safety"]["method"]}
     if "_target_" not in env:
-        choices["env"] = env["name"]
+        choices["env"] = env.get("name")
     if module.startswith("gridarena."):
         choices["algo"] = module.rpartition(".")[2]
     return choices

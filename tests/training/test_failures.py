@@ -120,6 +120,31 @@ def test_sigterm_during_the_start_and_a_ray_that_dies(commands):
     assert "no room" not in stderr
 
 
+ON_GPUS = """
+import os, time, pytest
+from gridarena import InputError
+from gridarena.cluster import embedded, group
+
+def work(worker, fate):
+    if fate == "fails":
+        raise InputError("its own error")
+    os._exit(1) if fate == "dies" else time.sleep(10000)
+
+group.GPU_PEER_SECONDS = 0.1
+with embedded.local_ray(cpus=2, gpus=2, worker_output=False):
+    workers = group.WorkerGroup(object, 2, 1, 1, patience=10000)
+    for fate, error, message in (("dies", group.WorkerLostError, "Died"), ("fails", InputError, "its own error")):
+        workers.require_all("workers")
+        workers.members = workers.ready()
+        with pytest.raises(error, match=message):
+            workers.each(work, ["waits for its peer", fate])
+"""
+
+
+def test_whichever_worker_fails_first_is_noticed_while_another_waits_for_it(commands):
+    commands.run(program=[sys.executable, "-c", ON_GPUS])
+
+
 def test_a_multirun_stops_saved_resumes_and_leaves_nothing_outside_its_folder(commands):
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # short enough for Ray's sockets
         commands.env["TMPDIR"] = scratch

@@ -10,7 +10,7 @@ import gridarena
 from gridarena import InputError
 from gridarena.config_files import CONFIGS
 from gridarena.keys import changed, differing
-from tests.support import TINY, assert_same, untrained_policy
+from tests.support import ROOT, TINY, assert_same, untrained_policy
 
 QUICK = (*TINY, "evaluation.every_seconds=null", "stop.steps=300", "run_dir=run")
 PACMAN = ("env=mini_pacman", "safety=lagrangian", "safety.budget=0.2", "algo.epochs=3")
@@ -154,6 +154,18 @@ def test_the_first_command_resumes_when_what_its_pattern_matched_has_gone():
     assert resume(*players, "stop.steps=600") == {"stop.steps": (300, 600)}
     with pytest.raises(InputError, match=r"opponents\.players: got"):
         resume("opponents.players=[greedy]")
+
+
+def test_a_run_that_names_a_champion_that_has_gone_resumes_as_the_changelog_says(monkeypatch):
+    retired = ROOT / "tests/stored/format_1/champions"
+    with monkeypatch.context() as patch:
+        patch.setattr("gridarena.models.places.CHAMPIONS", retired)
+        gridarena.train(*QUICK, "env=ffa_snake", "evaluation.opponents=[champion:ffa_snake]")
+    shutil.rmtree("run/players")
+    with pytest.raises(InputError, match="there is no champion:ffa_snake"):
+        resume()
+    shutil.copytree(retired / "ffa_snake", "run/players/champion%3Affa_snake")
+    assert resume("stop.steps=900") == {"stop.steps": (300, 900)}
 
 
 def test_the_first_lines_say_which_rewards_apply(capsys):

@@ -18,7 +18,7 @@ AllReduce = Callable[[Tensor], Tensor]
 
 
 class Schedule(NamedTuple):
-    """The settings that change from one update to the next. The driver decides them for all Learners."""
+    """The settings that change from one update to the next. They are the same for all Learners."""
 
     iteration: int
     lr: float

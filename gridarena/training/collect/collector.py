@@ -25,7 +25,7 @@ from gridarena.training.task import Task
 
 
 class Summary(NamedTuple):
-    """All that the driver hears of a rollout."""
+    """All that the Algorithm hears of a rollout."""
 
     agent_steps: int
     metrics: Tally
