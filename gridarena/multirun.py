@@ -26,7 +26,8 @@ def name_the_folder(key: str, prefix: str) -> None:
 class Job(NamedTuple):
     """The place of a command within a multirun."""
 
-    folder: Path
+    new_folder: str
+    """For all of the jobs, if the config names none."""
     number: str
     may_wait: bool
     """Whether it may return a `Waiting`, since no sweeper or callback wants its objective."""
@@ -45,4 +46,4 @@ def current_job() -> Job | None:
     if not hydra or "num" not in hydra.job:
         return None
     plugins = [hydra.runtime.choices[f"hydra/{kind}"] for kind in ("launcher", "sweeper")]
-    return Job(Path(hydra.sweep.dir), str(hydra.job.num), plugins == ["side_by_side", "basic"] and not hydra.callbacks)
+    return Job(hydra.sweep.dir, str(hydra.job.num), plugins == ["side_by_side", "basic"] and not hydra.callbacks)

@@ -52,7 +52,8 @@ def run(given: Mapping[str, Any], job: Job | None = None) -> dict[str, Any]:
     """Returns the content of RESULTS."""
     config = EvaluateConfig.parse(given)
     tournament = Tournament(*seat_players(config.players, config.env, config.sample, config.shield, config.llm), config)
-    out = job.folder / job.number if job else Path(config.out or f"reports/{new_stamp()}").expanduser()
+    new, number = (job.new_folder, job.number) if job else (f"reports/{new_stamp()}", "")
+    out = Path(config.out or new).expanduser() / number
     _require_room(out)
     console = Console(highlight=False, markup=False, soft_wrap=True, force_jupyter=False)
     with locked(out, "out", "evaluating"):

@@ -34,7 +34,7 @@ def train(given: Composed) -> float | Waiting | None:
 def run(given: Composed, callbacks: Sequence[Any] = (), job: Job | None = None) -> Outcome:
     given, progress = _placed(given, job), Progress()
     folder = Path(str(given["run_dir"])).expanduser()
-    with _saying_how_to_go_on(folder, job.folder if job else None, progress):
+    with _saying_how_to_go_on(folder, folder.parent if job else None, progress):
         if given.get("sweep") is not None or (folder / SWEEP_FILE).exists():
             from gridarena.training.sweeps.command import sweep
 
@@ -69,7 +69,8 @@ def _placed(given: Composed, job: Job | None) -> Composed:
     if flatten(given).get("env._layout_") == "whole" and PROVENANCE not in given:
         raise InputError("env._layout_: got 'whole', but it should be channels_last or channels_first")
     if job:
-        return given.with_values(TrainConfig.of_command(given).part(job.folder, job.number))
+        config = TrainConfig.of_command(given)
+        return given.with_values(config.part(Path(config.run_dir or job.new_folder), job.number))
     if given.get("run_dir"):
         return given
     env = TrainConfig.of_command(given).env
