@@ -15,7 +15,7 @@ from gridarena.training.config import TrainConfig
 
 SECONDS_AFTER_A_SIGNAL = 10
 _NUDGE = signal.SIGVTALRM  # which nothing else is likely to use
-_NOT_AN_ENVS = ("gridarena", "numba", "importlib")  # compiling and importing may take long
+_MAY_TAKE_LONG = ("numba", "importlib")  # compiling and importing are no hang
 
 
 class _Hung(BaseException):
@@ -60,10 +60,12 @@ def watchdog(config: TrainConfig) -> Iterator[None]:
 
 def _call_into_env(innermost: FrameType) -> FrameType | None:
     """The outermost frame that gridarena.envs has called in someone else's code."""
-    is_in_envs = False
+    call, is_in_envs = None, False
     for frame, _ in reversed(list(traceback.walk_stack(innermost))):
         module = str(frame.f_globals.get("__name__"))
-        if is_in_envs and not module.startswith("gridarena."):
-            return None if module.partition(".")[0] in _NOT_AN_ENVS else frame
+        if call is None and is_in_envs and not module.startswith("gridarena."):
+            call = frame
+        if call and module.partition(".")[0] in _MAY_TAKE_LONG:
+            return None
         is_in_envs = module.startswith("gridarena.envs.")
-    return None
+    return call

@@ -15,7 +15,8 @@ from tests.support import TINY, metrics_of, wait_until
 
 # It hangs once a run has logged three iterations, and shrugs off any Exception.
 STUCK = """
-import contextlib, os, pathlib, signal, sys, time
+import contextlib, os, pathlib, signal, sys, time, types
+from gridarena.training import watchdog
 from tests.toys import Echo
 
 def is_time():
@@ -31,6 +32,8 @@ class Stuck(Echo):
         if self.spared == "nothing" or (is_time() and self.spared not in pathlib.Path(sys.argv[0]).name):
             if self.stop:
                 os.kill(os.getpid(), signal.SIGINT)
+            if self.spared == "__main__":  # a short patience would also apply to the worker's start
+                watchdog.time = types.SimpleNamespace(monotonic=lambda: time.monotonic() * 1000)
             self.wait_for_ever()
         return super().step(actions)
 
@@ -38,6 +41,11 @@ class Stuck(Echo):
         while True:
             with contextlib.suppress(Exception):
                 time.sleep(1000)
+
+class Importing(Echo):
+    def step(self, actions):
+        import slow_to_import
+        return super().step(actions)
 
 class Note:
     def on_algorithm_init(self, **_):
@@ -82,6 +90,14 @@ def test_an_env_that_hangs_is_named_with_where_it_stands():
         gridarena.train(*HANGS, "cluster.patience_seconds=1", "env.spared=nothing", "run_dir=other")
 
 
+def test_a_slow_import_within_an_env_is_no_hang():
+    Path("slow_to_import.py").write_text("import time\ntime.sleep(3.5)")
+    run = gridarena.train(
+        *QUICK, "env=custom", "env._target_=stuck.Importing", "cluster.patience_seconds=1", "stop.steps=1"
+    )
+    assert run.metrics
+
+
 def test_a_signal_ends_a_run_whose_env_hangs(monkeypatch):
     monkeypatch.setattr("gridarena.training.watchdog.SECONDS_AFTER_A_SIGNAL", 0)
     with pytest.raises(KeyboardInterrupt):
@@ -91,10 +107,7 @@ def test_a_signal_ends_a_run_whose_env_hangs(monkeypatch):
 
 @needs_two_cores
 def test_an_env_that_hangs_in_another_process_is_named_too(commands):
-    hasty = "import gridarena.cluster.workers as w, gridarena.cli as c; real = w.require_placed\n"
-    hasty += "w.require_placed = lambda calls, what, _: real(calls, what, 300); c.main()"  # only the start may be slow
-    typed = ("cluster.learners=2", "cluster.patience_seconds=5", "env.spared=-c")
-    stderr = commands.run("train", *HANGS, *typed, program=[sys.executable, "-c", hasty], status=2).stderr
+    stderr = commands.run("train", *HANGS, "cluster.learners=2", "env.spared=__main__", status=2).stderr
     assert "env: stuck.Stuck has not returned" in stderr
     assert saved_iterations() == 3
 
