@@ -221,6 +221,10 @@ class Cluster(Connection):
         """Whether the first Learner is the command's own process. Several GPUs are all left to Ray to hand out."""
         return self.learners == 0 or not (self.address or (self.gpus and self.learner_count > 1))
 
+    @property
+    def remote_learner_count(self) -> int:
+        return self.learner_count - 1 if self.has_local_learner else self.learner_count
+
 
 class Stage(Options):
     """A part of training that is played under other options, such as a smaller board."""

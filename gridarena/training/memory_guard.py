@@ -83,7 +83,7 @@ def _gb(size: float) -> str:
 
 
 def _libraries(cluster: Cluster, limit: Limit) -> Need:
-    workers = cluster.learner_count - cluster.has_local_learner + cluster.runners
+    workers = cluster.remote_learner_count + cluster.runners
     if limit.in_use is not None:
         size = limit.in_use + LATER_BYTES + (RAY_BYTES if workers or cluster.address else 0)
     else:

@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 def bundles(cluster: Cluster) -> list[dict[str, int]]:
     """What each worker outside this process takes."""
     learner = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
-    remote = cluster.learner_count - 1 if cluster.has_local_learner else cluster.learner_count
-    return [learner] * remote + [{"CPU": 1, "GPU": 0}] * cluster.runners
+    return [learner] * cluster.remote_learner_count + [{"CPU": 1, "GPU": 0}] * cluster.runners
 
 
 def code_of(task: Task, hooks: Hooks) -> list[str]:

@@ -40,9 +40,9 @@ def opened(
         is_new = not (folder.has_begun if for_trial else folder.checkpoint)
         config = TrainConfig.of_command(given) if is_new else _resumed(folder, given)
         players = folder.players if folder.players.exists() and not is_new else players
-        Hooks.of(config.hooks)
         task = checked_task(config.alone(here=True) if for_trial else config, players)
         if for_trial:
+            Hooks.of(config.hooks)  # only to check them: they are made where the run starts
             task = task.with_config(task.config.model_copy(update={"cluster": config.alone().cluster}))
         if is_new:
             with heavy_imports():  # only now, so that a mistake in the config is reported without torch
