@@ -1,4 +1,4 @@
-"""A folder on a disk or in a bucket, through pyarrow's file systems. Every copy of a run's files is written here."""
+"""A folder on a disk or in a bucket, through pyarrow's file systems."""
 
 import contextlib
 import os

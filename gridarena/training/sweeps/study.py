@@ -18,9 +18,9 @@ from gridarena.models.places import CHECKPOINTS, SWEEP_FILE
 from gridarena.training.config import Place, TrainConfig, settings_of
 from gridarena.training.resume import mirror_of, with_typed
 from gridarena.training.runs.config_file import History, write_config_file
-from gridarena.training.runs.folder import PLAYERS
+from gridarena.training.runs.folder import PLAYERS, RunFolder
 from gridarena.training.runs.mirror import Mirror
-from gridarena.training.runs.opening import make_ready, opened
+from gridarena.training.runs.opening import make_ready
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
 from gridarena.training.sweeps.population import successions
@@ -168,7 +168,8 @@ class Study:
         report, living = self.record.generation + 1, [trial for trial in self.ranked() if trial.status == "running"]
         seed = Stream.POPULATION.of(self.config.seed, report)
         for child, parent, values in successions(living, self.sweep.space, settings, seed):
-            with opened(self.runs_of(parent)[0], self._progress, for_trial=True, players=self.players) as (run, _):
+            given = self.runs_of(parent)[0]
+            with (run := RunFolder(Path(given["run_dir"]))).opened(given, self._progress.warn):
                 learnt = {part: run.checkpoint["algorithm"][part] for part in ("weights", "moments")}
             content = archive.pack({"format": SWEEP_FORMAT, "report": report, **learnt})
             write_atomically(self._inheritance(child, report), content)
