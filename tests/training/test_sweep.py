@@ -136,11 +136,13 @@ def test_a_trials_folder_has_all_that_it_needs_of_the_users_files(tmp_path, monk
     Path("maze.txt").write_text("\n".join(rows := make_task("env=mini_pacman").config.env["maze"]))
     first = untrained_policy(Path("first"), "env=mini_pacman", "seed=9")
     typed = ("env=mini_pacman", "env.maze=maze.txt", "init_from=first", "evaluation.opponents=[./first]")
+    typed += ("mirror=mirror",)
     with Study.opened(config("train", *TINY, *typed, "sweep=learning_rate", "run_dir=run"), Progress()) as study:
         (run_dir,) = next(study.work([])).assignment.run_dirs
     weights = gridarena.load_policy(first).weights
     shutil.rmtree(first)
     Path("maze.txt").unlink()
+    monkeypatch.chdir("run")  # a worker of a cluster has a working folder of its own
     with opened(Composed({"run_dir": run_dir}), Progress()) as (folder, task):
         assert task.config.env["maze"] == rows
         assert task.config.wandb.name == "0: algo.lr=0.0005 algo.entropy=0.003"

@@ -61,6 +61,8 @@ def make_ready(
     given: Composed, progress: Progress, players: Path | None = None, inheritance: Mapping[str, Any] | None = None
 ) -> Task:
     """Put all that a trial needs into its folder. With an `inheritance`, it goes on from what another has learnt."""
+    run_dir = Path(given["run_dir"]).expanduser().absolute()  # a worker has a working folder of its own
+    given = given.with_values({"run_dir": str(run_dir)})
     with opened(given, progress, for_trial=True, players=players) as (folder, task):
         folder.take_on(task)
         checkpoint = folder.checkpoint

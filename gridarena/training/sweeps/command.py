@@ -43,7 +43,8 @@ def multirun(jobs: Sequence[Composed], progress: Progress) -> None:
 
     tasks, errors = [make_ready(job, progress) for job in jobs], list[str]()
     configs = [task.config for task in tasks]
-    work = (Work(Assignment.of([each]), each.cluster, functools.partial(note, str(each.run_dir))) for each in configs)
+    clusters = {str(config.run_dir): config.cluster for config in configs}
+    work = (Work(Assignment([each]), cluster, functools.partial(note, each)) for each, cluster in clusters.items())
     code = [target for task in tasks for target in code_of(task, Hooks())]
     run_all(work, TrainConfig.of_command(jobs[0]).cluster, configs, code, progress.say)
     if errors:

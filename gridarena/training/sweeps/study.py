@@ -79,7 +79,9 @@ class Study:
                 self.note(trial, {"error": str(error)})
                 continue
             until = self.record.generation + 1 if self.sweep.pbt else None
-            assignment = Assignment.of(runs, self.sweep.objective, self.sweep.reports, until, callbacks)
+            assignment = Assignment(
+                [str(run.run_dir) for run in runs], self.sweep.objective, self.sweep.reports, until, callbacks
+            )
             yield Work(assignment, self.config.cluster, functools.partial(self.note, trial))
 
     def open_trials(self) -> Iterator[Trial | None]:

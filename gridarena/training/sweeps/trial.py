@@ -8,7 +8,7 @@ import statistics
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
@@ -19,7 +19,6 @@ from gridarena.errors import InputError
 from gridarena.files import read_files, write_files
 from gridarena.process import environment
 from gridarena.signals import StoppedBySignal
-from gridarena.training.config import TrainConfig
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.opening import opened, started
 from gridarena.training.runs.trainer import Trainer
@@ -39,10 +38,6 @@ class Assignment(NamedTuple):
     until: int | None = None
     """The report after which the trial waits for the rest of its population."""
     callbacks: Sequence[Any] = ()
-
-    @classmethod
-    def of(cls, runs: Sequence[TrainConfig], *settings: Any) -> Self:
-        return cls([str(Path(str(run.run_dir)).expanduser().absolute()) for run in runs], *settings)
 
 
 class TrialRun(tune.Trainable):
