@@ -1,0 +1,87 @@
+"""Our default PPO beside Stable-Baselines3's, on Gymnasium envs. It takes hours, and goes on from what OUT holds.
+
+python -m benchmarks.defaults OUT [--trainers gridarena] [--envs CartPole-v1] [--jobs 2]
+"""
+
+import argparse
+import concurrent.futures
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from gridarena.evaluation.statistics.intervals import mean_interval
+
+STEPS, SEEDS = 150_000, range(5)
+TUNED_ON = ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "LunarLander-v3")
+HELD_OUT = ("FrozenLake-v1", "Taxi-v3", "MountainCarContinuous-v0", "BipedalWalker-v3")
+
+
+def python(*arguments):
+    """Its output, and the processor seconds that it took."""
+    process = subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    with process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return output, usage.ru_utime + usage.ru_stime
+
+
+def ours(env, seed):
+    """Its seconds are those of the whole command, with its evaluations."""
+    with tempfile.TemporaryDirectory() as folder:
+        keys = "env=custom", f"env.id={env}", f"seed={seed}", f"stop.steps={STEPS}"
+        _, seconds = python("gridarena", "train", *keys, f"run_dir={folder}", "wandb.mode=disabled")
+        policy = json.loads(Path(folder, "evaluation.json").read_bytes())["players"][0]
+    return {"return": policy["return_mean"], "seconds": seconds}
+
+
+def theirs(env, seed):
+    """Its seconds end with training."""
+    return json.loads(python("benchmarks.peers.default_ppo", env, seed, STEPS)[0])
+
+
+TRAINERS = {"gridarena": ours, "sb3": theirs}
+
+
+def result(out, trainer, env, seed):
+    path = out / f"{trainer}-{env}-{seed}.json"
+    if not path.exists():
+        path.write_text(json.dumps(TRAINERS[trainer](env, seed)))
+    return json.loads(path.read_bytes())
+
+
+def print_table(results, trainers, envs):
+    print(f"Means over {len(SEEDS)} seeds at {STEPS:,} steps, with 95% intervals\n")
+    print("| env | trainer | return | processor seconds | of the last trainer's |\n|---|---|---|---|---|")
+    for env, trainer in itertools.product(envs, trainers):
+        returns = np.array([results[trainer, env, seed]["return"] for seed in SEEDS])
+        own, last = (
+            np.mean([results[each, env, seed]["seconds"] for seed in SEEDS]) for each in (trainer, trainers[-1])
+        )
+        low, high = mean_interval(returns)
+        print(f"| {env} | {trainer} | {returns.mean():.4g} ({low:.4g} to {high:.4g}) | {own:.0f} | {own / last:.2f} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--trainers", nargs="+", choices=TRAINERS, default=list(TRAINERS))
+    parser.add_argument("--envs", nargs="+", default=[*TUNED_ON, *HELD_OUT])
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs side by side")
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    runs = list(itertools.product(arguments.trainers, arguments.envs, SEEDS))
+    with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
+        results = dict(zip(runs, pool.map(lambda run: result(arguments.out, *run), runs), strict=True))
+    print_table(results, arguments.trainers, arguments.envs)
+
+
+if __name__ == "__main__":
+    main()
