@@ -22,7 +22,7 @@ env:
   head_color: true
   hints: true
   territory: false
-  three_actions: false
+  three_actions: true
 
 evaluation:
   env: # the game's own rewards, under which a policy is judged and saved
