@@ -12,7 +12,7 @@ DESCRIPTION_FILE, WEIGHTS_FILE = "policy.json", "weights.safetensors"
 # In a run folder
 CONFIG_FILE, METRICS_FILE, EVALUATION_FILE, SWEEP_FILE = "config.yaml", "metrics.jsonl", "evaluation.json", "sweep.json"
 POLICY, BEST, CHECKPOINTS = "policy", "best", "checkpoints"
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 
 MEMORY = "_gru_"  # in a `model` section, the one key beside `_target_` that is not the encoder's
 CHAMPION = "champion"

@@ -25,7 +25,7 @@ from gridarena.models.network import Blueprint, Weights, frozen
 from gridarena.options import Options, Positive, Share
 from gridarena.safety.shielded import shielded
 
-POLICY_FORMAT = 2  # it has only added keys to format 1
+POLICY_FORMAT = 3
 
 
 class Description(Options):

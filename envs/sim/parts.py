@@ -1,4 +1,4 @@
-"""Moves that have several parts, as those of `MultiDiscrete` and `Box` actions do."""
+"""Moves that have several parts, as those of `MultiDiscrete`, `Box` and `Dict` actions do. Choices come first."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def part_table(seats: Sequence[Inputs]) -> Array | None:
     """(seats, parts): how many choices each part has, REAL, or 0 for padding. None if every move is one number."""
     if not any(inputs.choices or inputs.ranges for inputs in seats):
         return None
-    rows = [inputs.choices or (REAL,) * len(inputs.ranges) or (inputs.actions,) for inputs in seats]
+    rows = [inputs.choices + (REAL,) * len(inputs.ranges) or (inputs.actions,) for inputs in seats]
     return np.array([[*row, *[0] * (max(map(len, rows)) - len(row))] for row in rows])
 
 
@@ -37,7 +37,7 @@ def choose_parts(
     blunders: float,
     moves: Array,
 ) -> None:
-    """`chances` has each part's probabilities in turn, or for real parts their means and then their deviations."""
+    """`chances` has each choice's probabilities in turn, then the real parts' means, and then their deviations."""
     for seat in range(seats.shape[1]):
         if not seats[g, seat]:
             continue
@@ -49,10 +49,11 @@ def choose_parts(
             if count == REAL:  # the transform of Box and Muller
                 angle = 2 * math.pi * rng.derived(noise[g, seat], 2 * part + 1)
                 normal = math.sqrt(-2 * math.log(1 - draw)) * math.cos(angle) if sample else 0.0
-                move = 2 * draw - 1 if is_blunder else chances[g, seat, part] + normal * chances[g, seat, reals + part]
+                mean, deviation = chances[g, seat, first], chances[g, seat, first + reals]
+                move = 2 * draw - 1 if is_blunder else mean + normal * deviation
             elif is_blunder:
                 move = rng.choose(mask[g, seat, first : first + count], draw)
             else:
                 own = chances[g, seat, first : first + count]
                 move = rng.choose(own, draw) if sample else rng.likeliest(own)
-            moves[g, seat, part], first = move, first + count
+            moves[g, seat, part], first = move, first + (1 if count == REAL else count)

@@ -14,7 +14,7 @@ from gridarena.errors import require_format
 from gridarena.keys import changed
 from gridarena.models.places import CHECKPOINT_FORMAT
 
-CONFIG_FORMAT = 2
+CONFIG_FORMAT = 3
 _NEW_IN_2: dict[str, Any] = {
     "algo": {
         "_target_": "gridarena.training.algorithms.ppo.PPO",
