@@ -47,7 +47,7 @@ class LoneLearner:
         from gridarena.training.algorithms.algorithm import Schedule
 
         self._league.recruit(self.learner.weights, self._steps)
-        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps), 0.0, self._steps)
+        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps, 0), 0.0, self._steps)
         summary, tally = self.learner.iterate(self._league.opponents(), schedule)
         self._league.record(summary.scores, summary.opponents_in_play)
         self._steps += summary.agent_steps

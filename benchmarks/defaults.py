@@ -17,7 +17,7 @@ import numpy as np
 
 from gridarena.evaluation.statistics.intervals import mean_interval
 
-STEPS, SEEDS = 150_000, range(5)
+STEPS = 150_000
 TUNED_ON = ("CartPole-v1", "Acrobot-v1", "Pendulum-v1", "LunarLander-v3")
 HELD_OUT = ("FrozenLake-v1", "Taxi-v3", "MountainCarContinuous-v0", "BipedalWalker-v3")
 
@@ -57,13 +57,13 @@ def result(out, trainer, env, seed):
     return json.loads(path.read_bytes())
 
 
-def print_table(results, trainers, envs):
-    print(f"Means over {len(SEEDS)} seeds at {STEPS:,} steps, with 95% intervals\n")
+def print_table(results, trainers, envs, seeds):
+    print(f"Means over {len(seeds)} seeds at {STEPS:,} steps, with 95% intervals\n")
     print("| env | trainer | return | processor seconds | of the last trainer's |\n|---|---|---|---|---|")
     for env, trainer in itertools.product(envs, trainers):
-        returns = np.array([results[trainer, env, seed]["return"] for seed in SEEDS])
+        returns = np.array([results[trainer, env, seed]["return"] for seed in seeds])
         own, last = (
-            np.mean([results[each, env, seed]["seconds"] for seed in SEEDS]) for each in (trainer, trainers[-1])
+            np.mean([results[each, env, seed]["seconds"] for seed in seeds]) for each in (trainer, trainers[-1])
         )
         low, high = mean_interval(returns)
         print(f"| {env} | {trainer} | {returns.mean():.4g} ({low:.4g} to {high:.4g}) | {own:.0f} | {own / last:.2f} |")
@@ -75,12 +75,14 @@ def main():
     parser.add_argument("--trainers", nargs="+", choices=TRAINERS, default=list(TRAINERS))
     parser.add_argument("--envs", nargs="+", default=[*TUNED_ON, *HELD_OUT])
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs side by side")
+    parser.add_argument("--seeds", type=int, default=5, help="how many, from 0")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    runs = list(itertools.product(arguments.trainers, arguments.envs, SEEDS))
+    seeds = range(arguments.seeds)
+    runs = [(trainer, env, seed) for seed in seeds for env in arguments.envs for trainer in arguments.trainers]
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
         results = dict(zip(runs, pool.map(lambda run: result(arguments.out, *run), runs), strict=True))
-    print_table(results, arguments.trainers, arguments.envs)
+    print_table(results, arguments.trainers, arguments.envs, seeds)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ frame_stack: 1
 init_from: null # a run or policy folder to take the first weights from
 mirror: null # a folder or URI, such as s3://bucket/run, that keeps a copy of the run to resume from
 curriculum: [] # stages to begin with: [{until_steps: 1000000, env: {width: 6, height: 6}}, ...]
+env_mix: [] # changes to env, all played in one run: [{}, {size: [7, 7]}, {size: [13, 13], teams_count: 3}]
 hooks: [] # your own reward shaping, metrics and callbacks: [{_target_: my.Hook, option: 1}, ...]
 tensorboard: false # true also logs the metrics to <run_dir>/tensorboard
 objective: eval/strength # the metric that a job of a multirun returns, for Hydra's sweepers
@@ -42,11 +43,11 @@ checkpoint:
 evaluation:
   opponents: null # any that evaluate takes; null is all of the game's scripted players
   env: {} # options that differ from training; the saved policy names this game as its own
-  games: 1000 # against each, at the end; 0 for none
+  games: auto # against each, at the end; 0 for none. auto is 1000, or fewer for an env in Python with long episodes
   every_seconds: 60 # for the logs and for best/; null for never
   every_steps: null # takes its place, so that the curves of all runs have their points at the same steps
-  interim_games: 128
-  sample: false # true draws the policy's actions as in training; false takes the likeliest
+  interim_games: auto # 128, or likewise fewer
+  sample: auto # true draws the policy's actions as in training, false takes the likeliest, auto tries both
 
 wandb:
   mode: offline # or online, disabled

@@ -92,7 +92,7 @@ class _Loader(ConfigLoaderImpl):
         for each in found.defaults:
             loaded: Any = repository.load_config(str(each.config_path))
             content: Any = OmegaConf.to_container(loaded.config)
-            values = flatten({each.package: content} if each.package else content, lambda node: "at_most" in node)
+            values = flatten({each.package: content} if each.package else content)
             files.append(File(str(each.config_path).partition("/")[0], loaded.provider not in _NOT_USERS, values))
         return files, found.overrides.known_choices
 

@@ -25,8 +25,6 @@ def changed(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
         *sections, last = key.split(".")
         node = result
         for section in sections:
-            if last == "at_most" and section == sections[-1]:  # it takes the place of a number
-                node[section] = {}
             if not isinstance(node := node.setdefault(section, {}), dict):
                 raise InputError(f"{key}: unknown key; {section} has none below it")
         node[last] = value

@@ -17,6 +17,7 @@ from gridarena.models.distributions import distribution_for
 from gridarena.models.encoders import MLP, ResidualCNN, linear, uninitialised
 from gridarena.models.heads import Mixer, PopArt
 from gridarena.models.memory import GRU, Stretches
+from gridarena.models.normaliser import Normaliser, RunningMoments
 from gridarena.models.places import MEMORY
 from gridarena.models.sparse import compressed
 from gridarena.options import Options
@@ -47,6 +48,9 @@ class Blueprint(Options):
     """In the place of a policy and a critic."""
     mixed_members: int = 0
     cost_critic: bool = False
+    normalises_inputs: bool = False
+    normalises_returns: bool = False
+    """Its values are then in units of `Network.returns.size`."""
     seats: Sequence[int] | None = None
     """Those of its role, if the game has roles."""
 
@@ -78,6 +82,9 @@ class Network(nn.Module):
             self.state_encoder = MLP(
                 _one_hot(blueprint.state), hidden=[SEAT_WIDTH if blueprint.state_seats else STATE_WIDTH]
             )
+        self.normaliser = self._normaliser_for(inputs, self.encoder)
+        self.state_normaliser = blueprint.state and self._normaliser_for(blueprint.state, self.state_encoder)
+        self.returns = RunningMoments(1) if blueprint.normalises_returns else None
         if blueprint.mixed_members:
             self.mixer = Mixer(self.state_width, blueprint.mixed_members)
         self.critic: nn.Module
@@ -88,6 +95,12 @@ class Network(nn.Module):
             self.critic = linear(self.width, signals, gain=1)
             if blueprint.central_critic:
                 self.critic = nn.Sequential(linear(2 * self.width, self.width), nn.ReLU(), self.critic)
+
+    def _normaliser_for(self, inputs: Inputs, encoder: nn.Module) -> Normaliser | None:
+        """Labels have no scale. An encoder that may share weights between pixels needs those to stay alike."""
+        if not self.blueprint.normalises_inputs or inputs.categories:
+            return None
+        return Normaliser(inputs, by_channel=type(encoder) is not MLP)
 
     def compute_in(self, precision: Precision) -> Self:
         """Choose the encoder's arithmetic, once it is on its device. The weights and the heads stay in float32."""
@@ -101,8 +114,7 @@ class Network(nn.Module):
     def forward(
         self, planes: Tensor, features: Tensor, mask: Tensor, memory: Tensor | Stretches | None = None
     ) -> Output:
-        if self.blueprint.seats is not None:
-            planes, features, mask = self._unpadded(planes, features, mask)
+        planes, features, mask = self.unpadded(planes, features, mask)
         embeddings = self.encode(planes, features)
         if self.norm is not None:
             embeddings = self.norm(embeddings)
@@ -138,12 +150,17 @@ class Network(nn.Module):
         self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
     def encode(self, planes: Tensor, features: Tensor) -> Tensor:
-        return self._encode(self.encoder, self.blueprint.inputs, planes, features)
+        return self._encode(self.encoder, self.normaliser, self.blueprint.inputs, planes, features)
 
     def encode_state(self, planes: Tensor, features: Tensor) -> Tensor:
-        return self._encode(self.state_encoder, cast(Inputs, self.blueprint.state), planes, features)
+        inputs = cast(Inputs, self.blueprint.state)
+        return self._encode(self.state_encoder, self.state_normaliser, inputs, planes, features)
 
-    def _encode(self, encoder: nn.Module, inputs: Inputs, planes: Tensor, features: Tensor) -> Tensor:
+    def _encode(
+        self, encoder: nn.Module, normaliser: Normaliser | None, inputs: Inputs, planes: Tensor, features: Tensor
+    ) -> Tensor:
+        if normaliser:
+            (planes, features), inputs = normaliser(planes, features), dataclasses.replace(inputs, high=1.0)
         fits = planes.shape[1:] == inputs.shape and not inputs.categories  # a dense layer refuses what does not
         rows = compressed(planes, 1 / inputs.high, self._precision) if fits and type(encoder) is MLP else None
         if self._precision == torch.float32 or (rows and not self._is_rough_after_sparse):
@@ -154,9 +171,11 @@ class Network(nn.Module):
             embeddings: Tensor = encoder(padded, _padded(features, spare))
         return embeddings[:count].float()
 
-    def _unpadded(self, planes: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def unpadded(self, planes: Tensor, features: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Among roles that differ, the planes come as (batch, frames, values), and all is as long as the longest."""
         inputs = self.blueprint.inputs
+        if self.blueprint.seats is None:
+            return planes, features, mask
         if planes.shape[1:] != inputs.shape:
             planes = planes[:, :, : math.prod(inputs.shape) // planes.shape[1]].reshape(-1, *inputs.shape)
         return planes, features[:, : inputs.features], mask[:, : inputs.actions]

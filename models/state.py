@@ -1,7 +1,7 @@
 """The global state that a central critic and a mixer are given: the env's own, or else what all seats observe."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -57,16 +57,10 @@ class StateReader:
 
     def at(self, observation: Observation, outputs: Mapping[str, Any], rows: Tensor) -> Tensor:
         """The arrays end their leading axes with (games, seats), and `rows` count through them."""
-        network, order, rows = self._network, self._order, rows.to(self._order.device)
-        games, seats = rows // len(order), rows % len(order)
-
-        def flat(array: Any) -> Tensor:
-            return torch.as_tensor(array, device=rows.device).flatten(0, observation.mask.ndim - 2)
-
+        network, flat = self._network, self._flattener(observation)
         if STATE in outputs:
-            numbers = torch.arange(cast(Inputs, network.blueprint.state).features, device=rows.device)
-            return network.encode_state(flat(outputs[STATE])[games], (seats[:, None] == numbers).float())
-        places = (games[:, None] * len(order) + order[seats]).flatten()
+            return network.encode_state(*self.shown(observation, outputs, rows))
+        places = self._places(rows)
         planes, features, present = flat(observation.planes), flat(observation.features), flat(outputs[PRESENT])
         if planes.is_cuda and len(places) >= len(planes):  # a CUDA graph needs shapes that never change
             parts = (network.encode_state(planes, features) * present[:, None]).index_select(0, places)
@@ -76,3 +70,22 @@ class StateReader:
             parts = embedded.index_select(0, which) * present[places, None]
         joined = parts.view(len(rows), -1)  # a stage of a curriculum may have fewer seats than another
         return torch.nn.functional.pad(joined, (0, network.state_width - joined.shape[1]))
+
+    def shown(self, observation: Observation, outputs: Mapping[str, Any], rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The planes and features that `at` embeds."""
+        flat, seats = self._flattener(observation), len(self._order)
+        if STATE in outputs:
+            rows = rows.to(self._order.device)
+            numbers = torch.arange(cast(Inputs, self._network.blueprint.state).features, device=rows.device)
+            return flat(outputs[STATE])[rows // seats], ((rows % seats)[:, None] == numbers).float()
+        places = self._places(rows).unique()
+        places = places[flat(outputs[PRESENT])[places]]
+        return flat(observation.planes)[places], flat(observation.features)[places]
+
+    def _places(self, rows: Tensor) -> Tensor:
+        """For each row, those of all seats of its game."""
+        rows, seats = rows.to(self._order.device), len(self._order)
+        return (rows[:, None] // seats * seats + self._order[rows % seats]).flatten()
+
+    def _flattener(self, observation: Observation) -> Callable[[Any], Tensor]:
+        return lambda array: torch.as_tensor(array, device=self._order.device).flatten(0, observation.mask.ndim - 2)

@@ -1,10 +1,13 @@
 # A key that the game's file in env/ sets under `algo` has its value there, unless you change it in a copy of this file.
 _target_: gridarena.training.algorithms.ppo.PPO # or a class of your own,
 options: {} # which is given these
-games: 256 # played side by side, by each Learner or runner
-rollout: 32 # turns of each game in an iteration
-epochs: 2
-minibatch: 1024 # of each Learner; with runners, of all Learners together
+# `auto` follows from the budget and the game. A run prints and stores what it comes to.
+games: auto # played side by side, by each Learner or runner
+rollout: auto # turns of each game in an iteration
+epochs: auto
+minibatch: auto # of each Learner; with runners, of all Learners together
+normalise_observations: auto # by their running means and deviations. auto is true for your own env,
+normalise_returns: auto # and so is this, which divides the rewards by the running size of the returns
 gamma: 0.99
 gae_lambda: 0.95
 clip: 0.2
@@ -17,13 +20,15 @@ symmetric: false # true makes a new MLP treat left and right alike, in a view th
 teacher: null # a trained policy to imitate, as evaluate names it. It sees through its own view
 imitation: 0.5 # the weight of that in the loss, which falls with the learning rate
 
-# Both go in a straight line to their final value over `anneal_steps` agent steps, and stay there.
-# A final value is a number, which may lie above the first, or {at_most: x}: x, or the first if that is lower.
+# Both go in a straight line from their first value to a share of it, and stay there.
 lr: 1.0e-3
-lr_final: {at_most: 1.0e-4}
+lr_final_share: 0.1
+lr_final: null # a number takes the share's place
 entropy: 0.01
-entropy_final: {at_most: 0.002}
-anneal_steps: 10_000_000
+entropy_final_share: 0.2
+entropy_final: null
+anneal_steps: auto # how long that takes, in agent steps or in seconds, whichever comes first. auto is the budget
+anneal_seconds: auto
 entropy_anneal_steps: null # if it differs
 
 policies: shared # or per_team

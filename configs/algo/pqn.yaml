@@ -4,4 +4,4 @@ defaults: [ppo, _self_]
 _target_: gridarena.training.algorithms.pqn.PQN
 epsilon: # the share of moves that are random
   final: 0.02 # it falls in a straight line from 1 to this,
-  share: 0.2 # over this share of anneal_steps
+  share: 0.2 # over this share of the schedules

@@ -42,17 +42,14 @@ model:
 algo:
   optimizer: muon
   symmetric: true
-  games: 512
   rollout: 16
   epochs: 1 # new games are cheaper than a second pass over the old
-  minibatch: 3072
   gamma: 0.98
   gae_lambda: 0.9
   lr: 3.0e-3
-  lr_final: {at_most: 2.0e-5}
+  lr_final_share: 0.007
   entropy: 0.005
-  entropy_final: {at_most: 0.0005}
-  anneal_steps: 20_000_000
+  entropy_final_share: 0.1
 replay:
   fraction: 0.5
   pool_size: 8000

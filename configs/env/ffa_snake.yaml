@@ -31,9 +31,8 @@ algo:
   gamma: 0.97
   gae_lambda: 0.8
   lr: 3.0e-3
-  lr_final: {at_most: 3.0e-4}
+  lr_final_share: 0.1
   entropy: 0.02
-  entropy_final: {at_most: 0.01}
-  anneal_steps: 4_000_000
+  entropy_final_share: 0.5
 stop:
   default_seconds: 120

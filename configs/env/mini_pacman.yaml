@@ -22,8 +22,8 @@ model:
 algo:
   gamma: 0.998 # waiting for the ghost to pass has to be nearly free
   lr: 2.0e-3
-  entropy_final: {at_most: 0.005}
-  anneal_steps: 2_000_000
+  lr_final_share: 0.05
+  entropy_final_share: 0.5
 replay:
   max_steps: 16
 stop:

@@ -34,5 +34,4 @@ algo:
   gamma: 0.995
   gae_lambda: 0.9
   lr: 1.5e-3
-  lr_final: {at_most: 2.0e-5}
-  anneal_steps: 15_000_000
+  lr_final_share: 0.015

@@ -22,7 +22,7 @@ model:
 algo:
   gamma: 0.97 # with 1,000 moves to spare, a patient policy never sets out
   lr: 2.0e-3
-  anneal_steps: 2_000_000
+  lr_final_share: 0.05
 replay:
   max_steps: 16
 stop:

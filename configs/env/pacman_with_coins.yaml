@@ -21,7 +21,7 @@ model:
 algo:
   reward_scale: 0.1
   lr: 2.0e-3
-  anneal_steps: 4_000_000
+  lr_final_share: 0.05
 replay:
   max_steps: 16
 stop:

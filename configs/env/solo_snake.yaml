@@ -37,7 +37,8 @@ algo:
   gamma: 0.997
   reward_scale: 0.1
   lr: 2.0e-3
-  entropy_final: {at_most: 0.001}
+  lr_final_share: 0.05
+  entropy_final_share: 0.1
 replay:
   fraction: 0.25
   snapshot_every: 8

@@ -17,7 +17,7 @@ algo:
   gae_lambda: 0.8
   lr: 3.5e-3
   entropy: 0.015
-  entropy_final: {at_most: 0.002}
+  entropy_final: 0.002
   anneal_steps: 64_000_000
 replay:
   snapshot_every: 4

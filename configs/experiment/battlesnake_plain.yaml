@@ -17,7 +17,7 @@ algo:
   minibatch: 1024
   lr: 1.5e-3
   entropy: 0.01
-  entropy_final: {at_most: 0.002}
+  entropy_final: 0.002
   anneal_steps: 15_000_000
 replay:
   fraction: 0.0

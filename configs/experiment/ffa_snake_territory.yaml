@@ -24,9 +24,9 @@ algo:
   epochs: 1
   minibatch: 6144
   gamma: 0.98
-  lr_final: {at_most: 2.0e-5}
+  lr_final: 2.0e-5
   entropy: 0.01
-  entropy_final: {at_most: 0.001}
+  entropy_final: 0.001
   anneal_steps: 30_000_000
 cluster:
   learners: 1

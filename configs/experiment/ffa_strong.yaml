@@ -8,8 +8,8 @@ env:
 algo:
   games: 512
   epochs: 1
-  lr_final: {at_most: 1.0e-4}
-  entropy_final: {at_most: 0.003}
+  lr_final: 1.0e-4
+  entropy_final: 0.003
   anneal_steps: 8_000_000
 cluster:
   learners: 1

@@ -16,9 +16,9 @@ algo:
   gamma: 0.999
   gae_lambda: 0.8
   lr: 4.0e-3
-  lr_final: {at_most: 2.0e-4}
+  lr_final: 2.0e-4
   entropy: 0.1 # the quick route has a risk of 0.05, and it takes long to find one that is safer
-  entropy_final: {at_most: 0.0005}
+  entropy_final: 0.0005
   anneal_steps: 6_500_000
 stop:
   steps: 6_500_000

@@ -17,7 +17,7 @@ algo:
   games: 512
   minibatch: 2048
   entropy: 0.02
-  entropy_final: {at_most: 0.004}
+  entropy_final: 0.004
   anneal_steps: 130_000_000
 cluster:
   learners: 1

@@ -7,7 +7,7 @@ defaults:
 algo:
   gamma: 0.999 # any lower, and a quick route that can miss the food beats waiting for a sure one
   entropy: 0.02
-  entropy_final: {at_most: 0.0005}
+  entropy_final: 0.0005
   anneal_steps: 2_500_000
 cluster:
   learners: 1

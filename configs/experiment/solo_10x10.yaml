@@ -18,7 +18,7 @@ algo:
   epochs: 1
   gamma: 0.999
   reward_scale: 0.015
-  lr_final: {at_most: 2.0e-5}
+  lr_final: 2.0e-5
   anneal_steps: 20_000_000
 replay:
   retire_survived: 24 # failures become rare, so each is kept for longer

@@ -25,7 +25,7 @@ algo:
   gamma: 0.995
   reward_scale: 0.03
   lr: 1.0e-3
-  lr_final: {at_most: 2.0e-5}
+  lr_final: 2.0e-5
   anneal_steps: 150_000_000
 replay:
   pool_size: 20_000

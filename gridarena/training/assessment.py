@@ -10,6 +10,7 @@ from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics.figures import summarize
 from gridarena.evaluation.tournament.matches import Watcher, play, schedule, unwatched
 from gridarena.models.policy import Policy
+from gridarena.training.config import AUTO
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 from gridarena.training.watchdog import watchdog
@@ -25,7 +26,7 @@ def assess(
 
     With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
     """
-    source, learner = task.judged_on, Trained(LEARNER, policy, task.config.evaluation.sample)
+    source, learner = task.judged_on, Trained(LEARNER, policy, policy.description.sample)
     scripted = [task.players[name] for name in task.yardsticks]
 
     def row(name: str, *players: Player) -> Row:
@@ -40,8 +41,16 @@ def assess(
     return [row(player.name, player) for player in players]
 
 
-def games_to_assess(task: Task, games: int, baselines: bool) -> int:
-    opponents = len(task.yardsticks)
+def ways_to_play(task: Task) -> list[bool]:
+    """The values of `sample` that an interim evaluation tries."""
+    sample = task.config.evaluation.sample
+    return [False, True] if sample == AUTO else [sample]
+
+
+def games_to_assess(task: Task, baselines: bool) -> int:
+    """The final evaluation is the one with `baselines`."""
+    settings, opponents = task.config.evaluation, len(task.yardsticks)
+    games = settings.games if baselines else settings.interim_games * len(ways_to_play(task))
     if task.judged_on.team_count > 1:
         return games * (2 * opponents if baselines and not task.judged_on.has_winner else opponents)
     return games * (1 + opponents if baselines else 1)
@@ -49,7 +58,7 @@ def games_to_assess(task: Task, games: int, baselines: bool) -> int:
 
 def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
     """A GIF of one game, with the strongest yardstick as any other team. None if it has no pictures or no end."""
-    source, learner = task.judged_on, Trained(LEARNER, policy, task.config.evaluation.sample)
+    source, learner = task.judged_on, Trained(LEARNER, policy, policy.description.sample)
     try:
         source.require_an_end()
     except InputError:

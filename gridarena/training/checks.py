@@ -12,25 +12,25 @@ from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
 from gridarena.training.config import AUTO, PPO, Cluster, TrainConfig
 from gridarena.training.memory_guard import within_memory
-from gridarena.training.resources import with_learners
+from gridarena.training.planning import planned
+from gridarena.training.resources import learners_for
 from gridarena.training.task import Task
 from gridarena.training.watchdog import watchdog
 
 
 def checked_task(config: TrainConfig, copies: Path | None = None) -> Task:
-    """On one machine, its config has a number of Learners in the place of `auto`. `copies` are as for a `Task`."""
+    """It is planned, and on one machine so is the number of Learners. `copies` are as for a `Task`."""
     names = [each for name in config.opponents.players for each in expanded(name)]
     config = config.model_copy(update={"opponents": config.opponents.model_copy(update={"players": names})})
     with watchdog(config):
-        task = _checked(Task(config.with_final_numbers(), copies))
+        task = _checked(Task(config, copies))
     trust.remember(task.config.targets)
     return task
 
 
 def _checked(task: Task) -> Task:
     config = task.config
-    if not config.cluster.address:
-        task = task.with_config(with_learners(task))
+    task = planned(task, config.cluster.learners if config.cluster.address else learners_for(config))
     _check_against_game(task)
     _check_processors(task.config.cluster)
     task.sources()
@@ -95,7 +95,7 @@ def _check_players(task: Task) -> None:
             from gridarena.models.policy import check_fit
 
             for source in task.sources()[:-1]:
-                check_fit(player.policy, source, f"curriculum: {name}")
+                check_fit(player.policy, source, f"curriculum, env_mix: {name}")
 
 
 def _check_teacher(task: Task) -> None:
@@ -115,4 +115,4 @@ def _check_teacher(task: Task) -> None:
     from gridarena.models.policy import check_fit
 
     for source in task.sources()[:-1]:
-        check_fit(teacher.policy, source, f"curriculum: {name}")
+        check_fit(teacher.policy, source, f"curriculum, env_mix: {name}")

@@ -4,14 +4,14 @@ import itertools
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
+    PlainSerializer,
     ValidatorFunctionWrapHandler,
     WrapValidator,
     field_validator,
@@ -33,18 +33,23 @@ PROVENANCE = "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
+OPEN = -1
+"""What `auto` is among numbers, until the run is planned."""
+T = TypeVar("T")
 
 
-def _number_or_at_most(final: Any, check: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return check(final)
-    except ValidationError:
-        raise ValueError("it should be a number of 0 or more, or {at_most: number}") from None
+def _read_auto(value: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    return OPEN if value == AUTO else check(value)
 
 
-Final = Annotated[
-    Weight | Annotated[dict[Literal["at_most"], Weight], Field(min_length=1)], WrapValidator(_number_or_at_most)
-]
+def _truth_or_auto(value: Any) -> Any:
+    if value == AUTO or isinstance(value, bool):
+        return value
+    raise ValueError(f"it should be true, false or {AUTO}")
+
+
+OrAuto = Annotated[T, WrapValidator(_read_auto), PlainSerializer(lambda value: AUTO if value == OPEN else value)]
+Switch = Annotated[bool | Literal["auto"], BeforeValidator(_truth_or_auto)]
 
 
 class Epsilon(Options):
@@ -58,21 +63,26 @@ class Algo(Options):
     target: Name = Field(alias="_target_")
     options: dict[str, Any]
     epsilon: Epsilon | None = None
-    games: Annotated[Integer, Field(ge=1, le=65_536)]
-    rollout: Positive
-    epochs: Positive
-    minibatch: Positive
+    games: OrAuto[Annotated[Integer, Field(ge=1, le=65_536)]]
+    rollout: OrAuto[Positive]
+    epochs: OrAuto[Positive]
+    minibatch: OrAuto[Positive]
     gamma: Share
     gae_lambda: Share
     clip: Amount
     value_coeff: Weight
     grad_clip: Amount
     reward_scale: Amount
+    normalise_observations: Switch
+    normalise_returns: Switch
     lr: Amount
-    lr_final: Final
+    lr_final_share: Weight
+    lr_final: Weight | None
     entropy: Weight
-    entropy_final: Final
-    anneal_steps: Steps
+    entropy_final_share: Weight
+    entropy_final: Weight | None
+    anneal_steps: OrAuto[Steps | None]
+    anneal_seconds: OrAuto[Amount | None]
     entropy_anneal_steps: Steps | None
     policies: Literal["shared", "per_team"]
     critic: Literal["independent", "central", "teammates"]
@@ -83,17 +93,27 @@ class Algo(Options):
     teacher: Name | None
     imitation: Weight
 
-    def line(self, name: str) -> tuple[float, float, int]:
-        """Of "lr" or "entropy": its first value, its last, and the agent steps between them."""
+    def ends(self, name: str) -> tuple[float, float]:
+        """The first and the last value of "lr" or "entropy"."""
         first, last = getattr(self, name), getattr(self, f"{name}_final")
-        steps = (name == "entropy" and self.entropy_anneal_steps) or self.anneal_steps
-        return first, min(first, last["at_most"]) if isinstance(last, dict) else last, steps
+        return first, first * getattr(self, f"{name}_final_share") if last is None else last
 
-    def annealed(self, agent_steps: int) -> tuple[float, float]:
-        """The learning rate and the entropy bonus. They ignore `stop`, so a run can be extended seamlessly."""
-        lines = map(self.line, ("lr", "entropy"))
-        lr, entropy = (first + (last - first) * min(1.0, agent_steps / steps) for first, last, steps in lines)
-        return lr, entropy
+    def progress(self, agent_steps: int, seconds: float) -> float:
+        """How far the schedules have come, from 0 to 1."""
+        return min(1.0, _share_spent(agent_steps, self.anneal_steps, seconds, self.anneal_seconds))
+
+    def annealed(self, agent_steps: int, seconds: float) -> tuple[float, float]:
+        """The learning rate and the entropy bonus."""
+        done = entropy_done = self.progress(agent_steps, seconds)
+        if self.entropy_anneal_steps:
+            entropy_done = min(1.0, agent_steps / self.entropy_anneal_steps)
+        (lr, last_lr), (entropy, last_entropy) = self.ends("lr"), self.ends("entropy")
+        return lr + (last_lr - lr) * done, entropy + (last_entropy - entropy) * entropy_done
+
+
+def _share_spent(steps: int, most_steps: int | None, seconds: float, most_seconds: float | None) -> float:
+    """Of the limit that is nearer."""
+    return max(steps / most_steps if most_steps else 0, seconds / most_seconds if most_seconds else 0)
 
 
 class Opponents(Options):
@@ -238,10 +258,13 @@ class Stop(Options):
     steps: Steps | None
     default_seconds: Amount
 
+    @property
+    def time_limit(self) -> float | None:
+        return self.seconds if self.seconds or self.steps else self.default_seconds
+
     def progress(self, agent_steps: int, seconds: float) -> float:
         """The share of the budget that is spent; 1 or more means stop."""
-        limit = self.seconds if self.seconds or self.steps else self.default_seconds
-        return max(seconds / limit if limit else 0, agent_steps / self.steps if self.steps else 0)
+        return _share_spent(agent_steps, self.steps, seconds, self.time_limit)
 
 
 class Checkpointing(Options):
@@ -252,11 +275,11 @@ class Checkpointing(Options):
 class Evaluation(Options):
     opponents: list[Name] | None
     env: dict[str, Any]
-    games: Annotated[Integer, Field(ge=0, le=MOST_GAMES)]
+    games: OrAuto[Annotated[Integer, Field(ge=0, le=MOST_GAMES)]]
     every_seconds: Weight | None
     every_steps: Steps | None
-    interim_games: Games
-    sample: bool = False
+    interim_games: OrAuto[Games]
+    sample: Switch = False
 
     @property
     def has_interims(self) -> bool:
@@ -333,6 +356,7 @@ class TrainConfig(Place):
     evaluation: Evaluation
     wandb: Wandb
     curriculum: list[Stage] = Field(default=[], max_length=64)
+    env_mix: list[dict[str, Any]] = Field(max_length=64)
     hooks: list[dict[str, Any]] = Field(max_length=64)
     tensorboard: bool
     objective: Name
@@ -340,10 +364,6 @@ class TrainConfig(Place):
     @classmethod
     def of_command(cls, given: Mapping[str, Any]) -> Self:
         return cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
-
-    def with_final_numbers(self) -> Self:
-        finals = {f"{name}_final": self.algo.line(name)[1] for name in ("lr", "entropy")}
-        return self.model_copy(update={"algo": self.algo.model_copy(update=finals)})
 
     @property
     def partners(self) -> list[str]:

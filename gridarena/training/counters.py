@@ -18,13 +18,17 @@ class Counters:
     collisions: int = 0
     env_steps: int = 0
     episodes: int = 0
+    samples: bool | None = None
+    """Whether drawing its actions made the policy stronger than taking the likeliest,"""
+    chosen_at: int | None = None
+    """when that was last tried, after so many updates."""
 
     def count(self, summaries: Sequence[Summary], task: Task) -> dict[str, float]:
         """An iteration's rollouts. Returns their figures."""
         config, games = task.config, Tally.merge(summary.metrics for summary in summaries)
         self.updates += 1
         self.agent_steps += sum(summary.agent_steps for summary in summaries)
-        self.env_steps += len(summaries) * config.algo.games * config.algo.rollout
+        self.env_steps += sum(summary.env_steps for summary in summaries)
         self.episodes += games.counts["game/turns"]
         figures = {"game/finished": games.counts["game/turns"], **games.means()}
         if task.source.has_costs:
@@ -37,4 +41,7 @@ class Counters:
             figures["replay/pool_size"] = sum(summary.pool_size for summary in summaries)
         if config.curriculum:
             figures["curriculum/stage"] = self.stage
+        if config.env_mix and self.stage == len(config.curriculum):
+            part = (self.updates - 1) % len(config.env_mix)
+            figures |= {f"env_mix/{part}/{name[5:]}": each for name, each in figures.items() if name.startswith("game/")}
         return figures

@@ -14,10 +14,12 @@ import psutil
 from gridarena import archive
 from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.game import Game
+from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.imports import heavy_imports
 from gridarena.models.places import MEMORY
 from gridarena.training.config import Cluster
+from gridarena.training.planning import planned
 from gridarena.training.resources import mlp_widths, trajectory_bytes
 from gridarena.training.task import Task
 
@@ -52,14 +54,14 @@ class Need(NamedTuple):
 def within_memory(task: Task, may_lower_learners: bool) -> Task:
     """The task, if it fits under every limit; or else the same with the most Learners that do."""
     with heavy_imports():
-        snapshot_bytes, limits = _snapshot_bytes(task), _limits()
+        snapshot_bytes = max(_snapshot_bytes(source, task.config.frame_stack) for source in task.sources())
+        limits = _limits()
         sizes = Sizes(*_network_size(task), snapshot_bytes)
     while refusal := _refusal(task, sizes, limits):
         cluster = task.config.cluster
         if not may_lower_learners or cluster.learner_count == 1:
             raise InputError(refusal)
-        fewer = cluster.model_copy(update={"learners": cluster.learner_count - 1})
-        task = task.with_config(task.config.model_copy(update={"cluster": fewer}))
+        task = planned(task, cluster.learner_count - 1)
     return task
 
 
@@ -96,8 +98,9 @@ def _needs(task: Task, sizes: Sizes, limit: Limit) -> list[Need]:
     config, cluster = task.config, task.config.cluster
     learners = cluster.learner_count if limit.in_use is None and not cluster.address else 1
     runners = min(cluster.runners, 1) if cluster.address else cluster.runners
-    collectors = runners or learners
-    games, views = ["algo.games", *_worker_keys(cluster)], _view_keys(task)
+    parts = max(1, len(config.env_mix))
+    collectors = (runners or learners) * parts
+    games, views = ["algo.games", *_worker_keys(cluster), *["env_mix"] * (parts > 1)], _view_keys(task)
     model = [f"model.{key}" for key in config.model if key != "_target_"] or ["model"]
 
     # A runner's trajectory is also in Ray's object store, which has room for several, and in a Learner's batch.
@@ -110,7 +113,7 @@ def _needs(task: Task, sizes: Sizes, limit: Limit) -> list[Need]:
         depth = replay.max_distance // replay.snapshot_every + 1
         snapshots += replay.pool_size + round(config.algo.games * (1 - replay.fraction)) * depth
         snapshot_keys += ["replay.pool_size", "replay.max_distance"]
-    snapshots *= collectors + saved_copies * cluster.collector_count
+    snapshots *= collectors + saved_copies * cluster.collector_count * parts
 
     past = config.opponents.past_policies
     pool = past + 1 if past else 0  # one that has retired stays until its games have ended
@@ -180,9 +183,8 @@ def _network_size(task: Task) -> tuple[int, list[int]]:
     return sum(weights for weights, _ in sizes), max((layers for _, layers in sizes), key=sum)
 
 
-def _snapshot_bytes(task: Task) -> int:
+def _snapshot_bytes(source: Source, frames: int) -> int:
     """A user's env has to save one here, so that one that cannot be saved is not first met at the end of training."""
-    source, frames = task.source, task.config.frame_stack
     if not source.has_snapshots:
         return 0
     with contextlib.closing(source.simulator(1)) as simulator:

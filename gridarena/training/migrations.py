@@ -34,22 +34,47 @@ _NEW_IN_2: dict[str, Any] = {
     "tensorboard": False,
     "objective": "eval/strength",
 }
+_NEW_IN_3: dict[str, Any] = {
+    "algo": {
+        "normalise_observations": False,
+        "normalise_returns": False,
+        "lr_final_share": 1.0,
+        "entropy_final_share": 1.0,
+        "anneal_seconds": None,
+    },
+    "env_mix": [],
+}
 _NEW_IN_BATTLESNAKE = {"low_health_reward": 0.0, "territory": False, "three_actions": False}
 
 
 def upgraded_config(config: Mapping[str, Any], version: Any) -> dict[str, Any]:
-    """A sweep's best.yaml may not tell its version, so what is missing is filled in for any."""
+    """A sweep's best.yaml of format 1 does not tell its version, so what is missing is filled in for any."""
     require_format(version, CONFIG_FORMAT, "this config")
-    filled = _NEW_IN_2 | dict(config)
-    for key, added in _NEW_IN_2.items():
+    upgraded = _filled(_filled(config, _NEW_IN_2), _NEW_IN_3)
+    if version == 1:
+        upgraded = changed(upgraded, _changes_from_1(upgraded))
+    return _from_2(upgraded) if version <= 2 else upgraded
+
+
+def _filled(config: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    filled = dict(new) | dict(config)
+    for key, added in new.items():
         if isinstance(added, dict) and isinstance(filled[key], dict):
             filled[key] = added | filled[key]
-    return changed(filled, _changes_from_1(filled)) if version == 1 else filled
+    return filled
+
+
+def _from_2(config: dict[str, Any]) -> dict[str, Any]:
+    algo = dict(config["algo"])
+    for name in ("lr", "entropy"):
+        if isinstance(last := algo[f"{name}_final"], Mapping):
+            algo[f"{name}_final"] = min(algo[name], last["at_most"])
+    return config | {"algo": algo}
 
 
 def _changes_from_1(config: Mapping[str, Any]) -> dict[str, Any]:
     algo, env = config["algo"], config["env"]
-    changes: dict[str, Any] = {f"algo.{key}.at_most": algo[key] for key in ("lr_final", "entropy_final")}
+    changes: dict[str, Any] = {f"algo.{key}_final": min(algo[key], algo[f"{key}_final"]) for key in ("lr", "entropy")}
     if algo["critic"] == "central":  # it saw only the teammates
         changes["algo.critic"] = "teammates"
     if is_custom(env):  # its weights are for the only reading that there was

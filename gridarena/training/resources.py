@@ -10,19 +10,20 @@ from gridarena.training.config import AUTO, TrainConfig
 from gridarena.training.task import Task
 
 MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
+LEAST_STEPS_A_LEARNER = 250_000  # for fewer, its start takes longer than it saves
 MOST_DEFAULT_THREADS = 4
 # An MLP this narrow gains little from a second thread, and is ten times slower whenever that thread waits for a core.
 NARROW = 128
 
 
-def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
-    """The config with a number in the place of `cluster.learners=auto`, for a cluster's `cpus` or this machine's."""
-    config, cluster = task.config, task.config.cluster
+def learners_for(config: TrainConfig, cpus: int | None = None) -> int:
+    """A number in the place of `cluster.learners=auto`, for a cluster's `cpus` or this machine's."""
+    cluster = config.cluster
     if cluster.learners != AUTO:
-        return config
+        return cluster.learners
     if cluster.runners or cluster.gpus:  # the cores are for the runners, or do not matter
-        count = 0 if cluster.address else 1
-    elif cpus is not None:
+        return 0 if cluster.address else 1
+    if cpus is not None:
         count = cpus // (cluster.cpus or 1)
     else:
         count = max(1, available_cpus() // (cluster.cpus or 1))
@@ -30,8 +31,9 @@ def with_learners(task: Task, cpus: int | None = None) -> TrainConfig:
             from gridarena.cluster.workers import room_beside_us
 
             count = min(count, 1 + room_beside_us() // (cluster.cpus or 1))
-    cluster = cluster.model_copy(update={"learners": min(count, MOST_AUTO_LEARNERS)})
-    return config.model_copy(update={"cluster": cluster})
+    if config.stop.steps:
+        count = min(count, max(1, config.stop.steps // LEAST_STEPS_A_LEARNER))
+    return min(count, MOST_AUTO_LEARNERS)
 
 
 def learner_threads(config: TrainConfig) -> int:

@@ -11,7 +11,7 @@ from gridarena.errors import InputError, InputWarning
 from gridarena.keys import changed, differing, flatten
 from gridarena.models.places import CHECKPOINTS
 from gridarena.training.collect.failure_pool import without_games
-from gridarena.training.config import Place, TrainConfig, settings_of
+from gridarena.training.config import AUTO, Place, TrainConfig, settings_of
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.
 _FIXED = {
@@ -21,6 +21,8 @@ _FIXED = {
     "model.": "its weights belong to the old network",
     "frame_stack": "its weights belong to the old network",
     "algo._target_": "its weights belong to the old method",
+    "algo.normalise_": "its weights belong to the old network",
+    "env_mix": "its games in progress belong to the old mix",
     "algo.policies": "its weights belong to the old networks",
     "algo.critic": "its weights belong to the old network",
     "algo.teacher": "its games in progress hold what the old teacher remembers",
@@ -35,6 +37,13 @@ _FIXED = {
     **dict.fromkeys(("replay.files", "replay.from"), "its pool was filled from the old ones when it began"),
     "replay.pool_size": "its pool has the old size",
 }
+_SPANS = ("algo.anneal_steps", "algo.anneal_seconds")
+# For these, `auto` means what it came to at the first start.
+_PLANNED = (
+    *_SPANS,
+    *(f"algo.{key}" for key in ("games", "rollout", "minibatch", "epochs", "normalise_observations", "normalise_returns")),
+    *("evaluation.games", "evaluation.interim_games"),
+)
 
 
 def with_typed(stored: Mapping[str, Any], choices: Mapping[str, Any], given: Composed) -> dict[str, Any]:
@@ -55,11 +64,21 @@ def with_typed(stored: Mapping[str, Any], choices: Mapping[str, Any], given: Com
     }
     if _stand_for(changes.get("opponents.players"), stored["opponents"]["players"]):
         del changes["opponents.players"]
-    for name in ("lr", "entropy"):  # a schedule that fell must not rise because its first value is lowered
-        first, last = stored["algo"][name], stored["algo"][f"{name}_final"]
-        if f"algo.{name}" in changes and isinstance(first, float) and isinstance(last, float) and last <= first:
-            changes = {f"algo.{name}_final.at_most": last} | changes
-    return changed(stored, changes) | {"run_dir": given["run_dir"]}
+    changes = {key: value for key, value in changes.items() if value != AUTO or key not in _PLANNED}
+    if changes.keys() & _SPANS:  # the one that is typed takes the other's place
+        changes = dict.fromkeys(_SPANS) | changes
+    return amended(stored, changes) | {"run_dir": given["run_dir"]}
+
+
+def amended(config: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A schedule that fell to a number does not rise because its first value is lowered."""
+    result = changed(config, changes)
+    for name in ("lr", "entropy"):
+        first, last, new = config["algo"][name], config["algo"][f"{name}_final"], result["algo"][name]
+        is_kept = last is not None and last == result["algo"][f"{name}_final"] and f"algo.{name}_final" not in changes
+        if is_kept and isinstance(new, int | float) and new < last <= first:
+            result["algo"][f"{name}_final"] = new
+    return result
 
 
 def _stand_for(typed: Any, stored: Sequence[str]) -> bool:
@@ -87,7 +106,7 @@ def mirror_of(given: Composed, stored: Mapping[str, Any]) -> str | None:
 def differences(stored: Mapping[str, Any], config: TrainConfig) -> dict[str, tuple[Any, Any]]:
     """The stored value and the new one, of each key that has changed."""
     before = TrainConfig.of_command({**stored, "run_dir": config.run_dir})
-    return differing(before.with_final_numbers().plain(), config.with_final_numbers().plain())
+    return differing(before.plain(), config.plain())
 
 
 def is_fixed(key: str) -> bool:

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -18,7 +19,7 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Scripted, Trained
 from gridarena.evaluation.players.roster import player_in
 from gridarena.safety.shielded import shielded
-from gridarena.training.config import TrainConfig
+from gridarena.training.config import AUTO, PPO, TrainConfig
 
 if TYPE_CHECKING:
     import torch
@@ -33,30 +34,46 @@ class Task:
         self.unshielded, self._copies = make_source(config.env), copies
         runner = config.runner if isinstance(self.unshielded, Game) else "pettingzoo"
         self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner})
+        self.asked = self.config
+        """The config before it was planned, with `auto` wherever that was given."""
         self.source = shielded(self.unshielded, config.safety.shield)
         """The game of training, after any curriculum."""
-        self.judged_on = self._variant(config.evaluation.env, "evaluation")
+        self.judged_on = self._variant(config.evaluation.env, "evaluation.env")
         """With no shield: a policy brings its own."""
-        self._stages = {len(config.curriculum): self.source}
+        self._stages: dict[int, list[Source]] = {}
 
-    def source_in(self, stage: int) -> Source:
-        """The stage after the curriculum's last is the game itself."""
+    def sources_in(self, stage: int) -> list[Source]:
+        """They take turns, an iteration each. After the curriculum's last stage comes the game itself, or its mix."""
         if stage not in self._stages:
-            game = self._variant(self.config.curriculum[stage].env, f"curriculum.{stage}")
-            if self.config.algo.policies == "per_team" and game.team_count != self.networks:
-                raise InputError(f"curriculum.{stage}.env: with algo.policies=per_team the teams cannot change")
-            self._stages[stage] = shielded(game, self.config.safety.shield)
+            curriculum, mix = self.config.curriculum, self.config.env_mix
+            if stage < len(curriculum):
+                self._stages[stage] = [self._for_training(curriculum[stage].env, f"curriculum.{stage}.env")]
+            else:
+                mixed = [self._for_training(changes, f"env_mix.{index}") for index, changes in enumerate(mix)]
+                self._stages[stage] = mixed or [self.source]
         return self._stages[stage]
 
+    def source_at(self, stage: int, iteration: int) -> Source:
+        return (sources := self.sources_in(stage))[iteration % len(sources)]
+
     def sources(self) -> list[Source]:
-        return [self.source_in(stage) for stage in range(len(self.config.curriculum) + 1)]
+        """All that the network has to fit. The last is the game itself."""
+        played = (source for stage in range(len(self.config.curriculum) + 1) for source in self.sources_in(stage))
+        return [*(source for source in played if source is not self.source), self.source]
+
+    def games_of(self, source: Source) -> int:
+        """How many a collector plays side by side. The parts of a mix get equally many seats."""
+        games = self.config.algo.games
+        if source not in self.sources_in(len(self.config.curriculum)):
+            return games
+        return max(min(games, 2), round(games * len(self.source.agents) / len(source.agents)))
 
     def state_fields(self) -> dict[str, Any]:
         """Of a `Blueprint` that takes the global state, with room for the seats of any stage."""
         from gridarena.models.state import state_fields
 
         if len({source.state_inputs for source in self.sources()}) > 1:
-            raise InputError("curriculum: it changes the size of the env's state(), which the network is given")
+            raise InputError("curriculum, env_mix: they change the size of the env's state(), which the network is given")
         return state_fields(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
 
     def algorithm(self) -> "Algorithm":
@@ -126,6 +143,12 @@ class Task:
         return self.source.view.reflection if self.config.algo.symmetric and isinstance(self.source, Game) else None
 
     @property
+    def needs_state(self) -> bool:
+        """PPO is not asked, since that would import torch."""
+        algo = self.config.algo
+        return algo.critic == "central" if algo.target == PPO else "state" in self.algorithm().blueprint(self)
+
+    @property
     def has_late_rewards(self) -> bool:
         """Whether a seat can be rewarded after its death."""
         return self.source.late_rewards or self.config.algo.team_credit != 0
@@ -163,7 +186,7 @@ class Task:
 
     @property
     def warnings(self) -> dict[str, str]:
-        sources = (self.judged_on, *self._stages.values())
+        sources = (self.judged_on, *itertools.chain(*self._stages.values()))
         return {kind: message for source in sources for kind, message in source.warnings.items()}
 
     @functools.cached_property
@@ -172,6 +195,10 @@ class Task:
         from gridarena.models.policy import Description
 
         config, needs = self.config, self.algorithm().blueprint(self)
+        needs |= {
+            "normalises_inputs": config.algo.normalise_observations,
+            "normalises_returns": config.algo.normalise_returns,
+        }
 
         def blueprint(inputs: Inputs, seats: Sequence[int] | None = None) -> Blueprint:
             return Blueprint(inputs=inputs.stacked(config.frame_stack), model=config.model, seats=seats, **needs)
@@ -184,10 +211,16 @@ class Task:
             roles={role.name: blueprint(role.inputs, role.seats) for role in self.roles},
             networks=self.networks,
             shield=config.safety.shield,
-            sample=config.evaluation.sample,
+            sample=not needs.get("q_values") if config.evaluation.sample == AUTO else config.evaluation.sample,
         )
 
-    def _variant(self, changes: Mapping[str, Any], section: str) -> Source:
+    def _for_training(self, changes: Mapping[str, Any], key: str) -> Source:
+        game = self._variant(changes, key)
+        if self.config.algo.policies == "per_team" and game.team_count != self.source.team_count:
+            raise InputError(f"{key}: with algo.policies=per_team the teams cannot change")
+        return shielded(game, self.config.safety.shield)
+
+    def _variant(self, changes: Mapping[str, Any], key: str) -> Source:
         """The game with some options changed, which the same network has to fit."""
         if not changes:
             return self.unshielded
@@ -195,10 +228,11 @@ class Task:
             game = make_source(self.unshielded.config(), changes)
             shielded(game, self.config.safety.shield)  # its bound has to be attainable there too
         except InputError as error:
-            raise InputError(f"{section}.{error}") from None
+            problem = str(error)
+            raise InputError(key + problem[3:] if problem.startswith("env") else f"{key}: {problem}") from None
         if len({repr((each.inputs, each.roles, each.view_config())) for each in (game, self.unshielded)}) > 1:
             raise InputError(
-                f"{section}.env: {changes} changes what the network sees, which it should not. "
+                f"{key}: {changes} changes what the network sees, which it should not. "
                 "An egocentric view with a view_radius fits boards of any size"
             )
         return game

@@ -26,6 +26,8 @@ class Schedule(NamedTuple):
     multiplier: float = 0.0
     """The price of cost, in reward."""
     agent_steps: int = 0
+    progress: float = 0.0
+    """How far the schedules have come, from 0 to 1."""
 
 
 class Samples(NamedTuple):

@@ -31,9 +31,13 @@ class PQN(Algorithm):
     def loss(
         self, batch: Batch, minibatch: Mapping[str, Tensor], schedule: Schedule
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        q = self.q_taken(batch, minibatch["rows"])
-        loss = (q - minibatch["targets"]).square().sum() / 2
-        return loss, {"value_loss": loss, "q": q.sum()}
+        return self.regression(batch, self.q_taken(batch, minibatch["rows"]), minibatch["targets"])
+
+    def regression(self, batch: Batch, q: Tensor, targets: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """The Q for the logs is in the env's own units."""
+        loss, returns = (q - targets).square().sum() / 2, batch.network.returns
+        unit = (returns.size[0].float() if returns else 1) / self.config.reward_scale
+        return loss, {"value_loss": loss, "q": q.sum() * unit}
 
     def q_taken(self, batch: Batch, rows: Tensor) -> Tensor:
         """Of the action that was taken; for a seat that only waited, its value."""
@@ -46,7 +50,7 @@ class PQN(Algorithm):
     def explore(self, batch: Batch, schedule: Schedule) -> dict[str, float]:
         """Set ε for the next rollout. It is among the network's weights, and so reaches runners and frozen copies."""
         settings: Any = self.config.epsilon
-        done = min(1.0, schedule.agent_steps / (settings.share * self.config.anneal_steps))
+        done = min(1.0, schedule.progress / settings.share)
         epsilon = 1 + (settings.final - 1) * done
         batch.network.distribution.get_buffer("epsilon").fill_(epsilon)
         return {"epsilon": epsilon}

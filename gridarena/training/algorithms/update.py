@@ -10,6 +10,7 @@ from gridarena.errors import InputError
 from gridarena.models.network import Network
 from gridarena.training.algorithms.algorithm import Algorithm, AllReduce, Schedule
 from gridarena.training.algorithms.batch import Batch
+from gridarena.training.algorithms.normalisation import normalise
 from gridarena.training.algorithms.optimizer import Optimizer
 from gridarena.training.config import Algo
 from gridarena.training.tally import Tally
@@ -26,6 +27,7 @@ def update(
     """`config.minibatch` counts the samples of all Learners. Each splits its own into the same number of parts."""
     network, all_reduce = batch.network, batch.all_reduce
     with torch.no_grad():
+        normalise(batch, config)
         columns, figures = algorithm.samples(batch, schedule)
     count, device = len(columns["rows"]), network.device
     if not (total := int(all_reduce(torch.tensor([count], device=device)))):

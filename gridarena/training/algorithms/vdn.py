@@ -54,9 +54,7 @@ class VDN(PQN):
     ) -> tuple[Tensor, dict[str, Tensor]]:
         rows, members = minibatch["rows"], minibatch["members"]
         each = torch.zeros(rows.shape, device=rows.device).masked_scatter(members, self.q_taken(batch, rows[members]))
-        q = self.mix(batch, each, rows)
-        loss = (q - minibatch["targets"]).square().sum() / 2
-        return loss, {"value_loss": loss, "q": q.sum()}
+        return self.regression(batch, self.mix(batch, each, rows), minibatch["targets"])
 
 
 def team_steps(batch: Batch) -> tuple[Any, Tensor, Tensor]:

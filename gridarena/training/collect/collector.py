@@ -28,6 +28,7 @@ class Summary(NamedTuple):
     """All that the Algorithm hears of a rollout."""
 
     agent_steps: int
+    env_steps: int
     metrics: Tally
     scores: Tally  # against each opponent
     opponents_in_play: set[int]
@@ -46,7 +47,7 @@ class Collector:
     ) -> None:
         """`source` is one of the task's stages. The `networks` are played as they are at each `collect`."""
         self._task, self._source, self.teams, config = task, source, source.teams, task.config
-        simulator = self.simulator = task.simulator(source, config.algo.games, device)
+        simulator = self.simulator = task.simulator(source, task.games_of(source), device)
         simulator.may_share_draws = True
         self.observer = simulator.observer(config.frame_stack)
         self._actor = NetworkActor(simulator, self.observer, networks, source.teams, learns_in=source)
@@ -82,7 +83,8 @@ class Collector:
             replay.take_figures(metrics)
         league = self.seating.take_scores(), self.seating.opponents_in_play()
         steps, pool_size = int(self.trajectory.steps.acted.sum()), len(replay.pool) if replay else 0
-        return Summary(steps, metrics, *league, pool_size, self._source.warnings)
+        turns = len(self._seeds) * self._task.config.algo.rollout
+        return Summary(steps, turns, metrics, *league, pool_size, self._source.warnings)
 
     def _play(self) -> None:
         """Nothing here may depend on the games' values, or bring them to the host: on a GPU it is one CUDA graph."""

@@ -76,7 +76,8 @@ class FailurePool:
 
 def without_games(collector: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a collector's state that is worth having without its games in progress."""
-    return {part: collector[part] for part in ("pool", "hooks") if part in collector}
+    kept = {part: collector[part] for part in ("pool", "hooks") if part in collector}
+    return kept | {"others": [without_games(other) for other in collector.get("others", ())]}
 
 
 @kernel

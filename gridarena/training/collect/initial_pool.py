@@ -29,8 +29,8 @@ def initial_pool(task: Task) -> dict[str, Any]:
     config = task.config.replay
     if not config.files:
         return {}
-    if task.config.curriculum:
-        raise InputError("replay.files: a curriculum begins with another game than theirs; use one or the other")
+    if task.config.curriculum or task.config.env_mix:
+        raise InputError("replay.files: a curriculum or env_mix plays other games than theirs; use one or the other")
     files, names, others = [each for name in config.files for each in _files(name)], dict[str, None](), list[Path]()
     with contextlib.closing(task.simulator(task.source, 1)) as simulator:
         simulator.observer(task.config.frame_stack)

@@ -110,8 +110,7 @@ class Seating:
         return scores
 
     def opponents_in_play(self) -> set[int]:
-        numbers = self._table.numbers
-        return set(numbers[(numbers[:, None] == self.opponent).any(1)].tolist()) - {NOBODY}
+        return set(self.opponent.tolist()) - {NOBODY}
 
     def _add_slot(self, opponent: Opponent) -> _Slot:
         simulator, networks = self._simulator, list[Network]()

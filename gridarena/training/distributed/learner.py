@@ -51,7 +51,7 @@ class Learner(Worker):
         """Play a rollout and learn from it. Each Learner adds `algo.minibatch` samples to a step."""
         with self._in_group() as tally:
             started = time.perf_counter()
-            summary = self.collect(opponents, schedule.agent_steps)
+            summary = self.collect(opponents, schedule.iteration, schedule.agent_steps)
             tally.add_sum("speed/sampling_seconds", time.perf_counter() - started, 1)
             minibatch = self.task.config.algo.minibatch * self.peers.size
             self.learn(self.collector.trajectory, self.collector.teams, minibatch, schedule, tally)
@@ -67,7 +67,8 @@ class Learner(Worker):
             if not parts:
                 raise PeerLostError("its runners' trajectories are lost")
             whole = parts[0].map(lambda *arrays: np.concatenate(arrays, axis=1), parts[1:])
-            self.learn(whole, self.task.source_in(stage).teams, self.task.config.algo.minibatch, schedule, tally)
+            teams = self.task.source_at(stage, schedule.iteration).teams
+            self.learn(whole, teams, self.task.config.algo.minibatch, schedule, tally)
         return tally
 
     def learn(

@@ -12,8 +12,10 @@ from gridarena.training.distributed.worker import Worker
 
 
 class Runner(Worker):
-    def play(self, weights: Sequence[Weights], opponents: Sequence[Opponent], agent_steps: int) -> tuple[Summary, Any]:
+    def play(
+        self, weights: Sequence[Weights], opponents: Sequence[Opponent], iteration: int, agent_steps: int
+    ) -> tuple[Summary, Any]:
         """The trajectory stays in Ray's object store, for a Learner to fetch. Only its reference is returned."""
         self.load_weights(weights)
-        summary = self.collect(opponents, agent_steps)
+        summary = self.collect(opponents, iteration, agent_steps)
         return summary, ray.put(self.collector.trajectory)

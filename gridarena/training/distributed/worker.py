@@ -34,37 +34,39 @@ class Worker:
         ]
         is_on_gpu = device == "cuda" and not self.task.why_games_stay_on_cpu()
         self._games_device = TensorDevice(torch.device(device)) if is_on_gpu else HOST
-        self._collector: Collector | None = None
-
-    @property
-    def collector(self) -> Collector:
-        if self._collector is None:
-            raise RuntimeError("the games have not been started")
-        return self._collector
+        self._collectors: list[Collector] = []
+        self.collector: Collector
+        """The one that has played last. A mix has one for each of its parts."""
 
     def start_games(self, stage: int, index: int, iteration: int, state: Mapping[str, Any]) -> None:
         """From a collector's state, as far as that goes. Each `index` and `iteration` gives other new games."""
-        config = self.task.config
-        with watchdog(config):
-            if self._collector is None:
+        task, seed = self.task, Stream.GAMES.of(self.task.config.seed, index, iteration)
+        with watchdog(task.config):
+            if not self._collectors:
                 self._compile(stage)
-            else:
-                self._collector.simulator.close()
-            self._collector = self._new_collector(self.task, stage, Stream.GAMES.of(config.seed, index, iteration))
-            self._collector.load(state)
+            self._close_games()
+            self._collectors = [
+                Collector(task, source, self.networks, [*seed, part] if part else seed, self._games_device)
+                for part, source in enumerate(task.sources_in(stage))
+            ]
+            for collector, own in zip(self._collectors, [state, *state.get("others", ())], strict=False):
+                collector.load(own)
         self._hooks.load(state.get("hooks", {}))
-        self._index = index
+        self._index, self.collector = index, self._collectors[0]
 
-    def collect(self, opponents: Sequence[Opponent], agent_steps: int) -> Summary:
+    def collect(self, opponents: Sequence[Opponent], iteration: int, agent_steps: int) -> Summary:
+        self.collector = self._collectors[iteration % len(self._collectors)]
         with watchdog(self.task.config):
             summary = self.collector.collect(opponents)
+        summary.opponents_in_play.update(*(each.seating.opponents_in_play() for each in self._collectors))
         if self._hooks.names:
             torch.manual_seed(Stream.HOOKS.for_torch(self.task.config.seed, agent_steps, self._index))
             apply_hooks(self._hooks, Rollout.of(self.collector.trajectory, agent_steps), summary.metrics)
         return summary
 
     def games_state(self) -> dict[str, Any]:
-        return self.collector.state() | {"hooks": self._hooks.state()}
+        first, *others = (collector.state() for collector in self._collectors)
+        return first | {"others": others, "hooks": self._hooks.state()}
 
     def weights(self) -> list[Weights]:
         return [network.weights() for network in self.networks]
@@ -74,16 +76,17 @@ class Worker:
             network.load_weights(each)
 
     def close(self) -> None:
-        if self._collector is not None:
-            self._collector.simulator.close()
+        self._close_games()
 
-    def _new_collector(self, task: Task, stage: int, seed: Sequence[int]) -> Collector:
-        return Collector(task, task.source_in(stage), self.networks, seed, self._games_device)
+    def _close_games(self) -> None:
+        for collector in self._collectors:
+            collector.simulator.close()
 
     def _compile(self, stage: int) -> None:
         """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""
         small = changed(self.task.config.plain(), {"algo.games": 2, "algo.rollout": 2, "replay.pool_size": 2})
-        collector = self._new_collector(self.task.with_config(TrainConfig.parse(small)), stage, [0])
+        task = self.task.with_config(TrainConfig.parse(small))
+        collector = Collector(task, task.source_at(stage, 0), self.networks, [0], self._games_device)
         league = League(self.task.config.opponents)
         with contextlib.closing(collector.simulator):
             league.recruit(self.weights, 0)

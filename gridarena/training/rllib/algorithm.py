@@ -35,10 +35,11 @@ from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.optimizer import Moments
-from gridarena.training.assessment import as_metrics, assess, own_rows
+from gridarena.training.assessment import Row, as_metrics, assess, own_rows, ways_to_play
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import League, Opponent
+from gridarena.training.config import AUTO
 from gridarena.training.counters import Counters
 from gridarena.training.distributed.launch import Workers, bundles, code_of
 from gridarena.training.distributed.sampling import Sampling, share_out
@@ -91,7 +92,9 @@ class Gridarena(Algorithm):
         if len(self._learners.ready()) > len(self._learners.members):  # a successor has arrived
             self._load(self.get_state())
         config, now, before, started = self.task.config, self.counters, copy.copy(self.counters), time.perf_counter()
-        schedule = Schedule(now.updates, *config.algo.annealed(now.agent_steps), now.multiplier, now.agent_steps)
+        spent = now.agent_steps, self.seconds
+        rates, progress = config.algo.annealed(*spent), config.algo.progress(*spent)
+        schedule = Schedule(now.updates, *rates, now.multiplier, now.agent_steps, progress)
         figures, tallies = self._learn_from(self._sampling, schedule) if self._sampling else self._iterate(schedule)
         self._weights = None
         self.seconds += (seconds := time.perf_counter() - started)
@@ -122,8 +125,9 @@ class Gridarena(Algorithm):
 
     def _learn_from(self, sampling: Sampling, schedule: Schedule) -> tuple[dict[str, float], Sequence[Tally]]:
         def request() -> None:
-            opponents, weights, steps = self._prepare_rollout(), self.weights(), self.counters.agent_steps
-            sampling.request(self.counters.updates, lambda runner: runner.play(weights, opponents, steps))
+            opponents, weights = self._prepare_rollout(), self.weights()
+            iteration, steps = self.counters.updates, self.counters.agent_steps
+            sampling.request(iteration, lambda runner: runner.play(weights, opponents, iteration, steps))
 
         started = time.perf_counter()
         if not sampling.is_busy:
@@ -135,7 +139,8 @@ class Gridarena(Algorithm):
         sent = len(summaries) * trajectory_bytes(self.task) / max(1, self.counters.agent_steps - schedule.agent_steps)
         figures |= {"cluster/runners": len(summaries), "cluster/bytes_per_step": sent}
         figures["speed/sampling_seconds"] = time.perf_counter() - started
-        shares = share_out(trajectories, self.task.config.algo.games, len(self._learners.members))
+        games = self.task.games_of(self.task.source_at(stage, schedule.iteration))
+        shares = share_out(trajectories, games, len(self._learners.members))
         return figures, self._learners.each(lambda learner, own: learner.learn_from(own, stage, schedule), shares)
 
     def _prepare_rollout(self) -> list[Opponent]:
@@ -172,24 +177,46 @@ class Gridarena(Algorithm):
         self.notify("on_evaluate_start", metrics_logger=self.metrics)
         task, settings = self.task, self.task.config.evaluation
         task.judged_on.require_an_end()
-        games, stream = settings.interim_games, Stream.INTERIM_EVALUATION
         if final:
-            games, stream = settings.games, Stream.FINAL_EVALUATION
-        rows = assess(task, self.policy(), games, stream.of(task.config.seed), baselines=final, watch=watch)
+            self.choose_how_to_play()
+            rows = assess(task, self.policy(), settings.games, Stream.FINAL_EVALUATION.of(task.config.seed), True, watch)
+        else:
+            rows = self._assess_and_choose(watch)
         result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
         self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
         return result
+
+    def choose_how_to_play(self) -> None:
+        """For `evaluation.sample=auto`, unless an evaluation of these weights has done so."""
+        if self.task.config.evaluation.sample == AUTO and self.counters.chosen_at != self.counters.updates:
+            self._assess_and_choose(unwatched)
+
+    def _assess_and_choose(self, watch: Watcher) -> list[Row]:
+        """Returns the rows of the better way to play. In a tie that is the likeliest action."""
+        task, settings = self.task, self.task.config.evaluation
+        seed = Stream.INTERIM_EVALUATION.of(task.config.seed)
+        rows = {
+            sample: assess(task, self.policy(sample), settings.interim_games, seed, False, watch)
+            for sample in ways_to_play(task)
+        }
+        best = max(rows, key=lambda sample: as_metrics(task, rows[sample], "eval").get("eval/strength", sample))
+        self.counters.samples, self.counters.chosen_at = best, self.counters.updates
+        return rows[best]
 
     def weights(self) -> list[Weights]:
         if self._weights is None:
             self._weights = self._learners.first(lambda learner: learner.weights())
         return self._weights
 
-    def policy(self) -> Policy:
-        """A copy of the networks as they are now."""
-        cluster = self.task.config.cluster
+    def policy(self, sample: bool | None = None) -> Policy:
+        """A copy of the networks as they are now. By default it plays as was set, or as was last found best."""
+        cluster, description = self.task.config.cluster, self.task.description
+        if sample is None and self.task.config.evaluation.sample == AUTO:
+            sample = self.counters.samples
+        if sample is not None:
+            description = description.model_copy(update={"sample": sample})
         device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
-        return Policy(self.task.description, self.weights(), device)
+        return Policy(description, self.weights(), device)
 
     def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
         """A run's checkpoint: all that a resume needs, as arrays and JSON."""

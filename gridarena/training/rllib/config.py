@@ -40,6 +40,7 @@ _SAME = {
 _SECTIONS = {"env_config": "env", "_model_config": "model"}
 _SCHEDULES = {"lr": ("lr", "anneal_steps"), "entropy_coeff": ("entropy", "entropy_anneal_steps")}
 _ONLY_PPOS = ("clip_param", "vf_loss_coeff", "entropy_coeff")
+_ASSUMED = {"steps": 10_000_000}  # to plan by, where the caller is to decide when to stop
 _BATCH = "_train_batch_size_per_learner"
 # Where RLlib's defaults are not what we do
 _FIXED = {
@@ -86,7 +87,9 @@ class GridarenaConfig(PPOConfig):
         for key in (key for key, value in (unused | {"wandb": config.wandb.mode == "online"}).items() if value):
             warnings.warn(f"{key} is for gridarena.train; an Algorithm writes nothing itself", InputWarning, 3)
         Hooks.of(config.hooks)
-        self = cls().showing(checked_task(config))
+        stop = config.stop if config.stop.steps or config.stop.seconds else config.stop.model_copy(update=_ASSUMED)
+        self = cls().showing(checked_task(config.model_copy(update={"stop": stop})))
+        self.settings["stop"] = config.stop.plain()
         self.settings["cluster"]["learners"] = config.cluster.learners  # `auto` is worked out where it is built
         return self
 
@@ -102,9 +105,9 @@ class GridarenaConfig(PPOConfig):
             "train_batch_size": algo.games * algo.rollout * task.config.cluster.collector_count,
             **{name: self.settings[key] for name, key in _SECTIONS.items()},
         }
-        for name, (key, _) in _SCHEDULES.items():
-            first, last, steps = algo.line(key)
-            shown[name] = first if first == last else [[0, first], [steps, last]]
+        for name, (key, steps_key) in _SCHEDULES.items():
+            (first, last), steps = algo.ends(key), getattr(algo, steps_key) or algo.anneal_steps
+            shown[name] = first if first == last or not steps else [[0, first], [steps, last]]
         if algo.target != PPO:
             shown |= dict.fromkeys(_ONLY_PPOS if algo.epsilon else ["clip_param"])
         if len(names) > 1:
@@ -179,6 +182,7 @@ class GridarenaConfig(PPOConfig):
                 algo = self.settings["algo"]
                 kept = {"algo.entropy_anneal_steps": algo["entropy_anneal_steps"] or algo["anneal_steps"]}
                 kept = kept if self.entropy_coeff == self.shown["entropy_coeff"] else {}
+                kept |= {"algo.anneal_seconds": None} if key == "lr" else {}
                 return kept | {f"algo.{key}": first, f"algo.{key}_final": last, f"algo.{steps_key}": steps}
             case list() | tuple():
                 raise InputError(f"{name}: a schedule should be one straight line, [[0, first], [agent_steps, last]]")

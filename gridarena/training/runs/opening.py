@@ -11,6 +11,7 @@ from gridarena.compose import Composed
 from gridarena.imports import heavy_imports
 from gridarena.keys import changed, differing, shown
 from gridarena.machine import available_cpus
+from gridarena.training import planning
 from gridarena.training.checks import checked_task
 from gridarena.training.config import AUTO, Place, TrainConfig
 from gridarena.training.distributed.launch import Workers, ray_for
@@ -103,7 +104,8 @@ def started(folder: RunFolder, task: Task, callbacks: Sequence[Any], progress: P
             workers = stack.enter_context(contextlib.closing(Workers.send_for(task, hooks, progress.warn)))
             from gridarena.training.runs.trainer import Trainer  # the workers start while this is imported
 
-        progress.say(_placement(workers.task))
+        for line in (_placement(workers.task), *planning.describe(workers.task)):
+            progress.say(line)
         tracker = stack.enter_context(tracked(workers.task.config, folder.path, folder.stamp.identity, progress.warn))
         yield stack.enter_context(contextlib.closing(Trainer(workers, folder, progress, tracker)))
 

@@ -55,10 +55,13 @@ class Trainer:
 
     def train(self) -> None:
         """Until the budget is spent, or a hook or a signal ends it."""
+        algo = self.task.config.algo
         if self.algorithm.spent() >= 1:
             budget = self.task.config.stop.model_dump(exclude_none=True, exclude={"default_seconds"})
             keys = " or ".join(f"stop.{key}" for key in budget) or "stop.seconds"
             self.progress.say(f"Its budget is spent. To train on, raise {keys}")
+        elif algo.progress(self._steps, self.algorithm.seconds) == 1:
+            self.progress.say("Its schedules have ended, so it trains on at their last values; see algo.anneal_steps")
         with deferred_signals() as signals, self.progress.running():
             self.advance(1.0, signals)
 
@@ -91,6 +94,9 @@ class Trainer:
             if self._is_due(config.checkpoint.every_seconds, saved_at):
                 self.save()
                 saved_at = algorithm.seconds
+        if algorithm.spent() >= 1 or algorithm.is_done:
+            self.save()  # whatever becomes of the games that follow
+            algorithm.choose_how_to_play()
         self.save()
         return metrics
 
@@ -129,7 +135,8 @@ class Trainer:
     def conclude(self) -> dict[str, float]:
         """Publish the last policy, and judge it on games that have had no part in training or in choosing anything."""
         task, agent_steps = self.task, self._steps
-        self.progress.say(f"The policy is in {self.folder.policy}")
+        way = "draws its actions" if self.algorithm.policy().description.sample else "takes its likeliest action"
+        self.progress.say(f"The policy is in {self.folder.policy}, and {way}")
         self.tracker.policy(self.folder.policy, agent_steps)
         if task.config.wandb.video_every_seconds is not None:
             self._film()
@@ -210,9 +217,7 @@ class Trainer:
         return metrics
 
     def _evaluate(self, final: bool, stop: Callable[[], bool] = bool) -> dict[str, Any]:
-        settings = self.task.config.evaluation
-        games = games_to_assess(self.task, settings.games if final else settings.interim_games, baselines=final)
-        with self.progress.evaluating(games) as count:
+        with self.progress.evaluating(games_to_assess(self.task, baselines=final)) as count:
             return self.algorithm.evaluate(final=final, watch=lambda ended: count(ended) or stop())
 
     def _keep_if_best(self, strength: float) -> None:

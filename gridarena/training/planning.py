@@ -1,0 +1,143 @@
+"""A value for each key that is `auto`, from the budget and the game. A run stores them at its first start.
+
+Sizes are worked out for the run as a whole and then divided among its Learners, so more cores change only its speed.
+"""
+
+import math
+from typing import Any
+
+from gridarena.envs.game import Game
+from gridarena.envs.registry import is_custom
+from gridarena.errors import InputError
+from gridarena.keys import changed, flatten
+from gridarena.models.places import MEMORY
+from gridarena.training.config import AUTO, OPEN, TrainConfig
+from gridarena.training.resources import mlp_widths
+from gridarena.training.task import Task
+
+# About the agent steps a second of one Learner. They turn a budget in seconds into one in steps.
+COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED = 45_000, 5_000, 500_000
+SLOW_TURN_SECONDS = 0.003
+LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
+SHORTEST_ROLLOUT, LONGEST_ROLLOUT = 32, 128
+LEAST_MINIBATCH = 64
+FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
+
+
+def planned(task: Task, learners: int | str) -> Task:
+    """The task as it was asked for, with that many Learners. If they are still `auto`, it is planned for one."""
+    asked = task.asked.plain()
+    task = task.with_config(TrainConfig.parse(changed(asked, {"cluster.learners": learners})))
+    steps = _expected_steps(task)
+    choices = _schedule(task.config) | _shape(task, steps) | _networks(task) | _evaluation(task, steps)
+    given = flatten(asked)
+    changes = {key: value for key, value in choices.items() if given[key] == AUTO} | {"cluster.learners": learners}
+    changes["algo.symmetric"] = choices["algo.symmetric"]
+    return task.with_config(TrainConfig.parse(changed(asked, changes)))
+
+
+def describe(task: Task) -> list[str]:
+    """What a run prints of its plan."""
+    algo, lines = task.config.algo, []
+    shape = " ".join(f"algo.{key}={getattr(algo, key)}" for key in ("games", "rollout", "minibatch", "epochs"))
+    spans = [f"{algo.anneal_steps:,} steps"] if algo.anneal_steps else []
+    spans += [f"{algo.anneal_seconds:g} s"] if algo.anneal_seconds else []
+    lines.append(shape + (f", with schedules over {' or '.join(spans)}" if spans else ""))
+    if task.asked.algo.symmetric and not algo.symmetric:
+        lines.append("algo.symmetric=false, since that needs a plain MLP and a view with a mirror image")
+    return lines
+
+
+def _expected_steps(task: Task) -> float:
+    stop, cluster, source = task.config.stop, task.config.cluster, task.source
+    speed: float = PYTHON_SPEED
+    if task.config.runner == "batched":
+        speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
+    elif source.turn_seconds and source.turn_seconds > SLOW_TURN_SECONDS:
+        # So rough that one env's runs come to the same plan.
+        speed = _moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
+    in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
+    return stop.steps if stop.steps and not in_time else min(stop.steps or math.inf, in_time or math.inf)
+
+
+def _moves_a_turn(task: Task) -> float:
+    """Of learning seats, in one game."""
+    source, self_play = task.source, task.config.opponents.self_play
+    return (1 if source.is_turn_based else len(source.agents)) * (self_play + (1 - self_play) / source.team_count)
+
+
+def _schedule(config: TrainConfig) -> dict[str, Any]:
+    """Where one span is given, the other is none."""
+    is_open = config.algo.anneal_steps in (OPEN, None) and config.algo.anneal_seconds in (OPEN, None)
+    return {
+        "algo.anneal_steps": config.stop.steps if is_open else None,
+        "algo.anneal_seconds": config.stop.time_limit if is_open else None,
+    }
+
+
+def _shape(task: Task, steps: float) -> dict[str, int]:
+    """A larger budget gets both more updates and larger ones: 100 of 1,000 steps, or 400 of 50,000."""
+    algo, cluster, moves = task.config.algo, task.config.cluster, _moves_a_turn(task)
+    turns = steps**0.75 / 6 / moves / cluster.collector_count
+    rollout = algo.rollout
+    if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
+        wanted = _within(task.source.episode_turns, SHORTEST_ROLLOUT, LONGEST_ROLLOUT)
+        rollout = _within(turns * cluster.collector_count / LEAST_GAMES, 4, wanted)
+    minibatch = math.sqrt(steps) / 2 * (3 if algo.optimizer == "muon" else 1)  # whose steps take longer
+    sharing = 1 if cluster.runners else cluster.learner_count
+    return {
+        "algo.games": _within(turns / rollout, 2, MOST_GAMES_ON_GPU if cluster.gpus else MOST_GAMES),
+        "algo.rollout": rollout,
+        "algo.minibatch": math.ceil(max(minibatch, LEAST_MINIBATCH) / sharing),
+        # New games of ours cost less than more passes over the old.
+        "algo.epochs": 2 if isinstance(task.source, Game) else _within(math.sqrt(1e7 / steps), 4, 8),
+    }
+
+
+def _networks(task: Task) -> dict[str, bool]:
+    """Our games' views and rewards are in scale already. A network that is taken over keeps its kind."""
+    config, source, algo = task.config, task.source, task.config.algo
+    inputs, returns = not isinstance(source, Game), is_custom(config.env)
+    if config.init_from and AUTO in (algo.normalise_observations, algo.normalise_returns):
+        from gridarena.models.storage import load_policy
+
+        try:
+            theirs = load_policy(config.init_from).description.network
+        except InputError as error:
+            raise InputError(f"init_from: {error}") from None
+        inputs, returns = theirs.normalises_inputs, theirs.normalises_returns
+    is_normalised = inputs if algo.normalise_observations == AUTO else algo.normalise_observations
+    is_plain = bool(mlp_widths(config)) and not (config.model.get(MEMORY) or is_normalised)
+    is_symmetric = algo.symmetric and isinstance(source, Game) and source.view.reflection is not None and is_plain
+    return {
+        "algo.normalise_observations": inputs,
+        "algo.normalise_returns": returns,
+        "algo.symmetric": is_symmetric and algo.critic == "independent" and not task.needs_state,
+    }
+
+
+def _evaluation(task: Task, steps: float) -> dict[str, Any]:
+    """An env in Python is judged on about a quarter of the turns that it trains on."""
+    config, source, games = task.config, task.judged_on, math.inf
+    if not isinstance(source, Game):
+        games = steps / _moves_a_turn(task) / 4 / (source.turn_limit or source.episode_turns)
+    # The best play under a budget for cost, or with something to hide, is a mixture that no yardstick would reward.
+    must_sample = config.safety.method != "none" or source.hides_information
+    as_trained = not config.algo.epsilon  # ε is no part of what Q-learning has learnt
+    return {
+        "evaluation.games": _within(games, FINAL_GAMES[0], FINAL_GAMES[-1]),
+        "evaluation.interim_games": _within(games / 4, INTERIM_GAMES[0], INTERIM_GAMES[-1]),
+        "evaluation.sample": AUTO if _can_be_judged(task) and (config.algo.epsilon or not must_sample) else as_trained,
+    }
+
+
+def _can_be_judged(task: Task) -> bool:
+    try:
+        task.judged_on.require_an_end()
+    except InputError:
+        return False
+    return True
+
+
+def _within(value: float, least: int, most: int) -> int:
+    return round(min(max(value, least), most))

@@ -1,0 +1,69 @@
+"""Running statistics of a network's inputs and returns. They are among its weights, and so go wherever those do."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, nn
+
+from gridarena.envs.view import Inputs
+
+MOST_DEVIATIONS = 10
+ROUNDING = 1e-13  # a variance below this share of the mean's square is that of a constant
+
+
+class RunningMoments(nn.Module):
+    """Of all values so far. One that has never varied is standardised to 0, so no scale is assumed for any."""
+
+    totals: Tensor
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        """An axis of length 1 stands for all values along it."""
+        super().__init__()
+        self.register_buffer("totals", torch.zeros(3, *shape, dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("scale", torch.zeros(shape))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return ((values - self.mean) * self.scale).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+    def follow(self, batches: Iterable[Tensor], all_reduce: Callable[[Tensor], Tensor]) -> None:
+        """Take in the new values of all Learners."""
+        new = torch.zeros_like(self.totals)
+        for values in map(Tensor.double, batches):
+            new[0] += values.numel() / self.mean.numel()
+            new[1] += values.sum_to_size(self.mean.shape)
+            new[2] += values.square().sum_to_size(self.mean.shape)
+        self.totals += all_reduce(new)
+        mean, square = self.totals[1:] / self.totals[0].clamp(min=1)
+        variance = square - mean.square()
+        self.mean.copy_(mean)
+        self.scale.copy_(variance.rsqrt().where(variance > ROUNDING * square, 0))
+
+    @property
+    def size(self) -> Tensor:
+        """The root of the mean square, or 1 while all values have been 0."""
+        count, _, squares = self.totals
+        return (squares / count).sqrt().where(squares > 0, 1)
+
+
+class Normaliser(nn.Module):
+    """It standardises each input apart; or, `by_channel`, each of an image's planes as a whole."""
+
+    def __init__(self, inputs: Inputs, by_channel: bool) -> None:
+        super().__init__()
+        shape = (inputs.shape[0], 1, 1) if by_channel and len(inputs.shape) == 3 else inputs.shape
+        self.planes = RunningMoments(*shape)
+        self.features = RunningMoments(inputs.features) if inputs.features else None
+
+    def forward(self, planes: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self.planes(planes), self.features(features) if self.features else features
+
+    def follow(
+        self, shown: Callable[[], Iterable[tuple[Tensor, Tensor]]], all_reduce: Callable[[Tensor], Tensor]
+    ) -> None:
+        """`shown` gives batches of planes and features."""
+        self.planes.follow((planes for planes, _ in shown()), all_reduce)
+        if self.features:
+            self.features.follow((features for _, features in shown()), all_reduce)
