@@ -39,6 +39,14 @@ class Source(ABC):
     has_snapshots: bool = True
     runs_on_gpu: bool = False
     """Whether all that a simulator calls is kernels."""
+    episode_turns: int = 100
+    """About how long a game of random play lasts."""
+    turn_limit: int | None = None
+    """The turn at which a game is cut off, if that is known."""
+    turn_seconds: float | None = None
+    """How long one turn of one game takes, if that has been measured."""
+    layout_doubt: str | None = None
+    """What to tell the user before a model relies on which axis of the planes is the channels, if that is open."""
     fate_names: Sequence[str] = ("alive",)
     """After the first, the causes of death that the game tells apart."""
     fate_words: Mapping[str, str] = {}
@@ -77,6 +85,11 @@ class Source(ABC):
     @property
     def has_winner(self) -> bool:
         return self.team_count > 1
+
+    @property
+    def hides_information(self) -> bool:
+        """Whether rivals move unseen or are dealt something, so that a good policy may have to be random."""
+        return False
 
     @property
     @abstractmethod

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,14 @@ REPEATED_TURNS = 30
 
 
 class Seen(NamedTuple):
-    games: int  # that ended
+    lengths: list[int]  # of the games that ended
     rewards: Array  # (turns, seats)
     is_repeatable: bool  # a seed gives the same game again, in a copy that has played others
+    turn_seconds: float  # the median
+
+    @property
+    def games(self) -> int:
+        return len(self.lengths)
 
     @property
     def shares_rewards(self) -> bool:
@@ -30,7 +36,7 @@ class Seen(NamedTuple):
 
 def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen:
     """It plays on until a game has ended, or for MOST_TURNS."""
-    games, rewards = 0, list[Array]()
+    lengths, rewards, seconds = list[int](), list[Array](), list[float]()
     with contextlib.closing(source.simulator(1)) as simulator:
         observation, moves = simulator.observer().observation, simulator.blank_moves()
 
@@ -42,7 +48,9 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
             while not simulator.over[0] and len(given) < turns:
                 simulator.play_scripted("random", simulator.acting, moves)
                 seen = [part[simulator.acting] for part in observation]
+                started = time.perf_counter()
                 given.append(simulator.step(moves).rewards[0])
+                seconds.append(time.perf_counter() - started)
                 if len(given) <= REPEATED_TURNS:
                     simulator.observe_waiting()
                     digest.update(b"".join(part.tobytes() for part in (*seen, given[-1])))
@@ -51,9 +59,13 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
         digests: list[bytes] = []
         while len(rewards) < least_turns:
             given, digest = play(len(digests), MOST_TURNS)
-            games, rewards, digests = games + int(simulator.over[0]), [*rewards, *given], [*digests, digest]
+            rewards += given
+            digests.append(digest)
+            if simulator.over[0]:
+                lengths.append(len(given))
         # It is compared after another game, in a copy that was made from another seed.
         last = len(digests) - 1
         simulator.close()
         play(last + 1, 1)
-        return Seen(games, np.array(rewards), play(last, REPEATED_TURNS)[1] == digests[last])
+        is_repeatable = play(last, REPEATED_TURNS)[1] == digests[last]
+    return Seen(lengths, np.array(rewards), is_repeatable, float(np.median(seconds)))

@@ -16,6 +16,7 @@ from gridarena.envs.custom import roles
 from gridarena.envs.custom.actions import Actions
 from gridarena.envs.custom.apis import layers
 from gridarena.envs.custom.generators import Generators, lent
+from gridarena.envs.custom.information import has_perfect_information
 from gridarena.envs.custom.maker import Layout, Maker, blaming
 from gridarena.envs.custom.observations import Reader
 from gridarena.envs.custom.probe import probe
@@ -70,6 +71,9 @@ class CustomSource(Source):
         self.seen = probe(self)
         if not (self.seen.games or own_limit or settings.max_turns):
             self.max_turns = MAX_TURNS_IF_ENDLESS * turns_a_round
+        self.turn_limit = min(filter(None, [own_limit * turns_a_round, settings.max_turns]), default=None)
+        self.episode_turns = round(np.mean(self.seen.lengths or [self.turn_limit or self.max_turns]))
+        self.turn_seconds = self.seen.turn_seconds
         self.teams = (
             self._likely_teams() if settings.teams is None else roles.checked_teams(self.agents, settings.teams)
         )
@@ -127,6 +131,10 @@ class CustomSource(Source):
     @property
     def has_winner(self) -> bool:
         return self.team_count > 1 and roles.are_alike(self.teams, self._roles)
+
+    @functools.cached_property
+    def hides_information(self) -> bool:
+        return self.team_count > 1 and not (self.is_turn_based and has_perfect_information(self))
 
     @property
     def groups(self) -> Mapping[str, Sequence[int]]:
