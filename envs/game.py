@@ -3,7 +3,7 @@
 import functools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 from PIL.Image import Image
@@ -29,12 +29,21 @@ Player: TypeAlias = Callable[[Any, Array, Array, Array], Array]
 """(state, games, seats, noise) -> moves. The four arrays run in parallel; noise is uniform in [0, 1)."""
 
 
+class Effects(NamedTuple):
+    """What moves amount to, in a game where several can do the same."""
+
+    situations: Array  # (games, seats): one of the state's own arrays, such as the headings
+    table: Array  # (situations, moves): the move that each amounts to
+
+
 class Game(Source, Generic[OptionsT, StateT]):
     """Rules over a `State` that holds many games. A `Game` itself never changes."""
 
     options_type: type[OptionsT]
     view_options: ClassVar[Sequence[str]] = ()
     """The options that only shape the view. A policy takes its own along to every game that it plays."""
+    network_options: ClassVar[Sequence[str]] = ()
+    """The view options that renumber the actions for networks. A user's own player has them only if it asks."""
     move_count: int
     family: ClassVar[str | None] = None
     """Games of one family can share a policy, where its view fits."""
@@ -74,6 +83,10 @@ class Game(Source, Generic[OptionsT, StateT]):
     def mask(self, state: StateT, which: Array, allowed: Array) -> None:
         """Fill `allowed`, (games, seats, moves), wherever `which[game, seat]`, with at least one true each."""
         allowed[:] = True
+
+    def effects(self, state: StateT) -> Effects | None:
+        """If several moves, or several of a view's actions, can do the same. A policy's are then merged."""
+        return None
 
     @abstractmethod
     def results(self, state: StateT, games: Array) -> Results: ...

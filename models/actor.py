@@ -11,6 +11,7 @@ from gridarena.envs.sim.parts import choose_parts
 from gridarena.envs.sim.simulator import Observer, Simulator
 from gridarena.envs.source import Source
 from gridarena.models.inference import Inference
+from gridarena.models.merging import Choices, Merger
 from gridarena.models.network import Network
 from gridarena.models.state import StateRecorder
 
@@ -27,7 +28,7 @@ class NetworkActor:
         memory: Array | None = None,
         learns_in: Source | None = None,
     ) -> None:
-        """It draws its actions if `sample`, and else takes the likeliest. A share, `blunders`, is drawn evenly.
+        """It draws its actions if `sample`, and else makes the likeliest move. A share, `blunders`, is drawn evenly.
 
         It may be given another actor's `memory`. One that `learns_in` a game also works out what training needs.
         """
@@ -38,6 +39,7 @@ class NetworkActor:
         state, observation = self._recorder.outputs if self._recorder else {}, observer.observation
         self._inference = Inference(networks, teams, observation, simulator.device, bool(learns_in), self.memory, state)
         self.outputs = self._inference.outputs | state
+        self._merger, self._q_values = Merger(simulator, observer), networks[0].blueprint.q_values
         self.actions = simulator.blank_moves()
         """Its last choices, in the view's terms."""
 
@@ -49,8 +51,12 @@ class NetworkActor:
             self._recorder.record()
         absent = ~simulator.acting if "teammates" in self.outputs else None
         self._inference.run(seats & (noise >= self._blunders) if skips_blunders else seats, absent, moving)
-        chances = self.outputs["probabilities"]
+        chances = self.outputs["probabilities"] if self._sample else self.choices(seats).chances
         choose(seats, noise, simulator.parts, chances, self.observer, self._sample, self._blunders, self.actions, moves)
+
+    def choices(self, seats: Array) -> Choices:
+        """What it has just thought of these seats' actions, with those that make one move merged."""
+        return self._merger.merged(seats, self.outputs["probabilities"], self._q_values)
 
 
 def choose(

@@ -21,6 +21,7 @@ from gridarena.envs.trust import require_env
 from gridarena.errors import InputError
 from gridarena.models.custom_play import CustomPlay
 from gridarena.models.inference import Inference
+from gridarena.models.merging import likeliest_action
 from gridarena.models.network import Blueprint, Weights, frozen
 from gridarena.options import Options, Positive, Share
 from gridarena.safety.shielded import shielded
@@ -93,7 +94,11 @@ class Policy:
             return self._custom.act(observations, infos, agent, self._generator if self.description.sample else None)
         probabilities = self.probabilities(observations, infos)
         if not self.description.sample or not probabilities:
-            return {agent: int(chances.argmax()) for agent, chances in probabilities.items()}
+            q_values = self.description.network.q_values
+            return {
+                agent: likeliest_action(chances, infos[agent].get("action_moves"), q_values)
+                for agent, chances in probabilities.items()
+            }
         actions, chances = np.zeros((1, len(probabilities)), np.int64), np.array([list(probabilities.values())])
         rng.choose_where(actions == 0, chances, self._generator.random(actions.shape), actions)
         return dict(zip(probabilities, actions[0].tolist(), strict=True))

@@ -110,9 +110,12 @@ class SingleGame:
         seen, state = self.observer.observation, self.simulator.state
         masks = seen.mask[0].astype(np.int8)  # the type that Discrete.sample takes
         features, alive, common = seen.features[0].copy(), state.alive[0].tolist(), self.game.info(state, 0)
-        infos = []
+        effects, infos = self.game.effects(state), []
+        moves = effects.table[effects.situations[0, :, None], self.observer.moves[0]] if effects else None
         for seat in seats:
             infos.append({"action_mask": masks[seat], "features": features[seat], "alive": alive[seat], **common})
+            if moves is not None:
+                infos[-1]["action_moves"] = moves[seat]
             if self.game.has_costs:
                 infos[-1]["cost"] = 0.0 if costs is None else costs.item(seat)
         return infos

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from gridarena.arrays import Array
 from gridarena.envs.battlesnake import rules
 from gridarena.envs.battlesnake.views import ColorsView, PlanesView
+from gridarena.envs.game import Effects
 from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
 from gridarena.envs.snakes import board
 from gridarena.envs.snakes.board import FULL_HEALTH, Grid, Snakes
-from gridarena.envs.snakes.game import SnakeGame
+from gridarena.envs.snakes.game import STEERED, SnakeGame
 from gridarena.envs.snakes.search import Movement
 from gridarena.envs.snakes.views import Sight
 from gridarena.envs.view import View
@@ -43,6 +44,12 @@ class BattlesnakeOptions(Options):
     territory: bool = False
     three_actions: bool = False
 
+    @field_validator("three_actions")
+    @classmethod
+    def _only_where_forward_is_up(cls, three_actions: bool, info: ValidationInfo) -> bool:
+        """The other views do not turn with the snake, so they keep the five moves, and the config says so."""
+        return three_actions and info.data.get("view") == "egocentric"
+
     @model_validator(mode="after")
     def _snakes_fit(self) -> Self:
         room, snakes = len(rules.ring(Grid(*self.size))), self.teams_count * self.team_snakes_count
@@ -53,8 +60,6 @@ class BattlesnakeOptions(Options):
             )
         if self.territory and (self.view == "colors" or not self.head_color):
             raise ValueError("territory needs view=egocentric or planes, and head_color, since it gives the heads away")
-        if self.three_actions and self.view != "egocentric":
-            raise ValueError("three_actions needs view=egocentric, in which forward is always up")
         return self
 
 
@@ -63,6 +68,7 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
     name = "battlesnake"
     options_type = BattlesnakeOptions
     view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "head_color", "hints", "territory", "three_actions")
+    network_options: ClassVar[Sequence[str]] = ("three_actions",)
     move_count = rules.MOVE_COUNT
     has_health = True
 
@@ -100,6 +106,9 @@ class Battlesnake(SnakeGame[BattlesnakeOptions]):
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
         rules.mask(which, state, self.grid, allowed)
+
+    def effects(self, state: Snakes) -> Effects:
+        return Effects(state.heading, STEERED)
 
     def results_where(self, state: Snakes, which: Array, results: Results) -> None:
         rules.results(np.empty(self.team_count, np.int64), which, state, self.movement.teams, results)

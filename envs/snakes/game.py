@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from PIL.Image import Image
 
 from gridarena.arrays import Array
@@ -23,6 +24,11 @@ EPITAPHS = {
     "forfeit": "forfeited",
     "absent": "absent",
 }
+_MOVES = np.arange(len(board.REVERSE))
+# STEERED[heading, move]: where a snake goes, in a game in which the reverse and no move both keep its heading.
+STEERED = np.array(
+    [np.where(np.isin(_MOVES, (board.REVERSE[heading], board.NOWHERE)), heading, _MOVES) for heading in _MOVES]
+)
 
 
 class DrawnSnakes(CompiledGame[OptionsT, StateT]):

@@ -9,10 +9,11 @@ from pydantic import model_validator
 
 from gridarena.arrays import Array
 from gridarena.envs.compiled import mask_of
+from gridarena.envs.game import Effects
 from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
 from gridarena.envs.snakes.board import Grid, Snakes
-from gridarena.envs.snakes.game import SnakeGame
+from gridarena.envs.snakes.game import STEERED, SnakeGame
 from gridarena.envs.snakes.search import Movement
 from gridarena.envs.solo_snake import cycle, rules, views
 from gridarena.envs.view import View
@@ -113,6 +114,9 @@ class SoloSnake(SnakeGame[SoloOptions]):
 
     def mask(self, state: Snakes, which: Array, allowed: Array) -> None:
         rules.mask(which, state, self.rules, allowed)
+
+    def effects(self, state: Snakes) -> Effects:
+        return Effects(state.heading, STEERED)
 
     def results_where(self, state: Snakes, which: Array, results: Results) -> None:
         rules.results(which, state, self.grid, results)

@@ -22,9 +22,9 @@ def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides
         simulator.reset(np.array([0]), np.array([seed]))
         policy.reset()
         while env.agents:
-            chances = policy.probabilities(observations, infos)
-            assert all((chances[agent][infos[agent]["action_mask"] == 0] == 0).all() for agent in chances)
-            observations, *_, infos = env.step({agent: chances[agent].argmax() for agent in env.agents})
+            actions = policy.act(observations, infos)
+            assert all(infos[agent]["action_mask"][action] for agent, action in actions.items())
+            observations, *_, infos = env.step(actions)
             simulator.step(moves_of(actor, simulator.acting))
             assert env.position() == game.position(simulator.state, 0)
 

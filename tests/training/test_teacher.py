@@ -13,7 +13,7 @@ from gridarena.training.initialization import initial_weights
 from tests.support import make_collector, make_task
 
 LEFT = 2
-TAUGHT = ("algo.teacher=champion:battlesnake", "env.three_actions=true", "env.hints=false")
+TAUGHT = ("algo.teacher=champion:battlesnake", "env.hints=false")
 
 
 def test_advice_is_about_the_same_moves_although_the_pupils_view_turns(tmp_path):
@@ -49,7 +49,6 @@ def test_the_weight_of_imitation_brings_the_pupil_nearer_to_its_teacher():
     [
         ("algo.teacher=greedy", "has no probabilities"),
         ("algo.teacher=champion:solo_10x10", "algo.teacher: .* is a policy for solo_snake"),
-        ("env.three_actions=false", "has 3 actions, and this view 5"),
         ("runner=pettingzoo", "runner=batched"),
         ("algo=pqn", "only PPO"),
     ],

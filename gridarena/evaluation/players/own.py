@@ -35,7 +35,7 @@ class Own(Player):
         self.name, self.kind = name, kind
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
-        view = getattr(self.kind, "view", None)
+        view = getattr(self.kind, "view", None) or _usual_view(source)
         observer, seen_as = simulator.observer(view=view), source.with_view(view) if view else source
         instances: dict[tuple[int, int], tuple[int, Any]] = {}
         has_instance = simulator.memory("instance", (), np.bool_)
@@ -68,3 +68,10 @@ class Own(Player):
             return moves
 
         return SeatBySeat(choose)
+
+
+def _usual_view(source: Source) -> dict[str, Any] | None:
+    """The game's, with the game's own actions whatever its networks have."""
+    if not isinstance(source, Game):
+        return None
+    return {key: value for key, value in source.view_config().items() if key not in source.network_options}

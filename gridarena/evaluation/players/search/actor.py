@@ -38,27 +38,29 @@ class PolicySearchActor(SearchActor):
         self._real, self._game, self._sample = simulator, game, sample
         self._discount, self._reward_scale = discount, reward_scale
         copies = self._copies = ArraySimulator(game, MOST_BATCH, dead=ONCE if game.late_rewards else NEVER)
-        actors, evaluations = [], []
+        actors = []
         for each, source in ((simulator, None), (copies, game)):
             observer = each.observer(policy.frame_stack, policy.description.view)
             actors.append(NetworkActor(each, observer, policy.networks, game.teams, learns_in=source))
-            chances = actors[-1].outputs["probabilities"]
-            evaluations.append(Evaluations(each.acting, observer.observation.mask, observer.moves, chances))
-        (self._at_root, self._at_leaves), (self._root, self._leaves) = actors, evaluations
+        self._at_root, self._at_leaves = actors
         stack = simulator.observer(policy.frame_stack, policy.description.view).observation.planes
         self._games = simulator.rows_like(copies, {"stack.0": stack, "gru.0": self._at_root.memory})
         size = sum(array[0].nbytes for array in self._games.arrays.values())
         nodes = max(1 + MOST_CHILDREN, min(MOST_NODES, MOST_BYTES // size))
-        self._positions, self.tree = copies.blank_snapshots(nodes), Tree.blank(nodes, *self._root.mask.shape[1:])
+        self._positions, self.tree = (
+            copies.blank_snapshots(nodes),
+            Tree.blank(nodes, *self._at_root.observer.moves.shape[1:]),
+        )
         self._parents, self._moves = np.zeros(MOST_BATCH, np.int64), copies.blank_moves()
         self.size = 0
         """Of the last tree."""
 
     def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
         tree, real, left = self.tree, self._real, budget.start()
-        self._at_root.act(real.acting & (np.arange(len(real.over)) == game)[:, None], real.blank_moves())
+        acting = real.acting & (np.arange(len(real.over)) == game)[:, None]
+        self._at_root.act(acting, real.blank_moves())
         self._positions.copy_from(self._games, np.array([game]), np.zeros(1, np.int64))
-        plant(tree, self._root, game, seats)
+        plant(tree, _evaluations(self._at_root, acting), game, seats)
         noise, self.size = real.noise()[game].copy(), 1
         while True:
             strategies = tree.strategy[0] * (np.arange(tree.move.shape[2]) < tree.options[0, :, None])
@@ -95,6 +97,12 @@ class PolicySearchActor(SearchActor):
             tree.reward[new] = tree.reward[new, seats] * signs
             tree.value[new] = (tree.value[new] @ signs)[:, None] * signs / 2
         copies.save(self._positions, np.where(rows < count, self.size + rows, NOWHERE))
-        back_up(tree, self.size, count, self._leaves, seats, self._discount, STYLE)
+        back_up(tree, self.size, count, _evaluations(self._at_leaves, copies.acting), seats, self._discount, STYLE)
         self.size += count
         return count
+
+
+def _evaluations(actor: NetworkActor, acting: Array) -> Evaluations:
+    """With one action for each different move."""
+    choices = actor.choices(acting)
+    return Evaluations(acting, choices.mask, choices.moves, choices.chances)

@@ -4,20 +4,24 @@ import base64
 import contextlib
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.game import Game
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.players.searching import PolicySearch
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report.page.endings import Ending
 from gridarena.safety.shielded import Shielded
+
+if TYPE_CHECKING:
+    from gridarena.evaluation.report.page.opinions import Opinions
+    from gridarena.models.policy import Policy
 
 MOST_TURNS, TURNS_AROUND_A_LOSS = 300, 30
 MOST_MOVES_LISTED = 32
@@ -58,25 +62,24 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
     names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
     is_listed = simulator.parts is None and len(names) <= MOST_MOVES_LISTED
     policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
-    observers = {key: simulator.observer(each.frame_stack, each.description.view) for key, each in policies.items()}
-    inferences = {key: _inference(each, observers[key], game.teams) for key, each in policies.items()}
+    opinions = {key: _opinions(each, simulator, game.teams) for key, each in policies.items()}
     failures = []
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
-        for key, inference in inferences.items():
-            if turn >= first or inference.memory.size:
-                inference.run(simulator.acting & [id(player) == key for player in seated])
+        for key, each in opinions.items():
+            if turn >= first or each.has_memory:
+                each.form(simulator.acting & [id(player) == key for player in seated])
         if turn < first:
             continue
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
         seats: dict[int, dict[str, Any]] = {
-            seat: {"move": replay.moves[turn, seat].round(2).tolist(), **_options(simulator, allowed, seat)}
+            seat: {"move": _move(simulator, seat, replay.moves[turn, seat]), **_options(simulator, allowed, seat)}
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
         for seat, shown in seats.items():
-            if (key := id(seated[seat])) in inferences:
-                shown |= _opinion(inferences[key].outputs, observers[key], len(names), seat)
+            if (key := id(seated[seat])) in opinions:
+                shown |= opinions[key].of(seat, len(names))
         frames.append({"seats": seats, **_picture(simulator)})
     return {
         "turns": replay.turns,
@@ -106,17 +109,17 @@ def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
     }
 
 
-def _inference(policy: Any, observer: Observer, teams: Sequence[int]) -> Any:
-    from gridarena.models.inference import Inference  # scripted players need no torch
+def _move(simulator: Simulator, seat: int, played: Array) -> Any:
+    """What it amounted to, which is where a policy's probability for it is shown."""
+    if isinstance(simulator, ArraySimulator) and (effects := simulator.game.effects(simulator.state)):
+        played = effects.table[effects.situations[0, seat], played]
+    return played.round(2).tolist()
 
-    return Inference(policy.networks, teams, observer.observation, values=True)
 
+def _opinions(policy: "Policy", simulator: Simulator, teams: Sequence[int]) -> "Opinions":
+    from gridarena.evaluation.report.page.opinions import Opinions  # scripted players need no torch
 
-def _opinion(outputs: dict[str, Any], observer: Observer, moves: int, seat: int) -> dict[str, Any]:
-    """A policy's probabilities are for its view's actions, and are shown for the moves that those stand for."""
-    chances = np.bincount(observer.moves[0, seat], outputs["probabilities"][0, seat, : observer.moves.shape[2]], moves)
-    value = {"value": round(outputs["values"].item(0, seat, 0), 4)} if "values" in outputs else {}
-    return {"chances": chances.round(4).tolist(), **value}
+    return Opinions(policy, simulator, teams)
 
 
 def _picture(simulator: Simulator) -> dict[str, Any]:
