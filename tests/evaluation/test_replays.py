@@ -88,7 +88,8 @@ def test_a_replay_that_an_editor_has_saved_again_still_opens(saved, tmp_path):
 def test_the_failure_pool_starts_from_a_replays_turn_with_its_frame_stack(saved):
     seen = []
     for runner in ("batched", "pettingzoo"):
-        task = make_task(f"replay.files=[{saved}:9]", "replay.fraction=0.25", "frame_stack=2", f"runner={runner}")
+        own = (f"replay.files=[{saved}:9]", "replay.fraction=0.25", "frame_stack=2", f"runner={runner}")
+        task = make_task(*own, "env.three_actions=false")  # a PettingZoo env with three cannot open by going down
         collector = make_collector(task)
         collector.load(initial_pool(task))
         collector._restart(np.ones(16, bool))

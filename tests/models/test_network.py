@@ -25,7 +25,7 @@ MODELS = [
 def test_masked_actions_have_probability_zero_and_gradients_stay_finite(model):
     task = make_task(*model)
     weights = initial_weights(task)
-    weights[0]["actor.bias"] = np.array([500, 0, 0, -500, 0], np.float32)  # it all but insists on "up"
+    weights[0]["actor.bias"][[0, -1]] = 500, -500  # it all but insists on "up"
     (collector := make_collector(task, weights)).collect()
     columns = rows_of(collector)
     assert not columns["mask"][:, 0].all()

@@ -74,7 +74,8 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
         seats: dict[int, dict[str, Any]] = {
-            seat: {"move": _move(simulator, seat, replay.moves[turn, seat]), **_options(simulator, allowed, seat)}
+            seat: {"move": _effect(simulator, seat, replay.moves[turn, seat]).round(2).tolist()}
+            | _options(simulator, allowed, seat)
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
         for seat, shown in seats.items():
@@ -100,6 +101,8 @@ def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
     removed = np.zeros_like(allowed)
     if isinstance(simulator, ArraySimulator):
         safe = simulator.game.safe_moves(simulator.state, 0, seat)
+        moves = np.arange(len(mask))
+        mask = np.isin(moves, _effect(simulator, seat, moves[mask]))
         if isinstance(game, Shielded):
             game.inner.mask(simulator.state.inner, simulator.acting, removed)
     return {
@@ -109,11 +112,11 @@ def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
     }
 
 
-def _move(simulator: Simulator, seat: int, played: Array) -> Any:
-    """What it amounted to, which is where a policy's probability for it is shown."""
+def _effect(simulator: Simulator, seat: int, moves: Array) -> Array:
+    """What they amount to. Of the moves that do the same, only that one is shown as allowed or as taken."""
     if isinstance(simulator, ArraySimulator) and (effects := simulator.game.effects(simulator.state)):
-        played = effects.table[effects.situations[0, seat], played]
-    return played.round(2).tolist()
+        moves = effects.table[effects.situations[0, seat], moves]
+    return moves
 
 
 def _opinions(policy: "Policy", simulator: Simulator, teams: Sequence[int]) -> "Opinions":
