@@ -15,6 +15,7 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.optimal import Optimal
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.players.roster import seat_players
+from gridarena.evaluation.report.digits import written
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import Table, print_table
 from gridarena.options import Name, Names, Options, Share
@@ -62,7 +63,7 @@ def solve_command(given: Mapping[str, Any]) -> None:
         for bound in sorted(asked if config.safety.bound is None else asked | {config.safety.bound}):
             outlooks[f"optimal:{bound:g}"] = solve(model, bound).outlook
         outlooks["optimal"] = solve(model).outlook
-        cells = [[name, f"{each.mean_return:.4f}", f"{each.risk:.4f}"] for name, each in outlooks.items()]
+        cells = [[name, written(each.mean_return, 4), written(each.risk, 4)] for name, each in outlooks.items()]
         title = f"\nExactly, within {model.horizon:,} moves"
         print_table(Console(highlight=False), Table(title, ["policy", "return", "collision probability"], cells))
     if config.out:

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 import gridarena
 from gridarena.envs.snakes.drawing import seat_colors
 from gridarena.evaluation.records.command import import_command
+from gridarena.models.storage import save_policy
 from tests.servers import program
 from tests.support import config, results_of, two_methods, untrained_policy
 
@@ -108,8 +109,10 @@ def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
     )
     observations, infos = policy.make_env().restore(replay.snapshot(int(page.locator("#scrub").input_value())))
     shown = [float(text[:-1] or 0) / 100 for text in failing.locator(".move > :last-child").all_inner_texts()]
-    np.testing.assert_allclose(sorted(shown), sorted(policy.probabilities(observations, infos)[agent]), atol=1e-3)
-    expect(failing.locator(".masked")).to_have_count(5 - int(infos[agent]["action_mask"].sum()))
+    chances = np.bincount(infos[agent]["action_moves"], policy.probabilities(observations, infos)[agent], 5)
+    np.testing.assert_allclose(shown, chances, atol=1e-3)
+    allowed = infos[agent]["action_moves"][infos[agent]["action_mask"] == 1]
+    expect(failing.locator(".move:not(.masked)")).to_have_count(len(allowed))
     expect(failing.locator(".note")).to_contain_text("value")
 
 
@@ -305,3 +308,14 @@ def test_imported_games_are_shown(browser, tmp_path):
         page.click("#loss")
         expect(page.locator("#cause")).to_have_text(f"{HOSTILE} lost on turn {len(lines) - 2}: hit the wall")
         expect(page.locator("#value-chart polyline")).to_have_count(2)
+
+
+def test_tiny_returns_and_values_keep_their_digits(report, tmp_path):
+    rewards = [f"env.{name}_reward=1e-8" for name in ("step", "food", "crash", "win")]
+    policy = gridarena.load_policy(untrained_policy(tmp_path / "policy", "env=solo_snake"))
+    for name in ("critic.weight", "critic.bias"):
+        policy.weights[0][name] = policy.weights[0][name] * 1e-6
+    save_policy(policy, tmp_path / "policy")
+    page, _ = report(f"players=[{tmp_path / 'policy'}]", *rewards, "env.width=4", "env.height=4", "replays=1")
+    for place in ("#leaderboard [data-heading=return]", ".seat .note", "#value-chart"):
+        expect(page.locator(place)).to_contain_text(re.compile(r"\de-\d"))

@@ -25,7 +25,7 @@ from gridarena.evaluation.compare.groups import (
 )
 from gridarena.evaluation.compare.marl_eval import MARL_EVAL, for_marl_eval
 from gridarena.evaluation.report.files import write_csv, write_csv_lines
-from gridarena.evaluation.report.tables import Table, print_table
+from gridarena.evaluation.report.tables import Table, number_cell, print_table
 from gridarena.evaluation.statistics.intervals import improvement
 from gridarena.evaluation.statistics.methods import SEEDS_NOTE
 from gridarena.files import write_files
@@ -135,11 +135,7 @@ def _final_table(groups: Groups, config: CompareConfig) -> tuple[list[dict[str, 
 
 
 def _cell(row: dict[str, Any], key: str) -> str:
-    if key not in row:
-        return ""
-    form = "z,.0f" if abs(row[key]) >= 1000 else "z#.3g" if abs(row[key]) >= 1 or 0 < abs(row[key]) < 0.01 else "z.3f"
-    ends = "..".join(format(end, form).rstrip(".") for end in row[f"{key}_ci"] or ())
-    return f"{format(row[key], form).rstrip('.')}\n{ends}".rstrip()
+    return number_cell(row[key], row[f"{key}_ci"] or ()) if key in row else ""
 
 
 def _latex(table: Table) -> str:
@@ -147,7 +143,8 @@ def _latex(table: Table) -> str:
         return re.sub(r"[\\~^<>&%$#_{}]", lambda found: _LATEX.get(found[0], f"\\{found[0]}"), " ".join(text.split()))
 
     def figure(text: str) -> str:
-        middle, _, ends = text.replace(",", "{,}").partition("\n")
+        with_powers = re.sub(r"e([+-]\d+)", lambda found: rf" \times 10^{{{int(found[1])}}}", text)
+        middle, _, ends = with_powers.replace(",", "{,}").partition("\n")
         return (f"${middle}$" if middle else "") + (f" {{\\scriptsize $[{ends.replace('..', ', ')}]$}}" if ends else "")
 
     body = [" & ".join([f"{{{escaped(name)}}}", *map(figure, cells)]) + r" \\" for name, *cells in table.rows]

@@ -8,6 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from gridarena.evaluation.report.digits import written_with
+
 _HEADINGS = {
     "rating": "rating",
     "win_rate": "wins",
@@ -41,12 +43,23 @@ def figures_table(
 
 
 def cell(row: Mapping[str, Any], key: str) -> str:
+    """A figure, with its interval on a second line."""
     if row.get(key) is None:
         return ""
-    scale, digits, unit = (100, 1, "%") if key.endswith("_rate") else (1, 1 if abs(row[key]) >= 100 else 2, "")
-    digits *= key != "rating"
-    interval = "..".join(f"{end * scale:z.{digits}f}" for end in row[f"{key}_ci"] or ())
-    return f"{row[key] * scale:z.{digits}f}{unit}\n{interval}".rstrip()
+    figure, ends = row[key], row[f"{key}_ci"] or ()
+    if key.endswith("_rate"):
+        return _two_lines(f"{figure:z.1%}", *(f"{100 * end:z.1f}" for end in ends))
+    if key == "rating":
+        return _two_lines(*(f"{each:z.0f}" for each in (figure, *ends)))
+    return number_cell(figure, ends)
+
+
+def number_cell(figure: float, ends: Sequence[float]) -> str:
+    return _two_lines(*written_with(figure, ends))
+
+
+def _two_lines(figure: str, *ends: str) -> str:
+    return f"{figure}\n{'..'.join(ends)}".rstrip()
 
 
 def print_table(console: Console, table: Table) -> None:

@@ -14,18 +14,21 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from gridarena.evaluation.report.digits import written
+
 LINE_EVERY_SECONDS, FIRST_LINE_SECONDS = 10, 3
-_SHOWN = {  # metric: (label, format)
-    "speed/agent_steps_per_second": ("steps/s", ",.0f"),
-    "game/return": ("return", ".2f"),
-    "game/score": ("score", ".1f"),
-    "game/turns": ("turns", ".0f"),
-    "game/violation_rate": ("violations", ".1%"),
-    "safety/multiplier": ("multiplier", ".2f"),
-    "train/entropy": ("entropy", ".2f"),
-    "train/epsilon": ("epsilon", ".2f"),
-    "league/rating": ("rating", "z.0f"),
-    "replay/survival_rate": ("retries survived", ".0%"),
+_WHOLE, _PERCENT = "{:z,.0f}".format, "{:.0%}".format
+_SHOWN: dict[str, tuple[str, Callable[[float], str]]] = {  # metric: (label, how it is written)
+    "speed/agent_steps_per_second": ("steps/s", _WHOLE),
+    "game/return": ("return", written),
+    "game/score": ("score", written),
+    "game/turns": ("turns", _WHOLE),
+    "game/violation_rate": ("violations", "{:.1%}".format),
+    "safety/multiplier": ("multiplier", written),
+    "train/entropy": ("entropy", "{:.2f}".format),
+    "train/epsilon": ("epsilon", "{:.2f}".format),
+    "league/rating": ("rating", _WHOLE),
+    "replay/survival_rate": ("retries survived", _PERCENT),
 }
 
 
@@ -107,15 +110,13 @@ class Progress:
         for name in self._latest:
             match name.split("/"):
                 case ["eval", opponent, "win_rate"]:
-                    shown[name] = (f"wins v {opponent}", ".0%")
+                    shown[name] = (f"wins v {opponent}", _PERCENT)
                 case ["game", role, "return"]:
                     shown.pop("game/return", None)
-                    shown[name] = (f"return of {role}", ".2f")
+                    shown[name] = (f"return of {role}", written)
                 case ["eval", "win_rate"]:
-                    shown[name] = ("wins", ".0%")
-        return [
-            (label, format(self._latest[name], form)) for name, (label, form) in shown.items() if name in self._latest
-        ]
+                    shown[name] = ("wins", _PERCENT)
+        return [(label, write(self._latest[name])) for name, (label, write) in shown.items() if name in self._latest]
 
     def _panel(self, headline: str, done: float) -> RenderableType:
         top = Table.grid(padding=(0, 1))

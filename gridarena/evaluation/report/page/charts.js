@@ -1,7 +1,10 @@
 // Line charts, drawn at the width that they are shown at, so that their text keeps its size.
 
-const MARGINS = { left: 48, right: 16, top: 8, bottom: 36 };
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+const MARGINS = { left: 60, right: 16, top: 8, bottom: 36 };
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 6 });
+
+// A tick is a round number, so it needs no more than to be short.
+const tickText = (tick) => (tick && Math.abs(tick) < 1e-3 ? Number(tick.toPrecision(6)).toExponential() : compact.format(tick));
 
 function axis(values, start, end, mostTicks) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
@@ -29,9 +32,9 @@ function lineChart(lines, width, height, title, xName) {
     { width, height, role: "img", "aria-label": title },
     ...y.ticks.flatMap((tick) => [
       svg("line", { x1: left, x2: width - right, y1: y.at(tick), y2: y.at(tick) }),
-      label(compact.format(tick), left - 8, y.at(tick) + 4, "end"),
+      label(tickText(tick), left - 8, y.at(tick) + 4, "end"),
     ]),
-    ...x.ticks.map((tick) => label(compact.format(tick), x.at(tick), height - bottom + 16, "middle")),
+    ...x.ticks.map((tick) => label(tickText(tick), x.at(tick), height - bottom + 16, "middle")),
     label(xName, width / 2, height - 4, "middle"),
     ...lines.flatMap(({ points, color }) => {
       const placed = points.map(([along, up]) => [x.at(along), y.at(up)]);

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.sim.simulator import Simulator
+from gridarena.evaluation.report.digits import MOST_DIGITS, written
 from gridarena.models.inference import Inference
 from gridarena.models.merging import Merger
 from gridarena.models.policy import Policy
@@ -27,5 +28,8 @@ class Opinions:
         """The probabilities are for the view's actions, and are shown for the moves that those amount to."""
         moves, outputs = self._choices.moves[0, seat], self._inference.outputs
         chances = np.bincount(moves, self._choices.chances[0, seat, : len(moves)], move_count)
-        value = {"value": round(outputs["values"].item(0, seat, 0), 4)} if "values" in outputs else {}
-        return {"chances": chances.round(4).tolist(), **value}
+        opinion: dict[str, Any] = {"chances": chances.round(4).tolist()}
+        if "values" in outputs:
+            value = outputs["values"].item(0, seat, 0)
+            opinion |= {"value": float(f"{value:.{MOST_DIGITS}g}"), "written_value": written(value)}
+        return opinion

@@ -39,7 +39,7 @@ function seatCard(reel, turn, seat, goTo) {
   const isHere = (each) => each.turn === turn && each.seat === seat;
   const isFailing = reel.failures.some(isHere);
   const notes = choice
-    ? [choice.value !== undefined && `value ${choice.value.toFixed(3)}`, ...reel.ways[seat]]
+    ? [choice.value !== undefined && `value ${choice.written_value}`, ...reel.ways[seat]]
     : [reel.endings[seat] || (turn === reel.turns ? "game over" : "no move")];
   return element(
     "div",
