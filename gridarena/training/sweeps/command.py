@@ -13,7 +13,7 @@ from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.evaluation.players.roster import keep_copies
 from gridarena.evaluation.report.tables import Table, print_table
-from gridarena.keys import changed
+from gridarena.keys import changed, flatten
 from gridarena.models.policy import Policy
 from gridarena.training.assessment import as_metrics, assess
 from gridarena.training.checks import checked_task
@@ -27,7 +27,7 @@ from gridarena.training.seeds import Stream
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.scheduler import Work, run_all
 from gridarena.training.sweeps.space import Sweep
-from gridarena.training.sweeps.study import BEST_FILE, TABLE_FILE, Study, rounded
+from gridarena.training.sweeps.study import BEST_FILE, TABLE_FILE, Study, as_figure, describe, rounded
 from gridarena.training.sweeps.trial import OBJECTIVE, REPORT, Assignment, Result
 from gridarena.training.task import Task
 
@@ -62,6 +62,8 @@ def sweep(given: Composed, callbacks: Sequence[Any], progress: Progress) -> tupl
             keep_copies(task.players, study.players)
         earlier = f", of which {ended} have ended" if ended else ""
         progress.say(f"Sweeping {settings.size} trials in {study.folder}{earlier}")
+        if rules := _common_rules(config, settings):
+            progress.say(f"Every trial is judged with {rules}")
         if is_unfinished:
             work, code = study.work(callbacks), [*code_of(task, hooks), *settings.targets]
             run_all(work, config.cluster, [config], code, progress.say, settings.side_by_side, _asha(settings, trials))
@@ -69,6 +71,12 @@ def sweep(given: Composed, callbacks: Sequence[Any], progress: Progress) -> tupl
         if unsent := [trial for trial in trials if str(trial.error).startswith("mirror:")]:
             raise InputError(f"trial {unsent[0].number}: {unsent[0].error}")
     return Path(study.runs_of(best)[0]["run_dir"]), best.objective
+
+
+def _common_rules(config: TrainConfig, settings: Sweep) -> str:
+    """What the game of evaluation has for the options that the space changes."""
+    rules = flatten({"env": config.evaluation.env})
+    return describe({key: rules[key] for key in rules for swept in settings.space if f"{key}.".startswith(f"{swept}.")})
 
 
 def _a_valid_trial(config: TrainConfig, settings: Sweep, players: Path) -> Task:
@@ -116,7 +124,7 @@ def _conclude(study: Study, progress: Progress) -> Trial:
     best, keys = study.conclude(), list(study.sweep.space)
     rows = [
         [str(trial.number), trial.status, f"{trial.agent_steps:,}"]
-        + ["" if figure is None else rounded(figure) for figure in (trial.objective, trial.confirmed)]
+        + [as_figure(trial.objective), as_figure(trial.confirmed)]
         + [rounded(trial.values[key]) for key in keys]
         for trial in study.ranked()
     ]

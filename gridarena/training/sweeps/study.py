@@ -11,6 +11,7 @@ from typing import Any, Self
 from gridarena import archive
 from gridarena.compose import Composed
 from gridarena.errors import InputError
+from gridarena.evaluation.report.digits import written
 from gridarena.evaluation.report.files import write_csv
 from gridarena.files import locked, read_files, write_atomically, write_files
 from gridarena.keys import changed, flatten, shown
@@ -23,6 +24,7 @@ from gridarena.training.runs.mirror import Mirror
 from gridarena.training.runs.opening import make_ready
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
+from gridarena.training.sweeps.judging import with_one_game
 from gridarena.training.sweeps.population import successions
 from gridarena.training.sweeps.record import SWEEP_FORMAT, Record, Succession, Trial
 from gridarena.training.sweeps.scheduler import Work
@@ -38,6 +40,9 @@ class Study:
         self.folder, self._mirror, self._progress, record = folder, mirror, progress, Record.read(folder)
         settings = with_typed(record.config, record.history.choices, given) if record else settings_of(given)
         self.config, self.sweep = TrainConfig.of_command(settings), Sweep.parse(settings["sweep"], "sweep")
+        if record is None:  # a sweep that has begun goes on judging as it did
+            self.config = with_one_game(self.config, self.sweep)
+            settings = settings | {"evaluation": self.config.evaluation.plain()}
         self.players = folder / PLAYERS
         """Its copies of the policies that it names, so that all trials meet the same."""
         history = History(choices=given.choices)
@@ -127,7 +132,7 @@ class Study:
                 trial.status = "stopped"
         self._save()
         if trial.status != "running":
-            outcome = trial.error or f"{self.sweep.objective} {trial.objective:.4g}"
+            outcome = trial.error or f"{self.sweep.objective} {as_figure(trial.objective)}"
             self._progress.say(f"trial {trial.number} {trial.status}: {outcome}  ({describe(trial.values)})")
 
     def ranked(self) -> list[Trial]:
@@ -197,5 +202,11 @@ def describe(values: Values) -> str:
     return " ".join(f"{key}={rounded(value)}" for key, value in values.items())
 
 
+def as_figure(objective: float | None) -> str:
+    """With one digit more than usual, since trials are often close."""
+    return "" if objective is None else written(objective, digits=4)
+
+
 def rounded(value: Any) -> str:
+    """A key's value, as it would be typed."""
     return f"{value:.4g}" if isinstance(value, float) else shown(value)
