@@ -34,7 +34,7 @@ _, ALL_HEAD_UP = draw(
 
 def run_with(folder, chances, *overrides):
     """Its network has these chances whatever it sees. A Q-network has their logarithms as values, and an ε of 1."""
-    task = make_task(*overrides)
+    task = make_task(*overrides, "evaluation.sample=false")
     (weights,) = initial_weights(task)
     weights["actor.weight"][:], weights["actor.bias"][:] = 0, np.log(chances)
     save_policy(Policy(task.description, [weights]), folder / "policy")

@@ -13,7 +13,7 @@ from tests.support import moves_of, untrained_policy
 
 @pytest.mark.parametrize("overrides", [["frame_stack=3"], ["algo.policies=per_team", "env.view=colors"]])
 def test_a_policy_plays_a_pettingzoo_env_as_it_plays_a_batch(tmp_path, overrides):
-    policy = gridarena.load_policy(untrained_policy(tmp_path, *overrides))
+    policy = gridarena.load_policy(untrained_policy(tmp_path, *overrides, "evaluation.sample=false"))
     env, game = gridarena.parallel_env(**policy.env), make_source(policy.env)
     simulator = game.simulator(1)
     actor = Trained("policy", policy).join(game, simulator)

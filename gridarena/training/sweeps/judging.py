@@ -16,7 +16,7 @@ from gridarena.training.watchdog import watchdog
 
 VALUES_CHECKED = 16  # of each key
 _HOW_A_POLICY_READS = ("_layout_", "_roles_")  # a user's env
-_UNLESS_GIVEN = {"wrappers": [], "_teams_": None, "_infos_": True, "_max_turns_": None}
+_UNLESS_GIVEN: dict[str, Any] = {"wrappers": [], "_teams_": None, "_infos_": True, "_max_turns_": None}
 
 
 def with_one_game(config: TrainConfig, sweep: Sweep) -> TrainConfig:
