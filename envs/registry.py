@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from gridarena.envs.adapters.pettingzoo_env import GameEnv
+from gridarena.envs.custom.stored import FORMAT
 from gridarena.envs.game import Game
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
@@ -77,9 +78,8 @@ def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = N
     path = changes.get("_target_", config.get("_target_"))
     target = game_class(config.get("name")) if path is None else locate(path, "env._target_")
     if is_game_class(target):
-        options = {
-            key: value for key, value in target.amend(config, changes).items() if key not in ("name", "_target_")
-        }
+        amended = target.amend(config, changes)
+        options = {key: value for key, value in amended.items() if key not in ("name", "_target_", FORMAT)}
         with refusing_exit(str(path)):
             game: Source = target.create(options, "env")
         return game

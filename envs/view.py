@@ -26,9 +26,9 @@ class Inputs:
     categories: int = 0
     """If not 0, the planes hold labels below this number, and a network gets them one-hot."""
     choices: tuple[int, ...] = ()
-    """If an action is several choices, the size of each. `actions` is their sum."""
+    """If an action has several parts, the size of each that is a choice."""
     ranges: tuple[tuple[float, float] | None, ...] = ()
-    """If an action is real numbers, the ends of each that has two. `actions` is their count."""
+    """If an action has real numbers, the ends of each that has two. `actions` counts them, after all the choices."""
     waits: bool = False
     """Whether the last feature is 1 while the seat waits for its turn, which only the critic ever sees."""
 

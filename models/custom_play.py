@@ -22,7 +22,8 @@ class CustomPlay:
         self._source, self._recorder = source, Recorder(source, 1, frames)
         self._inference = Inference(networks, source.teams, self._recorder.observer.observation)
         self._parts = part_table([kind.inputs for kind in source.kind_of])
-        self._must_know_who = len(source.agents) > 1 and (frames > 1 or len(networks) > 1 or networks[0].memory_width)
+        tells_seats_apart = source.identity or frames > 1 or len(networks) > 1 or networks[0].memory_width
+        self._must_know_who = len(source.agents) > 1 and tells_seats_apart
         self._turn = np.zeros(1, np.int64)
 
     def reset(self) -> None:
@@ -44,9 +45,8 @@ class CustomPlay:
     def probabilities(self, observation: Any, info: Any, agent: Any) -> Any:
         seats, is_one = self._observe(observation, info, agent)
         rows = zip(self._source.kind_of, self._inference.outputs["probabilities"][0].copy(), strict=True)
-        return self._answer(
-            seats, is_one, [row[: kind.inputs.actions * (1 + bool(kind.inputs.ranges))] for kind, row in rows]
-        )
+        own = [row[: kind.inputs.actions + len(kind.inputs.ranges)] for kind, row in rows]
+        return self._answer(seats, is_one, own)
 
     def _observe(self, observation: Any, info: Any, agent: Any) -> tuple[Array, bool]:
         """Returns the seats that were observed, and whether the caller gave a single agent's observation."""

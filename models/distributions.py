@@ -71,6 +71,40 @@ class Gaussian(nn.Module):
         return torch.distributions.Normal(means, deviations, validate_args=False)
 
 
+class Hybrid(nn.Module):
+    """Choices and real numbers, independent of each other. In every tensor the choices come first."""
+
+    def __init__(self, choices: tuple[int, ...], reals: int) -> None:
+        super().__init__()
+        self.choices, self.reals = Categorical(choices), Gaussian(reals)
+        self.width = self.choices.width + self.reals.width
+        self._choice_count = len(choices)
+
+    def forward(self, logits: Tensor, mask: Tensor) -> Tensor:
+        first = self.choices.width
+        return torch.cat([self.choices(logits[:first], mask[:, :first]), self.reals(logits[first:], mask)], dim=1)
+
+    def chances(self, parameters: Tensor) -> Tensor:
+        of_choices, of_reals = self._split(parameters)
+        return torch.cat([self.choices.chances(of_choices), self.reals.chances(of_reals)], dim=1)
+
+    def parameters_of(self, chances: Tensor) -> Tensor:
+        of_choices, of_reals = self._split(chances)
+        return torch.cat([self.choices.parameters_of(of_choices), self.reals.parameters_of(of_reals)], dim=1)
+
+    def log_probability(self, parameters: Tensor, actions: Tensor) -> Tensor:
+        of_choices, of_reals = self._split(parameters)
+        reals = actions[:, self._choice_count :]
+        return self.choices.log_probability(of_choices, actions) + self.reals.log_probability(of_reals, reals)
+
+    def entropy(self, parameters: Tensor) -> Tensor:
+        of_choices, of_reals = self._split(parameters)
+        return self.choices.entropy(of_choices) + self.reals.entropy(of_reals)
+
+    def _split(self, columns: Tensor) -> tuple[Tensor, Tensor]:
+        return columns[:, : self.choices.width], columns[:, self.choices.width :]
+
+
 class EpsilonGreedy(Categorical):
     """The parameters are Q-values, of which a masked action's is far below any other."""
 
@@ -90,7 +124,9 @@ class EpsilonGreedy(Categorical):
         return epsilon * allowed / allowed.sum(dim=1, keepdim=True).clamp(min=1) + (1 - epsilon) * is_best
 
 
-def distribution_for(inputs: Inputs, q_values: bool) -> Categorical | Gaussian:
+def distribution_for(inputs: Inputs, q_values: bool) -> Categorical | Gaussian | Hybrid:
     if q_values:
         return EpsilonGreedy(inputs.actions)
+    if inputs.choices and inputs.ranges:
+        return Hybrid(inputs.choices, len(inputs.ranges))
     return Gaussian(len(inputs.ranges)) if inputs.ranges else Categorical(inputs.choices or (inputs.actions,))

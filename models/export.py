@@ -11,7 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gridarena.envs.view import Frame
+from gridarena.envs.custom.source import IDENTITY
+from gridarena.envs.view import Frame, Inputs
 from gridarena.errors import InputError
 from gridarena.files import write_atomically
 from gridarena.models.network import Blueprint, Weights, frozen
@@ -26,26 +27,31 @@ class ExportConfig(Options):
 
 
 class _Exported(nn.Module):
-    def __init__(self, blueprint: Blueprint, weights: Sequence[Weights]) -> None:
+    def __init__(self, blueprint: Blueprint, weights: Sequence[Weights], identity: int) -> None:
         super().__init__()
         self.networks, self._inputs = nn.ModuleList(frozen(blueprint, each) for each in weights), blueprint.inputs
+        self._identity = identity
 
     def forward(
         self,
         planes: Tensor,
         mask: Tensor | None = None,
         features: Tensor | None = None,
+        agent: Tensor | None = None,
         team: Tensor | None = None,
         memory: Tensor | None = None,
     ) -> tuple[Tensor, ...]:
         inputs, nothing = self._inputs, planes.new_zeros((planes.shape[0], 0), dtype=torch.float32)
         features, mask = nothing if features is None else features, nothing if mask is None else mask
+        if agent is not None:
+            one_hot = agent[:, None] % self._identity == torch.arange(self._identity)
+            features = torch.cat([features, one_hot.float()], dim=1)
         features = nn.functional.pad(features, (0, 1)) if inputs.waits else features
 
         def answers(network: Any) -> tuple[Tensor, ...]:
             parameters, embeddings = network(planes, features, mask, memory)
             remembered = () if memory is None else (embeddings[:, -network.memory_width :],)
-            return self._answer(network.distribution.chances(parameters)), *remembered
+            return *self._answers(network.distribution.chances(parameters)), *remembered
 
         chosen, *others = map(answers, self.networks)
         for index, theirs in enumerate(others, start=1):
@@ -54,36 +60,44 @@ class _Exported(nn.Module):
             chosen = tuple(torch.where(is_theirs, *pair) for pair in zip(theirs, chosen, strict=True))
         return chosen
 
-    def _answer(self, parameters: Tensor) -> Tensor:
-        """Probabilities, or the likeliest real actions in the env's units."""
-        if not (ranges := self._inputs.ranges):
-            return parameters
-        low, high = torch.tensor([each or (-1.0, 1.0) for each in ranges]).T
-        limit = torch.tensor([1.0 if each else math.inf for each in ranges])
-        actions: Tensor = (low + high) / 2 + (high - low) / 2 * parameters[:, : len(ranges)].clamp(-limit, limit)
-        return actions
+    def _answers(self, chances: Tensor) -> list[Tensor]:
+        """The probabilities of any choices, and the likeliest of any real numbers in the env's units."""
+        ranges, first = self._inputs.ranges, _mask_size(self._inputs)
+        answers = [chances[:, :first]] if first else []
+        if ranges:
+            low, high = torch.tensor([each or (-1.0, 1.0) for each in ranges]).T
+            limit = torch.tensor([1.0 if each else math.inf for each in ranges])
+            means = chances[:, first : first + len(ranges)]
+            answers.append((low + high) / 2 + (high - low) / 2 * means.clamp(-limit, limit))
+        return answers
+
+
+def _mask_size(inputs: Inputs) -> int:
+    return inputs.actions - len(inputs.ranges)
 
 
 def to_onnx(policy: Policy, role: str | None = None) -> bytes:
-    """It takes `features` only if the view has some, and `team` only if each team has a network of its own."""
+    """It takes only the inputs that this policy needs."""
     blueprint, weights, roles = policy.description.network, policy.weights, policy.description.roles
     if role is not None:
         blueprint, weights = roles[role], [weights[list(roles).index(role)]]
-    inputs = blueprint.inputs
+    inputs, identity = blueprint.inputs, policy.description.view.get(IDENTITY, 0)
+    masked, observed = _mask_size(inputs), inputs.features - identity - inputs.waits
     planes, features, _ = (torch.from_numpy(part[0]) for part in Frame.blank(inputs, 1, 2))
-    example = {"planes": planes} | ({} if inputs.ranges else {"mask": torch.ones(2, inputs.actions, dtype=torch.bool)})
-    example |= {"features": features[:, inputs.waits :].clone()} if inputs.features > inputs.waits else {}
+    example = {"planes": planes} | ({"mask": torch.ones(2, masked, dtype=torch.bool)} if masked else {})
+    example |= {"features": features[:, :observed].clone()} if observed else {}
+    example |= {"agent": torch.arange(2)} if identity else {}
     example |= {"team": torch.arange(2)} if len(weights) > 1 else {}
     width = policy.networks[0].memory_width
     example |= {"memory": torch.zeros(2, width)} if width else {}
-    output = "actions" if inputs.ranges else "probabilities"
+    outputs = {"probabilities": masked, "actions": len(inputs.ranges), "next_memory": width}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program: Any = torch.onnx.export(
-            _Exported(blueprint, weights).eval(),
+            _Exported(blueprint, weights, identity).eval(),
             kwargs=example,
             input_names=list(example),
-            output_names=[output, "next_memory"] if width else [output],
+            output_names=[name for name, size in outputs.items() if size],
             dynamic_shapes={name: {0: "batch"} for name in example},
             verbose=False,
         )

@@ -1,12 +1,18 @@
 """The network as an RLlib `RLModule`. It also works with RLlib's own runners and learners."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from ray.rllib.core.columns import Columns
+from ray.rllib.core.distribution.torch.torch_distribution import (
+    TorchCategorical,
+    TorchDiagGaussian,
+    TorchMultiCategorical,
+    TorchMultiDistribution,
+)
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor
@@ -31,9 +37,24 @@ def observation_space(inputs: Inputs) -> spaces.Dict:
 
 def _action_space(inputs: Inputs) -> spaces.Space[Any]:
     """Real actions are the network's own, in which -1 and 1 stand for the ends of the env's range."""
-    if inputs.ranges:
-        return spaces.Box(-np.inf, np.inf, (inputs.actions,), np.float32)
-    return spaces.MultiDiscrete(list(inputs.choices)) if inputs.choices else spaces.Discrete(inputs.actions)
+    reals = spaces.Box(-np.inf, np.inf, (len(inputs.ranges),), np.float32)
+    if not inputs.choices:
+        return reals if inputs.ranges else spaces.Discrete(inputs.actions)
+    choices = spaces.MultiDiscrete(list(inputs.choices))
+    return spaces.Tuple((choices, reals)) if inputs.ranges else choices
+
+
+def _distribution_class(inputs: Inputs) -> Any:
+    """RLlib's, for that action space."""
+    if not inputs.choices:
+        return TorchDiagGaussian if inputs.ranges else TorchCategorical
+    choices = cast(Any, TorchMultiCategorical).get_partial_dist_cls(input_lens=list(inputs.choices))
+    if not inputs.ranges:
+        return choices
+    return cast(Any, TorchMultiDistribution).get_partial_dist_cls(
+        child_distribution_cls_struct=(choices, TorchDiagGaussian),
+        input_lens=[sum(inputs.choices), 2 * len(inputs.ranges)],
+    )
 
 
 def model_config(inputs: Inputs, model: dict[str, Any]) -> dict[str, Any]:
@@ -54,6 +75,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         config: Any = self.model_config
         self.network = Network(Blueprint.parse(config["blueprint"]))
+        self.action_dist_cls = _distribution_class(self.network.blueprint.inputs)
 
     def get_initial_state(self) -> dict[str, Any]:
         width = self.network.memory_width
@@ -76,9 +98,8 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         parameters, embeddings = output
         if network.blueprint.q_values:
             parameters = network.distribution.chances(parameters).log().clamp(min=MASKED_LOGIT)
-        if network.blueprint.inputs.ranges:  # RLlib takes the deviations as logarithms
-            means, deviations = parameters.chunk(2, dim=1)
-            parameters = torch.cat([means, deviations.log()], dim=1)
+        if reals := len(network.blueprint.inputs.ranges):  # RLlib takes the deviations as logarithms
+            parameters = torch.cat([parameters[:, :-reals], parameters[:, -reals:].log()], dim=1)
         out: dict[str, Any] = {Columns.ACTION_DIST_INPUTS: parameters, Columns.EMBEDDINGS: embeddings}
         if width:
             out = {key: value.unflatten(0, (count, turns)) for key, value in out.items()}

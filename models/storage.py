@@ -9,6 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from gridarena import archive
+from gridarena.envs.custom.stored import env_from_format_2
 from gridarena.envs.trust import require_importable
 from gridarena.errors import InputError, require_format
 from gridarena.files import write_atomically
@@ -36,6 +37,8 @@ def load_policy(path: str | os.PathLike[str], *, is_trusted: bool = False) -> Po
         if isinstance(stored, dict):
             require_format(stored.get("format"), POLICY_FORMAT)
         description = Description.parse(stored, DESCRIPTION_FILE)
+        if description.format <= 2:
+            description = description.model_copy(update={"env": env_from_format_2(description.env)})
         for blueprint in () if is_trusted else (description.network, *description.roles.values()):
             require_importable(blueprint.model.get("_target_"))
         if checkpoint:

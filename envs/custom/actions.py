@@ -1,72 +1,139 @@
 """An action space, as what a network chooses and as what the env is given."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from gridarena.arrays import Array
+from gridarena.envs.custom.nesting import Path, assembled, entries, inner_spaces, leaves, subscripts
 from gridarena.errors import InputError
 
+MOST_WHOLE_NUMBERS = 1024  # in the range of one entry of a `Box` of integers
 
-class Actions:
-    """A move is a number for `Discrete`. Otherwise it is a row of parts: each a choice, or a real number for which -1
-    and 1 are the ends of its range.
-    """
 
-    def __init__(self, space: Any) -> None:
-        self.space, self._is_one_number = space, isinstance(space, spaces.Discrete)
+class _Part:
+    """A space with no others inside it. Its entries are all choices, or all real numbers."""
+
+    def __init__(self, path: Path, space: Any) -> None:
+        self.path, self.space = path, space
         self.choices: tuple[int, ...] = ()
         self.ranges: tuple[tuple[float, float] | None, ...] = ()
         self._origin: Any = np.ravel(getattr(space, "start", 0))
         self._unit: Any = 1
+        what = f"its actions{subscripts(path)} are {space}"
         if isinstance(space, spaces.Discrete):
-            self._origin = int(space.start)
+            self.choices, self._origin = (int(space.n),), int(space.start)
         elif isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
             self.choices = tuple(np.broadcast_to(getattr(space, "nvec", 2), space.shape).ravel().tolist())
-        elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-            ends = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+        elif not isinstance(space, spaces.Box):
+            raise InputError(
+                f"{what}; allowed are Discrete, MultiDiscrete, MultiBinary, Box, and a Dict or a Tuple of those"
+            )
+        elif np.issubdtype(space.dtype, np.floating):
             # Some envs write the largest float for no bound.
-            self.ranges = tuple((low, high) if high - low < 1e30 else None for low, high in ends)
+            self.ranges = tuple((low, high) if high - low < 1e30 else None for low, high in _ends(space))
             low, high = np.array([each or (-1, 1) for each in self.ranges]).T
             self._origin, self._unit = (low + high) / 2, (high - low) / 2
         else:
-            raise InputError(
-                f"its actions are {space}; allowed are Discrete, MultiDiscrete, MultiBinary and a Box of floats"
-            )
-        self._parts = len(self.choices or self.ranges)
-        self.count = int(space.n) if self._is_one_number else sum(self.choices) or self._parts
+            self.choices = tuple(high - low + 1 for low, high in _ends(space))
+            self._origin = space.low.ravel().astype(np.int64)
+            if max(self.choices) > MOST_WHOLE_NUMBERS:
+                raise InputError(
+                    f"{what}. Each whole number is a choice of its own, and an entry may have {MOST_WHOLE_NUMBERS:,}; "
+                    "narrow its bounds, or make it a Box of floats and round them"
+                )
+        self.size = len(self.choices or self.ranges)
+
+    def decode(self, numbers: list[float]) -> Any:
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            return self._origin + int(numbers[0])
+        action = (self._origin + self._unit * np.array(numbers)).reshape(space.shape)
+        return (action.clip(space.low, space.high) if self.ranges else action).astype(space.dtype)
+
+    def encode(self, action: Any) -> Array:
+        values = np.asarray(action)
+        cast = values.astype(self.space.dtype)
+        if not (self.space.contains(cast) and (self.ranges or np.array_equal(cast, values))):
+            raise ValueError
+        return np.asarray((cast.ravel() - self._origin) / np.where(self._unit, self._unit, 1))
+
+
+class Actions:
+    """A move is a number for `Discrete`. Otherwise it is a row: all the choices in the order of the space, and then all
+    the real numbers, for which -1 and 1 are the ends of their ranges.
+    """
+
+    def __init__(self, space: Any) -> None:
+        self.space, self._parts = space, [_Part(*each) for each in leaves(space)]
+        if not self._parts:
+            raise InputError(f"its actions are {space}, which leaves nothing to choose")
+        self._inner = {key: Actions(each) for key, each in (inner_spaces(space) or {}).items()}
+        choices = tuple(count for part in self._parts for count in part.choices)
+        self.choices = () if isinstance(space, spaces.Discrete) else choices
+        self.ranges = tuple(each for part in self._parts for each in part.ranges)
+        self.mask_size = sum(choices)
+        self.count = self.mask_size + len(self.ranges)
+        self.sections = list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(choices)])))
+        """Of a mask: those that each have to allow something."""
+        self._places: dict[_Part, slice] = {}  # in a row, and in its order
+        first = 0
+        for part in sorted(self._parts, key=lambda part: bool(part.ranges)):
+            self._places[part] = slice(first, first + part.size)
+            first += part.size
 
     def decode(self, move: Any) -> Any:
         """The env's action."""
-        if self._is_one_number:
-            return self._origin + int(move if isinstance(move, int) else move[0])
-        action = (self._origin + self._unit * np.array(move[: self._parts])).reshape(self.space.shape)
-        return (action.clip(self.space.low, self.space.high) if self.ranges else action).astype(self.space.dtype)
+        if isinstance(move, int):
+            return self._parts[0].decode([move])
+        return assembled(self.space, (part.decode(move[self._places[part]]) for part in self._parts))
 
     def encode(self, action: Any, who: str) -> Array:
         """The inverse, for a user's player, as a row."""
         try:
-            values = np.asarray(action)
-            cast = values.astype(self.space.dtype)
-            fits = self.space.contains(cast) and (bool(self.ranges) or np.array_equal(cast, values))
-        except (TypeError, ValueError):
-            fits = False
-        if not fits:
-            raise InputError(f"action for {who}: got {action!r}, but it should be in {self.space}")
-        return np.asarray((cast.ravel() - self._origin) / np.where(self._unit, self._unit, 1))
+            row = [part.encode(functools.reduce(operator.getitem, part.path, action)) for part in self._places]
+        except (TypeError, ValueError, LookupError):
+            raise InputError(f"action for {who}: got {action!r}, but it should be in {self.space}") from None
+        return np.concatenate(row)
 
-    def checked_mask(self, mask: Any) -> Array:
-        """For `MultiDiscrete` it is each part's mask, in a tuple or one after another."""
-        is_nested = self.choices and isinstance(mask, tuple | list) and len(mask) == self._parts and np.ndim(mask[0])
-        flat: Array = np.concatenate(mask) if is_nested else np.asarray(mask).reshape(-1)
-        if len(flat) != self.count or flat.dtype.kind not in "biuf" or self.ranges:
-            allowed = "takes none" if self.ranges else f"needs {self.count} entries, each 0 or 1"
+    def flat_mask(self, mask: Any) -> Array:
+        """Over the choices. It may be given so, or by part as an action is, with None for a part that has no mask."""
+        flat: Array
+        if mask is None:
+            flat = np.ones(self.mask_size, np.bool_)
+        elif not _is_by_part(mask):
+            flat = np.asarray(mask).reshape(-1)
+        elif not (self._inner or isinstance(mask, Mapping)):  # a mask for each entry
+            flat = np.concatenate([np.ravel(each) for each in mask])
+        elif unknown := entries(mask).keys() - self._inner.keys():
+            raise InputError(f"the action mask has a part {unknown.pop()!r}, but {self.space} has none")
+        else:
+            flat = np.concatenate([each.flat_mask(entries(mask).get(key)) for key, each in self._inner.items()])
+        if len(flat) != self.mask_size or flat.dtype.kind not in "biuf":
+            allowed = f"needs {self.mask_size} entries, each 0 or 1" if self.mask_size else "takes none"
             raise InputError(f"the action mask is {flat.tolist()!s:.100}, but {self.space} {allowed}")
         return flat
 
-    def sections(self) -> Sequence[slice]:
-        """Of a mask: those that each have to allow something."""
-        ends = np.cumsum(self.choices or [self.count]).tolist()
-        return list(map(slice, [0, *ends], ends))
+
+def require_zeros_and_ones(mask: Array) -> None:
+    if mask.dtype != np.bool_ and (is_other := mask != mask.astype(np.bool_)).any():
+        value = mask[is_other][0]
+        cure = "it is made to be added to logits, so give `mask == 0`" if value < -1 else "give one such as `mask > 0`"
+        raise InputError(
+            f"the action mask holds {value:g}, but it should hold 1 for an allowed action and 0 for any other; {cure}"
+        )
+
+
+def _ends(space: spaces.Box) -> list[tuple[Any, Any]]:
+    return list(zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True))
+
+
+def _is_by_part(mask: Any) -> bool:
+    if isinstance(mask, tuple | list):
+        return len(mask) > 0 and not np.isscalar(mask[0])
+    return not isinstance(mask, np.ndarray) and isinstance(mask, Mapping)

@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -15,6 +15,8 @@ from gridarena.errors import InputError
 
 ENV_TYPES = ParallelEnv, AECEnv, gymnasium.Env
 ByAgent = Mapping[Any, Any]
+Tuples = Literal["agents", "parts"]
+"""What the entries are, where a Gymnasium env's two spaces are `Tuple`s of one length."""
 
 
 class Step(NamedTuple):
@@ -88,11 +90,11 @@ class Parallel(_PettingZoo):
         self.is_turn_based = any(isinstance(layer, turn_based_aec_to_parallel_wrapper) for layer in layers(env))
 
     def reset(self, seed: int) -> Step:
-        observations, infos = _started(self.env.reset(seed=seed))
+        observations, infos = started(self.env.reset(seed=seed))
         return _by_agent(Step(observations, {}, {}, {}, infos))
 
     def step(self, actions: ByAgent) -> Step:
-        return _by_agent(Step(*_stepped(self.env.step(actions))))
+        return _by_agent(Step(*stepped(self.env.step(actions))))
 
 
 class TurnByTurn(_PettingZoo):
@@ -142,11 +144,11 @@ class MaskInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
     """For an env that has its mask only in the method that sb3-contrib's MaskablePPO calls."""
 
     def reset(self, **arguments: Any) -> Any:
-        observation, info = _started(self.env.reset(**arguments))
+        observation, info = started(self.env.reset(**arguments))
         return observation, {"action_mask": self.get_wrapper_attr("action_masks")(), **info}
 
     def step(self, action: Any) -> Any:
-        *parts, info = _stepped(self.env.step(action))
+        *parts, info = stepped(self.env.step(action))
         return *parts, {"action_mask": self.get_wrapper_attr("action_masks")(), **info}
 
 
@@ -160,11 +162,11 @@ class Single(Api):
         return self.env.observation_space, self.env.action_space
 
     def reset(self, seed: int) -> Step:
-        observation, info = _started(self.env.reset(seed=seed))
+        observation, info = started(self.env.reset(seed=seed))
         return Step(self.split(observation), {}, {}, {}, self.split_info(info))
 
     def step(self, actions: ByAgent) -> Step:
-        *parts, info = _stepped(self.env.step(self.join(actions)))
+        *parts, info = stepped(self.env.step(self.join(actions)))
         return Step._make([*map(self.split, parts), self.split_info(info)])
 
     def split(self, value: Any) -> ByAgent:
@@ -222,7 +224,7 @@ class Several(Single):
         return tuple(by_agent[agent] if agent in by_agent else space.sample() for agent, space in spaces)
 
 
-def api_of(env: Any) -> Api:
+def api_of(env: Any, tuples: Tuples | None) -> Api:
     if not isinstance(env, ENV_TYPES):
         raise InputError(
             f"it made a {type(env).__name__}, but it should make a PettingZoo or Gymnasium env; "
@@ -235,9 +237,10 @@ def api_of(env: Any) -> Api:
     if not isinstance(env, gymnasium.Env):
         return Parallel(env) if isinstance(env, ParallelEnv) else TurnByTurn(env)
     sees, does = env.observation_space, env.action_space
-    return (
-        Several(env) if isinstance(sees, Tuple) and isinstance(does, Tuple) and len(sees) == len(does) else Single(env)
-    )
+    are_paired = isinstance(sees, Tuple) and isinstance(does, Tuple) and len(sees) == len(does)
+    if tuples == "agents" and not are_paired:
+        raise InputError(f"env._tuples_=agents needs two Tuples of one length, but its spaces are {sees} and {does}")
+    return Several(env) if are_paired and tuples != "parts" else Single(env)
 
 
 def layers(env: Any) -> Iterator[Any]:
@@ -247,13 +250,13 @@ def layers(env: Any) -> Iterator[Any]:
         env = vars(env).get("env", vars(env).get("aec_env"))
 
 
-def _started(answer: Any) -> tuple[Any, Any]:
+def started(answer: Any) -> tuple[Any, Any]:
     if not (isinstance(answer, tuple | list) and len(answer) == 2 and isinstance(answer[1], Mapping)):
         raise InputError("its reset should return two values: the observations, and a dict of infos")
     return answer[0], answer[1]
 
 
-def _stepped(answer: Any) -> Sequence[Any]:
+def stepped(answer: Any) -> Sequence[Any]:
     if (count := len(answer) if isinstance(answer, tuple | list) else 1) != 5:
         raise InputError(
             f"its step returned {count} values, but it should return five: "

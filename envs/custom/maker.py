@@ -10,13 +10,15 @@ from typing import Annotated, Any, Literal, get_args
 import gymnasium
 from pydantic import ConfigDict, Field, field_validator
 
-from gridarena.envs.custom.apis import Api, api_of
+from gridarena.envs.custom.apis import Api, Tuples, api_of
+from gridarena.envs.custom.stored import FORMAT
 from gridarena.envs.registry import locate, refusing_exit
 from gridarena.errors import InputError
 from gridarena.options import Count, Name, Options, Positive
 
 GYMNASIUM = "gymnasium.make"
 Layout = Literal["channels_last", "channels_first", "whole"]
+TeamsWord = Literal["one", "each", "roles"]
 _PLUMBING = ("gridarena", "gymnasium", "pettingzoo", "supersuit")
 
 
@@ -27,11 +29,23 @@ class Settings(Options):
 
     target: Name = Field(alias="_target_")
     wrappers: list[dict[str, Any]] = Field(default=[], max_length=64)
-    teams: list[Count] | None = Field(None, alias="_teams_")
+    teams: list[Count] | TeamsWord | None = Field(None, alias="_teams_")
     roles: list[Annotated[Name, Field(pattern=r"^[\w-]+$")]] | Literal["one"] | None = Field(None, alias="_roles_")
     layout: Layout | None = Field(None, alias="_layout_")
+    tuples: Tuples | None = Field(None, alias="_tuples_")
+    identity: Annotated[Count, Field(le=4096)] | None = Field(None, alias="_identity_")
+    leave_out: bool = Field(False, alias="_leave_out_")
     infos: bool = Field(True, alias="_infos_")
     max_turns: Positive | None = Field(None, alias="_max_turns_")
+    format: Literal[2] | None = Field(None, alias=FORMAT)
+
+    @field_validator("teams", mode="before")
+    @classmethod
+    def _are_teams(cls, teams: Any) -> Any:
+        is_a_list = isinstance(teams, list | tuple) and all(type(team) is int and team >= 0 for team in teams)
+        if not (is_a_list or teams in (None, *get_args(TeamsWord))):
+            raise ValueError("it should be one, each, roles, or a list with a team for each agent, numbered from 0")
+        return teams
 
     @field_validator("layout", mode="before")
     @classmethod
@@ -48,7 +62,8 @@ OWN_KEYS = [field.alias or name for name, field in Settings.model_fields.items()
 class Maker:
     def __init__(self, config: Mapping[str, Any]) -> None:
         if unknown := [key for key in config if re.fullmatch(r"_\w+_", str(key)) and key not in OWN_KEYS]:
-            raise InputError(f"env.{unknown[0]}: unknown key. Besides the env's options: {', '.join(OWN_KEYS)}")
+            offered = ", ".join(key for key in OWN_KEYS if key != FORMAT)
+            raise InputError(f"env.{unknown[0]}: unknown key. Besides the env's options: {offered}")
         self.settings = settings = Settings.parse(config, "env")
         self._options = {key: value for key, value in config.items() if key not in OWN_KEYS}
         self.name = settings.target
@@ -65,7 +80,7 @@ class Maker:
             options = {key: value for key, value in wrapper.items() if key != "_target_"}
             env = self._call(f"env.wrappers.{index}._target_", wrapper.get("_target_"), options, env)
         with blaming(self.name):
-            return api_of(env)
+            return api_of(env, self.settings.tuples)
 
     def _call(self, key: str, target: Any, options: dict[str, Any], *env: Any) -> Any:
         function = locate(target, key)

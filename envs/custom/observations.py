@@ -10,22 +10,22 @@ from gymnasium import spaces
 
 from gridarena.arrays import Array
 from gridarena.envs.custom.maker import Layout
+from gridarena.envs.custom.nesting import Path, entries, every_space, inner_spaces, leaves, subscripts
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
 
 MASK = "action_mask"
-MOST_CHANNELS = 4  # of a picture
 
 
 class _Part(NamedTuple):
-    """A space with no others inside it."""
+    """A space, and where it is in the observation."""
 
-    path: tuple[Any, ...]
+    path: Path
     space: Any
 
     @property
     def name(self) -> str:
-        return "the observation" + "".join(f"[{key!r}]" for key in self.path)
+        return "the observation" + subscripts(self.path)
 
     def take(self, observation: Any) -> Any:
         try:
@@ -64,12 +64,17 @@ class Reader:
     def __init__(self, space: Any, layout: Layout, game: Game[Any, Any] | None) -> None:
         self._game = game if layout != "whole" else None
         self.dtype, self.high, self.categories = "float32", 1.0, 0
-        parts = [part for part in _parts(space, ()) if part.path != (MASK,)]
+        parts = [_Part(path, leaf) for path, leaf in leaves(space) if path != (MASK,)]
         if layout == "whole" and isinstance(space, spaces.Dict) and MASK in space.spaces:
             parts.sort(key=lambda part: part.path[0])
         self.left_out = [part for part in parts if not _has_fixed_size(part.space)]
         if not (parts := [part for part in parts if _has_fixed_size(part.space)]):
             raise InputError(f"its observations, {space}, have no fixed size")
+        self._containers = [
+            (_Part(path, each), {*inner, MASK})
+            for path, each in every_space(space)
+            if (inner := inner_spaces(each)) is not None
+        ]
         is_alone = len(parts) == 1 and parts[0].path in ((), ("observation",))
         images = [part for part in parts if _is_image(part.space, is_alone) and (is_alone or layout != "whole")]
         self._image = max(images, key=lambda part: math.prod(part.space.shape), default=None)
@@ -90,8 +95,7 @@ class Reader:
         self.features = self._own_features + (self._game.inputs.features if self._game else 0)
 
     def _describe_image(self, space: spaces.Box, layout: Layout) -> None:
-        is_a_board = self._game and space.shape[1:] == self._game.inputs.shape[1:]
-        if len(space.shape) == 3 and (layout == "channels_first" or is_a_board):
+        if len(space.shape) == 3 and (layout == "channels_first" or self._is_a_board(space.shape)):
             self._axes = (0, 1, 2)
         self._given_shape = (*space.shape, 1)[:3]
         self.shape = tuple(self._given_shape[axis] for axis in self._axes)
@@ -100,10 +104,22 @@ class Reader:
             self.high = _brightest(space)
 
     @property
-    def looks_channels_first(self) -> bool:
-        """Though it is read as channels last."""
-        shape: Any = self._image.space.shape if self._image and self._axes[0] else ()
-        return len(shape) == 3 and shape[0] <= MOST_CHANNELS < min(shape[1:])
+    def shape_to_lay_out(self) -> tuple[int, ...] | None:
+        """Of its image as the env gives it, if that could have its channels first or last."""
+        shape = self._image.space.shape if self._image else ()
+        return shape if len(shape) == 3 and not self._is_a_board(shape) else None
+
+    def _is_a_board(self, shape: tuple[int, ...]) -> bool:
+        return self._game is not None and shape[1:] == self._game.inputs.shape[1:]
+
+    def unread(self, observation: Any) -> dict[str, Any]:
+        """By name, the parts that no network is given: those with no fixed size, and those that the space lacks."""
+        found = {part.name: part.take(observation) for part in self.left_out}
+        for container, keys in self._containers:
+            given = entries(container.take(observation))
+            for key in given.keys() - keys:
+                found[_Part((*container.path, key), None).name] = given[key]
+        return found
 
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
         """Into flat rows, which may be longer than it needs."""
@@ -151,6 +167,7 @@ class Reader:
             said.append(f"{what} as {count} {'values' if count > 1 else 'value'}")
         if self.features > self._own_features:
             said.append(f"the game's {self.features - self._own_features} features")
+        said += [f"leaves out {part.name}" for part in self.left_out]
         return ", and ".join(said)
 
 
@@ -161,14 +178,6 @@ class Bounds(NamedTuple):
     place: slice
     low: Array
     high: Array
-
-
-def _parts(space: Any, path: tuple[Any, ...]) -> Iterator[_Part]:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from _parts(inner, (*path, key))
-    else:
-        yield _Part(path, space)
 
 
 def _has_fixed_size(space: Any) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import time
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from gridarena.envs.source import Source
 
 LEAST_TURNS, MOST_TURNS = 100, 5000
 REPEATED_TURNS = 30
+STRETCH = 100  # so many turns stand for a game, in an env that seems never to end
+LONG_LOOK_TURNS, LONG_LOOK_SECONDS, LONG_LOOK_GAMES_AT_ONCE = 50_000, 60, 8
 
 
 class Seen(NamedTuple):
@@ -25,13 +28,11 @@ class Seen(NamedTuple):
     def games(self) -> int:
         return len(self.lengths)
 
-    @property
-    def shares_rewards(self) -> bool:
-        return bool(self.rewards.any() and (self.rewards == self.rewards[:, :1]).all())
-
-    @property
-    def is_zero_sum(self) -> bool:
-        return bool(self.rewards.any() and np.allclose(self.rewards.sum(axis=1), 0))
+    def by_game(self) -> list[Array]:
+        """The rewards of each game that ended, or if none did of each stretch."""
+        if not self.lengths:
+            return np.split(self.rewards, range(STRETCH, len(self.rewards), STRETCH))
+        return np.split(self.rewards, np.cumsum(self.lengths))[:-1]
 
 
 def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen:
@@ -69,3 +70,24 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
         play(last + 1, 1)
         is_repeatable = play(last, REPEATED_TURNS)[1] == digests[last]
     return Seen(lengths, np.array(rewards), is_repeatable, float(np.median(seconds)))
+
+
+def further_games(source: Source, seen: Seen) -> Generator[Array, None, None]:
+    """The rewards of more random games, as in `Seen.by_game`, until the turns or the seconds of a long look are up."""
+    size, deadline = LONG_LOOK_GAMES_AT_ONCE, time.monotonic() + LONG_LOOK_SECONDS
+    next_seed, playing = len(seen.rewards), [list[Array]() for _ in range(size)]
+    with contextlib.closing(source.simulator(size)) as simulator:
+        simulator.may_share_draws = True
+        moves = simulator.blank_moves()
+        for _ in range(LONG_LOOK_TURNS // size):
+            if time.monotonic() > deadline:
+                return
+            if len(free := np.flatnonzero(simulator.over)):
+                simulator.reset(free, next_seed + np.arange(len(free)))
+                next_seed += len(free)
+            simulator.play_scripted("random", simulator.acting, moves)
+            for game, rewards in enumerate(simulator.step(moves).rewards):
+                playing[game].append(rewards)
+                if simulator.over[game] or (not seen.games and len(playing[game]) == STRETCH):
+                    yield np.array(playing[game])
+                    playing[game] = []

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridarena.arrays import Array
+from gridarena.envs.custom.actions import require_zeros_and_ones
 from gridarena.envs.custom.observations import MASK, Bounds
 from gridarena.envs.sim.frames import push_frames
 from gridarena.envs.sim.simulator import Observation, Observer
@@ -31,6 +32,8 @@ class Recorder:
         if frames > 1 and source.is_turn_based:
             self.arrays["own_turns"] = np.zeros_like(planes)
         self._rows, self._is_new = self._frame.reshape(*shape, -1), np.zeros(shape, np.bool_)
+        for seat, kind in enumerate(source.kind_of if source.identity else ()):
+            features[:, seat, kind.reader.features + seat % source.identity] = 1
         self._kinds = [
             (kind, np.isin(range(shape[1]), kind.seats), list(kind.reader.bounds())) for kind in source.kinds
         ]
@@ -45,7 +48,11 @@ class Recorder:
         mask = observation.get(MASK) if isinstance(observation, dict | Mapping) else None
         mask = info.get(MASK) if mask is None else mask
         if has_move and mask is not None:
-            masks[game, seat, : kind.inputs.actions], self._source.has_masks = kind.actions.checked_mask(mask), True
+            flat = kind.actions.flat_mask(mask)
+            if not self._source.is_of_format_2:
+                require_zeros_and_ones(flat)
+            masks[game, seat, : len(flat)] = flat
+            self._source.has_masks = True
         else:
             masks[game, seat] = True
         self._is_new[game, seat] = True
@@ -80,7 +87,7 @@ class Recorder:
             if (is_outside := (values < low - _ROUNDING) | (values > high + _ROUNDING)).any():
                 problem = f"{name} holds {values[is_outside][0]:g}, outside its space, {space}. It is used as it is"
                 source.warnings.setdefault(f"outside {name}", f"{where(np.argwhere(is_outside)[0, 0])}: {problem}")
-        for section in kind.actions.sections() if source.has_masks else ():
+        for section in kind.actions.sections if source.has_masks else ():
             if len(rows := np.flatnonzero(~masks[games, seats, section].any(axis=1))):
                 masks[games[rows], seats[rows], section] = True
                 problem = "the action mask allows nothing, but it should allow at least one action. All are allowed"

@@ -1,4 +1,4 @@
-"""Which of an env's agents are alike, and which play together."""
+"""Which of an env's agents are alike."""
 
 import re
 from collections.abc import Sequence
@@ -25,18 +25,3 @@ def role_names(agents: Sequence[str], spaces: Sequence[Any], given: list[str] | 
                 "SuperSuit's pad_observations_v0 and pad_action_space_v0 make spaces equal"
             )
     return names
-
-
-def checked_teams(agents: Sequence[str], teams: list[int]) -> list[int]:
-    if len(teams) != len(agents) or set(teams) != set(range(max(teams) + 1)):
-        raise InputError(
-            f"env._teams_: got {teams}, but it should list a team, numbered from 0 without gaps, for each of {agents}"
-        )
-    return teams
-
-
-def are_alike(teams: Sequence[int], roles: Sequence[str]) -> bool:
-    """Whether all teams have the same roles, so that their returns can be compared."""
-    return (
-        len({frozenset(role for role, each in zip(roles, teams, strict=True) if each == team) for team in teams}) == 1
-    )

@@ -59,7 +59,7 @@ class CustomSimulator(Simulator):
     def ask(self, act: Callable[[Any, dict[str, Any]], Any], game: int, seat: int, who: str) -> Any:
         """The move of a user's player, which is given the env's own observation and returns its own kind of action."""
         step, agent, actions = self._last_steps[game], self._keys[seat], self._source.kind_of[seat].actions
-        mask = self._mask()[game, seat, : actions.count].astype(np.int8)
+        mask = self._mask()[game, seat, : actions.mask_size or actions.count].astype(np.int8)
         info = {
             "action_mask": mask,
             "features": np.zeros(0, np.float32),
@@ -116,7 +116,8 @@ class CustomSimulator(Simulator):
         if self.parts is None:
             rng.choose_where(seats, mask, self.noise(), moves)
         else:
-            choose_parts(seats, self.noise(), self.parts, np.zeros(mask.shape, np.float32), mask, True, 1.0, moves)
+            chances = np.zeros((*mask.shape[:2], 2 * mask.shape[2]), np.float32)  # a real part has two
+            choose_parts(seats, self.noise(), self.parts, chances, mask, True, 1.0, moves)
 
     def results_where(self, which: Array) -> Results:
         """Teams that are alike are ranked by their members' mean return. Others all tie."""
@@ -240,6 +241,7 @@ class CustomSimulator(Simulator):
             seat = self._seat = self._seats[agent]
             for recorder in self._recorders.values():
                 recorder.write(game, seat, observation, infos.get(agent) or {}, self.acting[game, seat])
+            self._source.require_nothing_missed(seat, observation)
 
     def _look_around(self, which: Array) -> None:
         if self._source.is_turn_based:

@@ -10,17 +10,22 @@ from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
 
 from gridarena.envs.adapters.single import Face
-from gridarena.envs.custom import roles
+from gridarena.envs.custom import roles, teams
 from gridarena.envs.custom.actions import Actions
-from gridarena.envs.custom.apis import layers
+from gridarena.envs.custom.apis import Several, Single, layers
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.information import has_perfect_information
+from gridarena.envs.custom.layout import layout_of
 from gridarena.envs.custom.maker import Layout, Maker, blaming
 from gridarena.envs.custom.observations import Reader
-from gridarena.envs.custom.probe import probe
+from gridarena.envs.custom.probe import further_games, probe
+from gridarena.envs.custom.rivalry import find_teams
 from gridarena.envs.custom.simulator import CustomSimulator
+from gridarena.envs.custom.stored import teams_in_format_2
+from gridarena.envs.custom.tuples import meaning_of_tuples
 from gridarena.envs.registry import refusing_exit
 from gridarena.envs.source import Role, Source
 from gridarena.envs.view import Inputs
@@ -29,6 +34,7 @@ from gridarena.errors import InputError
 MAX_TURNS, MAX_TURNS_IF_ENDLESS = 10_000, 1_000
 MOST_STATE_VALUES = 2**16
 MOST_NAMED = 6
+IDENTITY, MOST_IDENTITIES = "_identity_", 64
 _LIMITS = ("_max_episode_steps", "max_cycles", "max_steps")  # where envs keep their own
 
 
@@ -49,20 +55,39 @@ class CustomSource(Source):
     has_masks = has_alive = pays_absent = draws_globally = False
 
     def __init__(self, config: Mapping[str, Any]) -> None:
+        """What `config` leaves open is found out, and added to it."""
         self._config, self.maker = copy.deepcopy(dict(config)), Maker(config)
-        self.name, settings = self.maker.name, self.maker.settings
-        with lent():
-            Generators().seed(0)
-            self.api = api = self.maker.make()
-        with blaming(self.name), contextlib.closing(api):
-            self._spaces, inside = [api.spaces(agent) for agent in api.agents], api.env.unwrapped
+        self.name, self.is_of_format_2 = self.maker.name, self.maker.settings.format == 2
+        self._make_one()
+        if isinstance(self.api, Several) and not (self.maker.settings.tuples or self.is_of_format_2):
+            self._settle(_tuples_=meaning_of_tuples(self.maker))
+            self._make_one()
+        api, settings, inside = self.api, self.maker.settings, self.api.env.unwrapped
         self.agents, self._game = list(map(str, api.agents)), inside._single.game if isinstance(inside, Face) else None
         self.is_turn_based = self.late_rewards = api.is_turn_based
         # A wrapper may have a state of its own, which the env's snapshot would miss.
         self.has_snapshots = hasattr(inside, "snapshot") and hasattr(inside, "restore") and not settings.wrappers
         self._roles = roles.role_names(self.agents, self._spaces, settings.roles or ("one" if self._game else None))
-        self._lay_out(settings.layout or "channels_last")
+        self._first_unread: dict[tuple[int, str], Any] = {}
+        self._lay_out(settings.layout or "channels_last", self._identity_width())
+        if not (settings.layout or self.is_of_format_2):
+            self._find_layout()
+        self._probe()
+        self.teams = self._teams()
 
+    def _make_one(self) -> None:
+        with lent():
+            Generators().seed(0)
+            self.api = api = self.maker.make()
+        with blaming(self.name), contextlib.closing(api):
+            self._spaces = [api.spaces(agent) for agent in api.agents]
+
+    def _settle(self, **found: Any) -> None:
+        self._config |= found
+        self.maker = Maker(self._config)
+
+    def _probe(self) -> None:
+        api, settings = self.api, self.maker.settings
         limits = [getattr(layer, "__dict__", {}).get(name) for layer in layers(api.env) for name in _LIMITS]
         own_limit = max((limit for limit in limits if isinstance(limit, int)), default=0)
         turns_a_round = len(self.agents) if self.is_turn_based else 1
@@ -74,49 +99,62 @@ class CustomSource(Source):
         self.turn_limit = min(filter(None, [own_limit * turns_a_round, settings.max_turns]), default=None)
         self.episode_turns = round(np.mean(self.seen.lengths or [self.turn_limit or self.max_turns]))
         self.turn_seconds = self.seen.turn_seconds
-        self.teams = (
-            self._likely_teams() if settings.teams is None else roles.checked_teams(self.agents, settings.teams)
-        )
         self.has_replays = self.seen.is_repeatable
-        self._warn_of_the_reading()
 
-    def _lay_out(self, layout: Layout) -> None:
-        self._layout, self.kinds = layout, [self._kind(name, layout) for name in dict.fromkeys(self._roles)]
+    def _identity_width(self) -> int:
+        """It is stored even if it is 0, so that a variant with more agents has the same inputs."""
+        if (given := self.maker.settings.identity) is not None:
+            return given
+        if self._game or self.is_of_format_2 or type(self.api) is Single:
+            return 0
+        is_shared = len(set(self._roles)) < len(self.agents)
+        self._settle(_identity_=(width := min(len(self.agents), MOST_IDENTITIES) if is_shared else 0))
+        return width
+
+    def _find_layout(self) -> None:
+        if not (shapes := [shape for kind in self.kinds if (shape := kind.reader.shape_to_lay_out)]):
+            return
+        if layout := layout_of(shapes):
+            self._settle(_layout_=layout)
+            self._lay_out(layout, self.identity)
+        else:
+            self.layout_doubt = (
+                f"{self.name}: its image, of the shape {shapes[0]}, may have its channels first or last; "
+                "set env._layout_=channels_first or env._layout_=channels_last"
+            )
+
+    def _lay_out(self, layout: Layout, identity: int) -> None:
+        self._layout, self.identity = layout, identity
+        self.kinds = [self._kind(name, layout) for name in dict.fromkeys(self._roles)]
         self.kind_of = [next(kind for kind in self.kinds if kind.name == name) for name in self._roles]
         self.roles = [Role(kind.name, kind.seats, kind.inputs) for kind in self.kinds if len(self.kinds) > 1]
 
     def _kind(self, name: str, layout: Layout) -> Kind:
+        """Its features are those of the observation, then the seat's identity, and then whether it waits."""
         seats = tuple(seat for seat, role in enumerate(self._roles) if role == name)
         with blaming(f"{self.name}, {self.agents[seats[0]]}"):
             sees, does = self._spaces[seats[0]]
             reader, actions = Reader(sees, layout, self._game), Actions(does)
         waits = self.is_turn_based and layout != "whole"
-        seen = reader.features + waits, reader.dtype, reader.high, reader.categories
+        seen = reader.features + self.identity + waits, reader.dtype, reader.high, reader.categories
         inputs = Inputs(reader.shape, actions.count, *seen, actions.choices, actions.ranges, waits)
         return Kind(name, seats, reader, actions, inputs)
 
-    def _likely_teams(self) -> list[int]:
+    def _teams(self) -> list[int]:
+        if (given := self.maker.settings.teams) is not None:
+            return teams.numbered(given, self.agents, self._roles)
         if self._game and self._layout != "whole":
             return list(self._game.teams)
-        if not self.seen.rewards.any() and len(self.agents) > 1 and (self.roles or self.is_turn_based):
-            self.warnings["teams"] = (
-                f"{self.name}: random play earned nothing, so its agents are taken to be one team; "
-                "if they are not, set env._teams_"
-            )
-        elif self.roles and not self.seen.shares_rewards:
-            return [[kind.name for kind in self.kinds].index(name) for name in self._roles]
-        is_a_duel = self.is_turn_based and len(self.agents) == 2 and self.seen.is_zero_sum and self._layout != "whole"
-        return [0, 1] if is_a_duel else [0] * len(self.agents)
-
-    def _warn_of_the_reading(self) -> None:
-        for kind in self.kinds:
-            if kind.reader.looks_channels_first and self.maker.settings.layout is None:
-                self.warnings["channels"] = (
-                    f"{self.name}: its image is read with the channels last, {kind.inputs.shape[0]} of them, "
-                    "but looks as if they came first; if so, set env._layout_=channels_first"
-                )
-            for part in kind.reader.left_out:
-                self.warnings[part.name] = f"{self.name}: {part.name} has no fixed size, and is left out"
+        if self.is_of_format_2:
+            may_be_a_duel = self.is_turn_based and self._layout != "whole"
+            return teams_in_format_2(self.seen.rewards, teams.numbers_of(self._roles), may_be_a_duel)
+        if len(self.agents) == 1:
+            return [0]
+        # On a copy: this source has to be like the others that are made from its config, which take no long look.
+        with contextlib.closing(further_games(copy.copy(self), self.seen)) as further:
+            found = find_teams(self, self._roles, self.seen.by_game(), further)
+        self._settle(_teams_=teams.worded(found, self._roles))
+        return found
 
     @property
     def inputs(self) -> Inputs:
@@ -130,7 +168,7 @@ class CustomSource(Source):
 
     @property
     def has_winner(self) -> bool:
-        return self.team_count > 1 and roles.are_alike(self.teams, self._roles)
+        return self.team_count > 1 and teams.are_alike(self.teams, self._roles)
 
     @functools.cached_property
     def hides_information(self) -> bool:
@@ -146,14 +184,15 @@ class CustomSource(Source):
         return copy.deepcopy(self._config)
 
     def view_config(self) -> dict[str, Any]:
-        """Empty where the layout makes no difference, as it is in every policy of format 1."""
+        """It has no layout where that makes no difference, as in every policy of format 1, and no identity of 0."""
         is_plain = all(kind.inputs == self._kind(kind.name, "whole").inputs for kind in self.kinds)
-        return {} if is_plain and self._layout != "channels_first" else {"_layout_": self._layout}
+        layout = {} if is_plain and self._layout != "channels_first" else {"_layout_": self._layout}
+        return {**layout, IDENTITY: self.identity} if self.identity else layout
 
     def with_view(self, view: Mapping[str, Any]) -> Self:
         if view == self.view_config():
             return self
-        (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"))
+        (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"), view.get(IDENTITY, 0))
         return other
 
     def simulator(self, size: int) -> CustomSimulator:
@@ -216,6 +255,20 @@ class CustomSource(Source):
         self.has_costs = True
         return float(cost)
 
+    def require_nothing_missed(self, seat: int, observation: Any) -> None:
+        """A part that no network is given has to stay as the seat first saw it."""
+        if self.maker.settings.leave_out or self.is_of_format_2:
+            return
+        for name, value in self.kind_of[seat].reader.unread(observation).items():
+            if (seat, name) not in self._first_unread:
+                self._first_unread[seat, name] = copy.deepcopy(value)
+            elif not data_equivalence(first := self._first_unread[seat, name], value, exact=True):
+                raise InputError(
+                    f"{name} has changed from {first!r:.60} to {value!r:.60}, but its space gives it no fixed "
+                    "size, so no network sees it. Give it one, in the env or in env.wrappers, or set "
+                    "env._leave_out_=true to do without it"
+                )
+
     def note_limit(self) -> None:
         if self.maker.settings.max_turns is None:
             self.warnings["limit"] = (
@@ -224,7 +277,6 @@ class CustomSource(Source):
             )
 
     def describe(self) -> list[str]:
-        settings = self.maker.settings
         lines = [f"{self.name} is {self.api.kind}" + (", played in turns" if self.is_turn_based else "")]
         for kind in self.kinds:
             names = [self.agents[seat] for seat in kind.seats]
@@ -233,9 +285,12 @@ class CustomSource(Source):
             lines.append(f"  {role}: reads {kind.reader.describe()}; acts in {kind.actions.space}")
         lines.append("  masks: " + ("from action_mask" if self.has_masks else "none seen"))
         if len(self.agents) > 1:
-            teams = f"{self.teams}, " + ("ranked by return" if self.has_winner else "judged by role")
-            hint = "" if settings.teams else " (see env._teams_)"
-            lines.append(f"  teams: {teams if self.team_count > 1 else 'one'}{hint}")
+            several = f"{self.teams}, " + ("ranked by return" if self.has_winner else "judged by role")
+            lines.append(f"  teams: {several if self.team_count > 1 else 'one'} (see env._teams_)")
+        if self.identity:
+            lines.append(f"  identity: each agent is told its number, as {self.identity} features (see env._identity_)")
+        if self.layout_doubt:
+            lines.append("  layout: the channels may be first, which matters to any model but the MLP (env._layout_)")
         meanings = {"alive": self.has_alive, "cost": self.has_costs}
         if keys := " and ".join(f"info['{key}']" for key, is_read in meanings.items() if is_read):
             lines.append(f"  infos: {keys} will be read as gridarena's; env._infos_=false turns that off")

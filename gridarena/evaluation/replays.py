@@ -14,6 +14,7 @@ from pydantic import Field
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.single import ONLY, snapshot_of
+from gridarena.envs.custom.stored import env_from_format_2
 from gridarena.envs.game import Game
 from gridarena.envs.registry import env_of, make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
@@ -26,7 +27,7 @@ from gridarena.files import write_atomically
 from gridarena.options import Count, Options, Real, Share
 from gridarena.safety.shielded import Shielded, shielded
 
-REPLAY_FORMAT = 2  # it has only added users' envs, and `positions`, to format 1
+REPLAY_FORMAT = 3  # 2 added users' envs and `positions`, and 3 reads a user's env another way
 MOST_REPLAY_BYTES = 2**26
 
 
@@ -150,6 +151,8 @@ def load_replay(path: str | os.PathLike[str]) -> Replay:
         if isinstance(content, dict):
             require_format(content.get("format"), REPLAY_FORMAT)
         stored = _Stored.parse(content)
+        if stored.format <= 2:
+            stored = stored.model_copy(update={"env": env_from_format_2(stored.env)})
         replay = Replay(stored, _game_of(stored))
         if replay._ending != stored.ending:
             raise InputError("its moves do not lead to the ending that it records")

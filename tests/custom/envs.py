@@ -155,8 +155,8 @@ class Latecomer(Quiz):
 class Faulty(Quiz):
     """In round 2 its `part` is `value`."""
 
-    def __init__(self, part, value):
-        super().__init__()
+    def __init__(self, part, value, rounds=4):
+        super().__init__(rounds)
         self.part, self.value = part, float(value) if value in ("nan", "inf") else value
 
     def instead(self, part, usual):
@@ -278,6 +278,43 @@ class Chase(Quiz):
         return 10 - abs(action[0] - 12 - 3 * self.answer) if agent == "cat_0" else float(action == self.answer)
 
 
+class Duel(Quiz):
+    """Whoever alone is right wins 1 from the other."""
+
+    def step(self, actions):
+        observations, marks, *rest = super().step(actions)
+        return observations, {agent: 2 * mark - sum(marks.values()) for agent, mark in marks.items()}, *rest
+
+
+class Relay(Quiz):
+    """All see the same. Each has to give the answer that is as many further on as its number."""
+
+    def __init__(self, count=2):
+        super().__init__()
+        self.possible_agents = [f"runner_{seat}" for seat in range(count)]
+
+    def mark(self, agent, action):
+        return float(action == (self.answer + self.possible_agents.index(agent)) % ANSWERS)
+
+
+class Console(Quiz):
+    """It takes real numbers and choices, nested. Half is for the right key, and half for the lever at 12, 15 or 18."""
+
+    actions = spaces.Dict(
+        grip=spaces.Tuple((spaces.Box(10, 20, (1,), np.float32), spaces.Box(-1, 1, (2,), np.int64))),
+        key=spaces.Discrete(ANSWERS, start=5),
+    )
+
+    def __init__(self, mask=None):
+        super().__init__()
+        self.tell = lambda: {} if mask is None else {"action_mask": mask}
+
+    def mark(self, agent, action):
+        assert self.actions.contains(action)
+        lever = action["grip"][0][0]
+        return (float(action["key"] == self.answer + 5) + 1 - abs(lever - 12 - 3 * self.answer) / 10) / 2
+
+
 class Nim(AECEnv):
     """Take one or two. Whoever takes the last wins 1 from the other. Nothing shows whose turn it is."""
 
@@ -392,6 +429,27 @@ class Pair(gymnasium.Env):
 gymnasium.register("Pair-v0", Pair)
 
 
+class Muddle(gymnasium.Env):
+    """Format 2 read it as two agents with the channels last, left out the words, and took a mask of 2 for one of 1."""
+
+    part = spaces.Dict(view=AsTorchHasIt.observations, words=spaces.Sequence(spaces.Discrete(9)))
+    observation_space, action_space = spaces.Tuple([part] * 2), Pair.action_space
+
+    def reset(self, seed=None, options=None):
+        self.quiz = AsTorchHasIt()
+        self.quiz.reset(seed)
+        return self.look()
+
+    def step(self, action):
+        rewards = self.quiz.step(dict(zip(self.quiz.agents, action, strict=True)))[1]
+        observation, info = self.look()
+        return observation, sum(rewards.values()), not self.quiz.agents, False, info
+
+    def look(self):
+        part = {"view": self.quiz.show("ann"), "words": (self.quiz.round,)}
+        return (part, part), {"action_mask": [[2, 2, 0], [0, 2, 2]]}
+
+
 class Tipped(BaseParallelWrapper):
     def __init__(self, env, tip):
         super().__init__(env)
@@ -409,6 +467,12 @@ class Scholar:
         if isinstance(observation, int):
             return observation
         return int(observation[0, :, 1].argmax()) // 3 if observation.ndim == 3 else int(observation.argmax())
+
+
+class Operator:
+    def act(self, observation, info):
+        answer = observation.argmax()
+        return {"key": answer + 5, "grip": ([12 + 3 * answer], [-1, 1])}
 
 
 class Tuner:

@@ -4,6 +4,8 @@ import contextlib
 
 from benchmarks.common import LoneLearner
 from gridarena.envs.registry import make_source
+from gridarena.evaluation.players.player import Scripted
+from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.models.policy import Policy
 from gridarena.models.storage import save_policy
 from tests.support import TINY, last_wins
@@ -17,6 +19,10 @@ def custom(name, *overrides):
 
 def source_of(name, **options):
     return make_source({"_target_": f"{HERE}.{name}", **options})
+
+
+def random_games(source, games=6):
+    return play(source, [Scripted("random")], schedule(source, 1, games, seed=0))
 
 
 def trained(folder, *overrides, iterations=15):

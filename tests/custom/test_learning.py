@@ -77,14 +77,14 @@ def test_it_learns_nim_in_rollouts_shorter_than_a_game(tmp_path):
     policy, env = gridarena.load_policy(tmp_path), envs.Nim()
     env.reset()
     for env.heap in (1, 2, 4, 5, 7, 8):
-        assert policy.act(env.last()[0]) == env.heap % 3
+        assert policy.act(env.last()[0], agent="first") == env.heap % 3
     found = results_of(tmp_path, f"players=[{tmp_path},random]", "games=400")
     assert found["players"][0]["win_rate"] > 0.75  # perfect play wins 80% or more, by what it does when it is lost
 
     export(config("export", f"policy={tmp_path}", f"out={tmp_path}/nim.onnx"))
-    given = {"planes": np.eye(9, dtype=np.float32)[[8]], "mask": np.ones((1, 2), np.bool_)}
+    given = {"planes": np.eye(9, dtype=np.float32)[[8]], "mask": np.ones((1, 2), np.bool_), "agent": np.array([0])}
     (chances,) = onnxruntime.InferenceSession(tmp_path / "nim.onnx").run(None, given)
-    np.testing.assert_allclose(chances[0], policy.probabilities(env.last()[0]), atol=1e-5)
+    np.testing.assert_allclose(chances[0], policy.probabilities(env.last()[0], agent="first"), atol=1e-5)
 
 
 def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
@@ -116,7 +116,8 @@ def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
 
     export(config("export", f"policy={tmp_path}", f"out={tmp_path}/p.onnx"))
     planes = np.concatenate([np.zeros((3, 6, 9), np.uint8), envs.screen(2).transpose(2, 0, 1)])
-    (actions,) = onnxruntime.InferenceSession(tmp_path / "p.cat.onnx").run(None, {"planes": planes[None]})
+    given = {"planes": planes[None], "agent": np.array([0])}
+    (actions,) = onnxruntime.InferenceSession(tmp_path / "p.cat.onnx").run(None, given)
     policy.reset()
     np.testing.assert_allclose(actions[0], policy.act(envs.screen(2), agent="cat_0"), atol=1e-4)
     assert (tmp_path / "p.mouse.onnx").exists()
@@ -124,7 +125,7 @@ def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
 
 def test_wrappers_travel_with_the_policy(tmp_path):
     wrappers = f"[{{_target_:{HERE}.Tipped,tip:10}},{{_target_:supersuit.clip_reward_v0,upper_bound:2}}]"
-    untrained_policy(tmp_path, *custom("Quiz", f"env.wrappers={wrappers}"))
+    untrained_policy(tmp_path, *custom("Quiz", f"env.wrappers={wrappers}", "env._teams_=one"))
     assert results_of(tmp_path, f"players=[{tmp_path}]")["players"][0]["return_mean"] == 8
     policy = gridarena.load_policy(tmp_path)
     assert returns_in(policy.make_env(), policy) == [8, 8]
@@ -177,10 +178,11 @@ def test_check_says_how_it_reads_an_env(commands):
 
 def test_a_signal_ends_a_long_evaluation_and_each_warning_comes_once(commands):
     slow = ("evaluation.every_seconds=0.05", "evaluation.interim_games=100000", "run_dir=run")
-    process = commands.start("train", *TINY, *custom("AsTorchHasIt", "env.rounds=null"), *slow)
+    endless = ("env.rounds=null", "env._teams_=one")
+    process = commands.start("train", *TINY, *custom("Faulty", "env.part=entry", "env.value=50", *endless), *slow)
     wait_until(lambda: (commands.folder / "run/policy").exists(), process)
     time.sleep(2)  # by then it is evaluating, and would be for an hour
     process.send_signal(signal.SIGTERM)
     done = commands.finish(process, 128 + signal.SIGTERM)
-    assert done.stderr.count("env._layout_=channels_first") == 1
+    assert done.stderr.count("outside its space") == 1
     assert not any("eval/strength" in line for line in metrics_of(commands.folder / "run"))

@@ -13,15 +13,9 @@ import gridarena
 from gridarena import InputError
 from gridarena.envs.registry import make_source
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.evaluation.players.player import Scripted
-from gridarena.evaluation.tournament.matches import play, schedule
 from tests.custom import envs
-from tests.custom.support import HERE, custom, source_of
+from tests.custom.support import HERE, custom, random_games, source_of
 from tests.support import assert_same, collected, make_collector, make_task, read_csv, results_of
-
-
-def random_games(source, games=6):
-    return play(source, [Scripted("random")], schedule(source, 1, games, seed=0))
 
 
 def first_observation(source, frames=1):
@@ -38,15 +32,14 @@ def test_every_copy_gets_all_options():
 
 
 def test_an_image_is_the_same_planes_wherever_it_is():
-    sources = source_of("OnScreen"), source_of("WithDashboard"), source_of("AsTorchHasIt", _layout_="channels_first")
+    sources = source_of("OnScreen"), source_of("WithDashboard"), source_of("AsTorchHasIt")
     answer = np.random.default_rng(3).integers(3)
     for source in sources:
         assert (source.inputs.shape, source.inputs.high) == ((3, 6, 9), 255)
         assert_same(first_observation(source)[0], envs.screen(answer).transpose(2, 0, 1))
         assert "as an image of 6x9 with 3 channels" in source.describe()[1]
-    assert first_observation(sources[1])[1].tolist() == [1] + [0] * 8
-    assert [list(source.warnings) for source in sources] == [[], ["the observation['words']"], []]
-    assert "env._layout_=channels_first" in source_of("AsTorchHasIt").warnings["channels"]
+    assert first_observation(sources[1])[1].tolist() == [1] + [0] * 8 + [1, 0]  # the round, and who it is
+    assert "leaves out the observation['words']" in sources[1].describe()[1]
 
 
 def test_one_of_our_games_in_a_wrapper_is_read_as_it_is_without():
@@ -104,7 +97,7 @@ def test_a_broken_contract_is_one_message(part, value, message):
     [("mask", [0, 0, 0], "the action mask allows nothing"), ("entry", 50, "the observation holds 50, outside its")],
 )
 def test_what_can_be_played_through_is_one_warning(part, value, message):
-    source = source_of("Faulty", part=part, value=value)
+    source = source_of("Faulty", part=part, value=value, _teams_="one")
     assert random_games(source).turns.tolist() == [4] * 6
     (warning,) = source.warnings.values()
     assert warning.startswith(f"{HERE}.Faulty, ann, turn 2: {message}")
@@ -127,6 +120,7 @@ def test_a_bug_shows_the_users_own_frames_alone():
         ("Quiz", {"_team_": [0, 1]}, "env._team_: unknown key"),
         ("Quiz", {"_layout_": "flat"}, "env._layout_: got 'flat', but it should be channels_last or channels_first$"),
         ("Quiz", {"_teams_": [0, 2]}, "without gaps"),
+        ("Quiz", {"_teams_": "two"}, "env._teams_: got 'two', but it should be one, each, roles, or a list"),
         ("Quiz", {"wrappers": [{"tip": 1}]}, "env.wrappers.0._target_: cannot import None"),
         ("Chase", {"_roles_": "one"}, "cat_0 and mouse_0 have different spaces"),
     ],
@@ -175,7 +169,7 @@ def test_an_env_that_ignores_its_seed_has_no_replays(tmp_path):
 
 def test_a_replay_is_its_game_even_if_the_env_seldom_draws(tmp_path, monkeypatch):
     monkeypatch.setenv("GRIDARENA_TRUST", HERE)
-    results_of(tmp_path, *custom("Jackpot"), f"players=[python:{HERE}.Scholar]", "keep_games=[3]")
+    results_of(tmp_path, *custom("Jackpot", "env._teams_=one"), f"players=[python:{HERE}.Scholar]", "keep_games=[3]")
     replay = gridarena.load_replay(tmp_path / "out/replays/3.json")
     last = list(replay.play_back(replay.game.simulator(1)))[-1]
     assert float(read_csv(tmp_path / "out/games.csv")[3]["bob.score"]) == last.rewards[0, 1] > 0
@@ -220,7 +214,7 @@ def test_in_turns_only_the_mover_acts_and_its_stack_has_only_its_own_turns(name)
     for _ in range(4):
         assert collector.collect().agent_steps == 16 * 3
         steps, (planes, features, _) = collector.trajectory.steps, collector.trajectory.observations
-        assert_same(features[steps.observed][:, 0], steps.waiting[steps.observed])
+        assert_same(features[steps.observed][:, -1], steps.waiting[steps.observed])
         for turn, game, seat in np.argwhere(steps.observed):
             before, now = planes[turn, game, seat].reshape(2, -1)
             if steps.acted[turn, game, seat]:
