@@ -50,7 +50,7 @@ def rollouts(setup, device, *overrides, count=3, where="cpu"):
     collector, league, played = make_collector(task, device=device, where=where), League(task.config.opponents), []
     league.recruit(lambda: [network.weights() for network in collector.networks], 0)
     for _ in range(count):
-        steps, metrics, scores, *rest = collector.collect(league.opponents())
+        steps, _, metrics, scores, *rest = collector.collect(league.opponents())
         played.append((rows_of(collector, collector.trajectory.steps.observed), steps, metrics.sums, scores.sums, rest))
     trajectory, seats = collector.trajectory.map(torch.as_tensor), torch.ones(len(collector.teams), dtype=bool)
     batch = Batch(collector.networks[0], trajectory, seats.to(where), collector.teams, lambda tensor: tensor)

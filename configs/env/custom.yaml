@@ -3,8 +3,11 @@
 env:
   _target_: gymnasium.make # or what makes a PettingZoo or Gymnasium env, or your own Game class
   # wrappers: [{_target_: supersuit.clip_reward_v0, upper_bound: 2}] # innermost first
-  # _teams_: [0, 0, 1]
+  # _teams_: [0, 0, 1] # or one, each, roles
   # _roles_: [hunter, hunter, prey] # or one
   # _layout_: channels_first
+  # _tuples_: agents # or parts
+  # _identity_: 0
+  # _leave_out_: true # the parts of an observation that have no fixed size
   # _infos_: false # if `alive` and `cost` in its infos mean something else
   # _max_turns_: 500

@@ -18,12 +18,14 @@ env:
   view_radius: 3
 
 model:
-  hidden: [64, 64]
+  hidden: [128, 128]
 algo:
-  gamma: 0.998 # waiting for the ghost to pass has to be nearly free
-  lr: 2.0e-3
+  gamma: 0.999 # waiting for the ghost to pass has to be nearly free
+  gae_lambda: 0.8
+  lr: 4.0e-3
   lr_final_share: 0.05
-  entropy_final_share: 0.5
+  entropy: 0.1 # the quick route has a risk of 0.05, and it takes long to find one that is safer
+  entropy_final_share: 0.005
 replay:
   max_steps: 16
 stop:

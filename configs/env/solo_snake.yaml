@@ -29,6 +29,7 @@ evaluation:
     start_length: 3 # also when training starts from longer snakes
   games: 200
   interim_games: 16
+  sample: true # the likeliest action can circle for ever, in too few games for those to show it
 
 model:
   hidden: [128, 128]

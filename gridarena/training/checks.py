@@ -10,7 +10,7 @@ from gridarena.evaluation.players.player import Trained
 from gridarena.evaluation.players.roster import expanded
 from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
-from gridarena.training.config import AUTO, PPO, Cluster, TrainConfig
+from gridarena.training.config import AUTO, MLP, PPO, Cluster, TrainConfig
 from gridarena.training.memory_guard import within_memory
 from gridarena.training.planning import planned
 from gridarena.training.resources import learners_for
@@ -71,6 +71,8 @@ def _check_against_game(task: Task) -> None:
         raise InputError(
             f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
         )
+    if source.layout_doubt and config.model["_target_"] != MLP:  # to which the order of its inputs is all the same
+        raise InputError(source.layout_doubt)
     if config.evaluation.games or config.evaluation.has_interims:
         task.judged_on.require_an_end()
 
@@ -107,11 +109,6 @@ def _check_teacher(task: Task) -> None:
     theirs = teacher.policy.description
     if config.runner != "batched" or config.replay.files or {config.safety.shield, theirs.shield} != {None}:
         raise InputError("algo.teacher: it needs a game with runner=batched, no shield and no replay.files")
-    if (actions := theirs.network.inputs.actions) != task.source.inputs.actions:
-        raise InputError(
-            f"algo.teacher: {name} has {actions} actions, and this view {task.source.inputs.actions}. "
-            f"Its view is {theirs.view}"
-        )
     from gridarena.models.policy import check_fit
 
     for source in task.sources()[:-1]:

@@ -1,6 +1,7 @@
 """`gridarena train`: one run, a job of a multirun, or a sweep."""
 
 import contextlib
+import json
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.keys import flatten
-from gridarena.models.places import CHECKPOINTS, SWEEP_FILE
+from gridarena.models.places import CHECKPOINTS, DESCRIPTION_FILE, SWEEP_FILE, policy_folder
 from gridarena.multirun import Job, Waiting, current_job, new_stamp
 from gridarena.signals import StoppedBySignal
 from gridarena.training.config import PROVENANCE, TrainConfig
@@ -68,6 +69,7 @@ def _placed(given: Composed, job: Job | None) -> Composed:
     """With a folder. The jobs of a Hydra multirun get one each, within a folder that names their W&B group."""
     if flatten(given).get("env._layout_") == "whole" and PROVENANCE not in given:
         raise InputError("env._layout_: got 'whole', but it should be channels_last or channels_first")
+    given = _with_inherited_view(given)
     if job:
         config = TrainConfig.of_command(given)
         return given.with_values(config.part(Path(config.run_dir or job.new_folder), job.number))
@@ -75,3 +77,16 @@ def _placed(given: Composed, job: Job | None) -> Composed:
         return given
     env = TrainConfig.of_command(given).env
     return given.with_values({"run_dir": f"runs/{'custom' if '_target_' in env else env.get('name')}-{new_stamp()}"})
+
+
+def _with_inherited_view(given: Composed) -> Composed:
+    """A network that is taken over sees as it did, unless the user says otherwise."""
+    if not isinstance(parent := given.get("init_from"), str) or not isinstance(env := given.get("env"), dict):
+        return given
+    try:
+        stored = json.loads((policy_folder(parent) / DESCRIPTION_FILE).read_bytes())
+        is_same_game = all(stored["env"].get(key) == env.get(key) for key in ("name", "_target_"))
+        view = flatten({"env": stored["view"]}) if is_same_game else {}
+    except (InputError, ValueError, LookupError):  # a resume needs no parent, and a new run says what is wrong with it
+        return given
+    return given.with_values({key: value for key, value in view.items() if key not in given.typed})

@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     ValidatorFunctionWrapHandler,
     WrapValidator,
     field_validator,
@@ -29,6 +30,7 @@ from gridarena.training.migrations import CONFIG_FORMAT, upgraded_config
 
 AUTO, MOST_LEARNERS = "auto", 256
 PPO = "gridarena.training.algorithms.ppo.PPO"
+MLP = "gridarena.models.MLP"
 PROVENANCE = "provenance"
 
 Weight = Annotated[Real, Field(ge=0)]
@@ -166,9 +168,9 @@ class Safety(Options):
     method: Literal["none", "lagrangian", "shield"]
     bound: Share = 0.0
     budget: Weight = 0.0
-    multiplier_lr: Weight = 0.0
+    multiplier_lr: OrAuto[Weight] = 0.0
     multiplier_max: Weight = 0.0
-    multiplier_rise: Weight | None = None
+    multiplier_rise: OrAuto[Weight | None] = None
 
     @model_validator(mode="after")
     def _keys_suit_the_method(self) -> Self:
@@ -183,11 +185,9 @@ class Safety(Options):
             )
         return self
 
-    @model_serializer
-    def _own_keys(self) -> dict[str, Any]:
-        return {"method": self.method} | {
-            key: getattr(self, key) for key, owner in _SAFETY_KEYS.items() if owner == self.method
-        }
+    @model_serializer(mode="wrap")
+    def _own_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if _SAFETY_KEYS.get(key) in (None, self.method)}
 
     @property
     def shield(self) -> float | None:
@@ -399,4 +399,4 @@ class TrainConfig(Place):
     @field_validator("model")
     @classmethod
     def _complete_model(cls, model: dict[str, Any]) -> dict[str, Any]:
-        return {"_target_": "gridarena.models.MLP"} | {key: value for key, value in model.items() if value is not None}
+        return {"_target_": MLP} | {key: value for key, value in model.items() if value is not None}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gridarena.envs.custom.stored import env_from_format_2
 from gridarena.envs.registry import is_custom
 from gridarena.envs.sim.snapshots import NOWHERE
 from gridarena.errors import require_format
@@ -69,7 +70,8 @@ def _from_2(config: dict[str, Any]) -> dict[str, Any]:
     for name in ("lr", "entropy"):
         if isinstance(last := algo[f"{name}_final"], Mapping):
             algo[f"{name}_final"] = min(algo[name], last["at_most"])
-    return config | {"algo": algo}
+    env = config["env"]
+    return config | {"algo": algo, "env": env_from_format_2(env) if is_custom(env) else env}
 
 
 def _changes_from_1(config: Mapping[str, Any]) -> dict[str, Any]:

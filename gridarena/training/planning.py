@@ -4,6 +4,7 @@ Sizes are worked out for the run as a whole and then divided among its Learners,
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from gridarena.envs.game import Game
@@ -11,8 +12,7 @@ from gridarena.envs.registry import is_custom
 from gridarena.errors import InputError
 from gridarena.keys import changed, flatten
 from gridarena.models.places import MEMORY
-from gridarena.training.config import AUTO, OPEN, TrainConfig
-from gridarena.training.resources import mlp_widths
+from gridarena.training.config import AUTO, MLP, OPEN, TrainConfig
 from gridarena.training.task import Task
 
 # About the agent steps a second of one Learner. They turn a budget in seconds into one in steps.
@@ -21,19 +21,23 @@ SLOW_TURN_SECONDS = 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, LONGEST_ROLLOUT = 32, 64
 LEAST_MINIBATCH = 64
+MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
 
 
 def planned(task: Task, learners: int | str) -> Task:
     """The task as it was asked for, with that many Learners. If they are still `auto`, it is planned for one."""
-    asked = task.asked.plain()
-    task = task.with_config(TrainConfig.parse(changed(asked, {"cluster.learners": learners})))
+    task = task.with_config(TrainConfig.parse(changed(task.asked.plain(), {"cluster.learners": learners})))
     steps = _expected_steps(task)
-    choices = _schedule(task.config) | _shape(task, steps) | _networks(task) | _evaluation(task, steps)
-    given = flatten(asked)
-    changes = {key: value for key, value in choices.items() if given[key] == AUTO} | {"cluster.learners": learners}
-    changes["algo.symmetric"] = choices["algo.symmetric"]
-    return task.with_config(TrainConfig.parse(changed(asked, changes)))
+    task = _with(task, _schedule(task.config) | _shape(task, steps) | _normalisation(task) | _evaluation(task, steps))
+    task = _with(task, _multiplier(task, steps))
+    return task.with_config(TrainConfig.parse(changed(task.config.plain(), {"algo.symmetric": _is_symmetric(task)})))
+
+
+def _with(task: Task, choices: Mapping[str, Any]) -> Task:
+    given = flatten(config := task.config.plain())
+    changes = {key: value for key, value in choices.items() if given.get(key) == AUTO}
+    return task.with_config(TrainConfig.parse(changed(config, changes)))
 
 
 def describe(task: Task) -> list[str]:
@@ -57,7 +61,7 @@ def _expected_steps(task: Task) -> float:
         # So rough that one env's runs come to the same plan.
         speed = _moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
     in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
-    return stop.steps if stop.steps and not in_time else min(stop.steps or math.inf, in_time or math.inf)
+    return min(stop.steps or math.inf, in_time or math.inf)
 
 
 def _moves_a_turn(task: Task) -> float:
@@ -94,7 +98,7 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
     }
 
 
-def _networks(task: Task) -> dict[str, bool]:
+def _normalisation(task: Task) -> dict[str, bool]:
     """Our games' views and rewards are in scale already. A network that is taken over keeps its kind."""
     config, source, algo = task.config, task.source, task.config.algo
     inputs, returns = not isinstance(source, Game), is_custom(config.env)
@@ -106,14 +110,26 @@ def _networks(task: Task) -> dict[str, bool]:
         except InputError as error:
             raise InputError(f"init_from: {error}") from None
         inputs, returns = theirs.normalises_inputs, theirs.normalises_returns
-    is_normalised = inputs if algo.normalise_observations == AUTO else algo.normalise_observations
-    is_plain = bool(mlp_widths(config)) and not (config.model.get(MEMORY) or is_normalised)
-    is_symmetric = algo.symmetric and isinstance(source, Game) and source.view.reflection is not None and is_plain
-    return {
-        "algo.normalise_observations": inputs,
-        "algo.normalise_returns": returns,
-        "algo.symmetric": is_symmetric and algo.critic == "independent" and not task.needs_state,
-    }
+    return {"algo.normalise_observations": inputs, "algo.normalise_returns": returns}
+
+
+def _is_symmetric(task: Task) -> bool:
+    """Only a plain MLP with its two heads can be tied."""
+    config, algo = task.config, task.config.algo
+    if not task.reflection or config.model["_target_"] != MLP or config.model.get(MEMORY):
+        return False
+    return algo.critic == "independent" and not (algo.normalise_observations or task.needs_state)
+
+
+def _multiplier(task: Task, steps: float) -> dict[str, float]:
+    """If cost became dear before any reward had been found, the policy would learn to do nothing.
+
+    So the multiplier moves at a pace set by the whole run, and at that pace for any cost of twice the budget or more.
+    """
+    config = task.config
+    batch = config.algo.games * config.algo.rollout * _moves_a_turn(task) * config.cluster.collector_count
+    pace = MULTIPLIER_TRAVEL * batch / steps
+    return {"safety.multiplier_rise": pace, "safety.multiplier_lr": pace / max(config.safety.budget, LEAST_COST)}
 
 
 def _evaluation(task: Task, steps: float) -> dict[str, Any]:

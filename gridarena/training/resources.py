@@ -6,7 +6,7 @@ import numpy as np
 
 from gridarena.cluster.embedded import is_running
 from gridarena.machine import available_cpus
-from gridarena.training.config import AUTO, TrainConfig
+from gridarena.training.config import AUTO, MLP, TrainConfig
 from gridarena.training.task import Task
 
 MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
@@ -51,7 +51,7 @@ def learner_threads(config: TrainConfig) -> int:
 def mlp_widths(config: TrainConfig) -> list[int] | None:
     """Of the built-in MLP, found without torch. None for another model, and for widths that it will refuse."""
     hidden = config.model.get("hidden", [NARROW, NARROW])
-    if config.model["_target_"] != "gridarena.models.MLP" or not (hidden and isinstance(hidden, list)):
+    if config.model["_target_"] != MLP or not (hidden and isinstance(hidden, list)):
         return None
     return hidden if all(isinstance(width, int) and width > 0 for width in hidden) else None
 

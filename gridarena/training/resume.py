@@ -41,8 +41,9 @@ _SPANS = ("algo.anneal_steps", "algo.anneal_seconds")
 # For these, `auto` means what it came to at the first start.
 _PLANNED = (
     *_SPANS,
-    *(f"algo.{key}" for key in ("games", "rollout", "minibatch", "epochs", "normalise_observations", "normalise_returns")),
-    *("evaluation.games", "evaluation.interim_games"),
+    *("algo.games", "algo.rollout", "algo.minibatch", "algo.epochs"),
+    *("algo.normalise_observations", "algo.normalise_returns"),
+    *("evaluation.games", "evaluation.interim_games", "safety.multiplier_lr", "safety.multiplier_rise"),
 )
 
 

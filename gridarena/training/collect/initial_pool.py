@@ -116,4 +116,7 @@ def _play_to(moments: Moments, replay: Replay, task: Task, simulator: Simulator)
             if simulator.may_replay_where(np.ones(1, np.bool_))[0]:
                 yield from moments[turn] or seats[ours.acting[0]].tolist()
         if turn < replay.turns and not isinstance(simulator, ArraySimulator):  # it takes its view's actions
-            simulator.step((meanings == replay.moves[turn][:, None]).argmax(axis=1)[None])
+            is_that_move = meanings == replay.moves[turn][:, None]
+            if turn == 0 and not is_that_move.any(axis=1).all():  # later, a move that has no action goes forward
+                raise InputError("it opens with a move that this view has no action for; set env.three_actions=false")
+            simulator.step(is_that_move.argmax(axis=1)[None])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gridarena.cluster.workers import WorkerLostError
+from gridarena.envs.custom.stored import FORMAT
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import figures_table, print_table
@@ -224,7 +225,8 @@ class Trainer:
         """The mark lies beside its policy, not in a checkpoint, which a kill can leave behind both."""
         task, path = self.task, self.folder.best / "strength.json"
         sample = task.config.evaluation.sample
-        yardstick = {"env": task.judged_on.config(), "opponents": list(task.yardsticks), "sample": sample}
+        env = {key: value for key, value in task.judged_on.config().items() if key != FORMAT}  # older marks lack it
+        yardstick = {"env": env, "opponents": list(task.yardsticks), "sample": sample}
         with contextlib.suppress(FileNotFoundError, ValueError):
             mark = json.loads(path.read_bytes())
             if mark["yardstick"] == yardstick and mark["strength"] > strength:

@@ -17,7 +17,7 @@ from gridarena.training.runs.config_file import History
 from gridarena.training.runs.mirror import Stamp
 from gridarena.training.sweeps.space import Sweep
 
-SWEEP_FORMAT = 2  # it has only added keys to format 1
+SWEEP_FORMAT = 3  # which is also that of its config
 # These leave the trials comparable. Any other change is refused.
 _MAY_CHANGE = ("mirror", "cluster.", "checkpoint.", "wandb.", "sweep.trials", "sweep.side_by_side")
 

@@ -14,10 +14,10 @@ from gridarena.errors import InputError
 from gridarena.evaluation.report.digits import written
 from gridarena.evaluation.report.files import write_csv
 from gridarena.files import locked, read_files, write_atomically, write_files
-from gridarena.keys import changed, flatten, shown
+from gridarena.keys import flatten, shown
 from gridarena.models.places import CHECKPOINTS, SWEEP_FILE
 from gridarena.training.config import Place, TrainConfig, settings_of
-from gridarena.training.resume import mirror_of, with_typed
+from gridarena.training.resume import amended, mirror_of, with_typed
 from gridarena.training.runs.config_file import History, write_config_file
 from gridarena.training.runs.folder import PLAYERS, RunFolder
 from gridarena.training.runs.mirror import Mirror
@@ -115,7 +115,7 @@ class Study:
         for name, own in (seeds or {str(trial.number): {}}).items():
             label = f"{self.config.wandb.name or ''} {trial.number}: {describe(first | own)}".lstrip()
             changes = self.config.part(self.folder, name, label) | {"evaluation.every_seconds": _NEVER_DUE}
-            runs.append(run := Composed(changed(self.config.plain(), changes | trial.values | own)))
+            runs.append(run := Composed(amended(self.config.plain(), changes | trial.values | own)))
             run.typed, run.choices = set(flatten(run)), self.record.history.choices
         return runs
 
@@ -160,7 +160,7 @@ class Study:
         best = next((trial for trial in ranked if trial.status == "finished"), None)
         if best and not self.sweep.pbt:  # whose best is the work of a history of values
             changes = best.values | {"cluster.learners": 1, "run_dir": None, "mirror": None}
-            write_config_file(self.folder / BEST_FILE, changed(self.config.plain(), changes), History())
+            write_config_file(self.folder / BEST_FILE, amended(self.config.plain(), changes), History())
         self._save()
         return best
 
