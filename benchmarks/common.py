@@ -40,17 +40,18 @@ class LoneLearner:
         self.learner = Learner(config, Hooks.of(config.hooks), task.players)
         self.learner.load_learnt(initial_weights(task), None)
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
-        self._league, self._steps = League(config.opponents), 0
+        self._league, self._steps, self._iterations = League(config.opponents), 0, 0
 
     def iterate(self):
         """Returns its agent steps and its figures."""
         from gridarena.training.algorithms.algorithm import Schedule
 
         self._league.recruit(self.learner.weights, self._steps)
-        schedule = Schedule(self._steps, *self.learner.task.config.algo.annealed(self._steps, 0), 0.0, self._steps)
+        algo, spent = self.learner.task.config.algo, (self._steps, 0)
+        schedule = Schedule(self._iterations, *algo.annealed(*spent), 0.0, self._steps, algo.progress(*spent))
         summary, tally = self.learner.iterate(self._league.opponents(), schedule)
         self._league.record(summary.scores, summary.opponents_in_play)
-        self._steps += summary.agent_steps
+        self._steps, self._iterations = self._steps + summary.agent_steps, self._iterations + 1
         return summary.agent_steps, tally.means()
 
 

@@ -11,12 +11,18 @@ from benchmarks.training import ROUNDS, ours, peer
 from gridarena.envs.custom import observations, recorder, simulator
 from gridarena.machine import available_cpus
 
-SPREAD = ("env=custom", "env._target_=mpe2.simple_spread_v4.parallel_env", "algo.games=64", "algo.rollout=25")
+CHECKED = {
+    "simple_spread": "env._target_=mpe2.simple_spread_v4.parallel_env",
+    "Connect Four": "env._target_=pettingzoo.classic.connect_four_v3.env",
+    "CartPole": "env.id=CartPole-v1",
+}
+SHAPE = ("algo.games=64", "algo.rollout=25", "algo.epochs=2", "algo.minibatch=1024")
+SPREAD = ("env=custom", CHECKED["simple_spread"], *SHAPE)
 CORES = available_cpus()
 
 
 def compare(scale):
-    """On mpe2's simple_spread, with the default epochs and minibatch. Each path's median of some rounds counts."""
+    """On mpe2's simple_spread. Each path's median of some rounds counts."""
     seconds = 8 * scale
 
     def bare(processes):
@@ -45,8 +51,11 @@ def checks(scale):
         (simulator, "_number", lambda value, _: value),
     )
     rows = []
-    for name in ("simple_spread", "connect_four", "cartpole"):
-        collector, spent = LoneLearner(f"experiment={name}").learner.collector, ([], [])
+    for name, env in CHECKED.items():
+        collector, spent = (
+            LoneLearner("env=custom", env, *SHAPE).learner.collector,
+            ([], []),
+        )
         patches = [mock.patch.object(*each) for each in unchecked]
         end = time.perf_counter() + 12 * scale
         while time.perf_counter() < end:
@@ -56,5 +65,5 @@ def checks(scale):
                 seconds.append(time.perf_counter() - started)
                 for patch in patches:
                     getattr(patch, action)()
-        rows.append({"experiment": name, "share of a rollout": f"{1 - np.median(np.divide(*spent[::-1])):.1%}"})
+        rows.append({"env": name, "share of a rollout": f"{1 - np.median(np.divide(*spent[::-1])):.1%}"})
     return rows

@@ -8,7 +8,7 @@ metadata:
   name: gridarena
 spec:
   entrypoint: >-
-    gridarena train cluster.address=auto cluster.learners=8 stop.seconds=3600 algo.anneal_steps=400000000
+    gridarena train cluster.address=auto cluster.learners=8 stop.seconds=3600
     run_dir=runs/kuberay mirror=s3://my-bucket/runs/kuberay wandb.mode=online
   backoffLimit: 2
   shutdownAfterJobFinishes: true

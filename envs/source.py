@@ -39,7 +39,7 @@ class Source(ABC):
     has_snapshots: bool = True
     runs_on_gpu: bool = False
     """Whether all that a simulator calls is kernels."""
-    episode_turns: int = 100
+    episode_turns: int = 30
     """About how long a game of random play lasts."""
     turn_limit: int | None = None
     """The turn at which a game is cut off, if that is known."""

@@ -50,7 +50,7 @@ class Blueprint(Options):
     cost_critic: bool = False
     normalises_inputs: bool = False
     normalises_returns: bool = False
-    """Its values are then in units of `Network.returns.size`."""
+    """Its values are then in units of `Network.value_unit`."""
     seats: Sequence[int] | None = None
     """Those of its role, if the game has roles."""
 
@@ -134,6 +134,11 @@ class Network(nn.Module):
             embeddings = torch.cat([embeddings, torch.zeros_like(embeddings) if context is None else context], dim=1)
         values: Tensor = self.critic(embeddings)
         return values
+
+    @property
+    def value_unit(self) -> float:
+        """The return that a value of 1 stands for."""
+        return float(self.returns.size) if self.returns else 1.0
 
     @property
     def popart(self) -> PopArt | None:

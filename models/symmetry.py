@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from gridarena.envs.view import Reflection
-from gridarena.models.encoders import MLP
 from gridarena.models.network import Network
 
 
@@ -34,10 +33,8 @@ class Symmetry:
 
     @classmethod
     def of(cls, network: Network, reflection: Reflection | None) -> Self | None:
-        """None for a view with no mirror image, and for any network but an MLP that has only its two heads."""
-        blueprint = network.blueprint
-        is_plain = type(network.encoder) is MLP and not (network.gru or blueprint.state or blueprint.central_critic)
-        return cls(network, reflection) if reflection and is_plain else None
+        """The network has to be an MLP that has only its two heads."""
+        return cls(network, reflection) if reflection else None
 
     def holds(self) -> bool:
         return all(torch.equal(parameter, image(parameter)) for parameter, image in self._images)

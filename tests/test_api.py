@@ -89,7 +89,10 @@ def test_evaluate_returns_the_results_for_any_path(tmp_path):
         (lambda: gridarena.train("seed=1,2"), "seed: got several values"),
         (lambda: gridarena.train(["seed=1"]), "should be a string"),
         (lambda: gridarena.train("seed=${nothing}"), "^seed: "),
-        (lambda: gridarena.train("algo.lr_final=-1"), "algo.lr_final: got -1, but it should be a number of 0 or more"),
+        (
+            lambda: gridarena.train("algo.lr_final=-1"),
+            "algo.lr_final: got -1, but it should be greater",
+        ),
         (lambda: gridarena.train("hooks=[{_target_:tests.hooks.Prefer}]"), "hooks.0: .*missing 1 required"),
         (lambda: gridarena.evaluate("nobody", "env=battlesnake"), "'nobody' is not a run"),
         (lambda: gridarena.evaluate([]), "^players: "),

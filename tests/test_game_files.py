@@ -91,7 +91,7 @@ def test_an_edit_of_each_key_of_a_copy_is_in_the_run(tmp_path, game):
         if key == "env.preset":  # the run has its values in its place
             assert run["env"]["width"] == 15
         else:
-            assert flatten(run)[key.removesuffix(".at_most")] == edit, key
+            assert flatten(run)[key] == edit, key
 
 
 def test_a_run_of_a_copy_has_its_edits(commands):
@@ -170,8 +170,8 @@ def test_a_file_with_a_shipped_name_takes_its_place(commands, name, old, new, ke
 
 
 def test_an_edit_of_a_general_file_wins_over_the_shipped_game_but_not_over_what_is_typed(tmp_path):
-    text = (CONFIGS / "algo/ppo.yaml").read_text().replace("lr: 1.0e-3", "lr: 0.5").replace("gamma: 0.99", "gamma: 0.5")
-    save(tmp_path, "algo/ppo", text.replace("{at_most: 1.0e-4}", "0.25"))
+    text = (CONFIGS / "algo/ppo.yaml").read_text().replace("lr: 1.0e-3", "lr: 0.5").replace("gamma: auto", "gamma: 0.5")
+    save(tmp_path, "algo/ppo", text.replace("lr_final: null", "lr_final: 0.25"))
     algo = config_in(tmp_path, "train", "algo.gamma=0.7")["algo"]
     assert algo == config("train")["algo"] | {"lr": 0.5, "lr_final": 0.25, "gamma": 0.7}
     assert config_in(tmp_path, "train", "experiment=battlesnake_plain")["algo"]["lr"] == 1.5e-3

@@ -76,12 +76,17 @@ def settings_in(run):
 
 
 def assert_only_changed(before, after, changes):
-    """Format 1 lacks some keys, which then have to be as they were for it."""
-    missing = {key: value for key, value in AS_IN_FORMAT_1.items() if key not in flatten(before)}
+    """Earlier formats lack some keys, which then have to be as they were for them."""
+    missing = {key: value for key, value in AS_THEY_WERE.items() if key not in flatten(before)}
     assert {key: new for key, (_, new) in differing(before, after).items()} == missing | changes
 
 
-AS_IN_FORMAT_1 = {
+AS_THEY_WERE = {
+    "algo.normalise_observations": False,
+    "algo.normalise_returns": False,
+    "algo.lr_final_share": 1.0,
+    "algo.entropy_final_share": 1.0,
+    "env_mix": [],
     "algo._target_": "gridarena.training.algorithms.ppo.PPO",
     "algo.precision": "float32",
     "algo.optimizer": "adam",
@@ -111,10 +116,10 @@ AS_IN_FORMAT_1 = {
         ("format_1/run_ffa_pettingzoo", (), {}),
         ("format_1/run_shield_runners", ("cluster.runners=0",), {"cluster.runners": 0}),
         ("format_1/run_central", (), {"algo.critic": "teammates"}),
-        ("format_1/run_custom", (), {"env._layout_": "whole", "env._roles_": "one"}),
+        ("format_1/run_custom", (), {"env._layout_": "whole", "env._roles_": "one", "env._format_": 2}),
         ("format_1/sweep/0", ("env=battlesnake",), {}),
         ("format_2/run", ("algo.lr=0.002", "env.size=[6,6]"), {}),
-        ("format_2/run_custom", ("algo=pqn", "env.id=CartPole-v1"), {}),
+        ("format_2/run_custom", ("algo=pqn", "env.id=CartPole-v1"), {"env._format_": 2}),
         ("format_2/run_lagrangian", ("env=mini_pacman", "safety=lagrangian"), {}),
         ("format_2/run_taught", (), {}),
         ("format_2/multirun/1", (), {}),

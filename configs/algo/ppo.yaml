@@ -6,9 +6,9 @@ games: auto # played side by side, by each Learner or runner
 rollout: auto # turns of each game in an iteration
 epochs: auto
 minibatch: auto # of each Learner; with runners, of all Learners together
+gamma: auto # 0.99, or down to 0.9 in an env that is cut off before 100 moves
 normalise_observations: auto # by their running means and deviations. auto is true for your own env,
 normalise_returns: auto # and so is this, which divides the rewards by the running size of the returns
-gamma: 0.99
 gae_lambda: 0.95
 clip: 0.2
 value_coeff: 0.5

@@ -2,6 +2,7 @@
 defaults: [ppo, _self_]
 
 _target_: gridarena.training.algorithms.pqn.PQN
+gae_lambda: 0.8 # later moves may be random, so less is taken from them than in PPO
 epsilon: # the share of moves that are random
   final: 0.02 # it falls in a straight line from 1 to this,
   share: 0.2 # over this share of the schedules

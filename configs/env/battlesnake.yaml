@@ -21,7 +21,7 @@ env:
   view_radius: 4
   head_color: true
   hints: true
-  territory: false
+  territory: null # true wherever there are hints and heads to see
   three_actions: true
 
 evaluation:

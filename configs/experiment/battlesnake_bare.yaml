@@ -5,7 +5,6 @@ defaults:
 
 env:
   hints: false
-  three_actions: true
   food_spawn_interval: 20 # copies that shun food leave plenty; other players do not
   food_reward: -0.02
   win_reward: 1.0
@@ -18,7 +17,7 @@ algo:
   gae_lambda: 0.8
   lr: 3.5e-3
   entropy: 0.003
-  anneal_steps: 25_000_000
+  entropy_final: 0.0005
 replay:
   fraction: 0.25
   snapshot_every: 4

@@ -2,7 +2,6 @@
 # The defaults, for longer and with no look-ahead among the inputs. Unlike battlesnake_bare, it has no teacher.
 env:
   hints: false
-  three_actions: true
   food_spawn_interval: 20 # copies that shun food leave plenty; other players do not
   food_reward: -0.05
 opponents:
@@ -18,7 +17,6 @@ algo:
   lr: 3.5e-3
   entropy: 0.015
   entropy_final: 0.002
-  anneal_steps: 64_000_000
 replay:
   snapshot_every: 4
   min_distance: 4

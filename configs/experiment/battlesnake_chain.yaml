@@ -6,7 +6,5 @@ env:
   head_color: true
 replay:
   fraction: 0.25
-algo:
-  anneal_steps: 600_000
 stop:
   steps: 600_000

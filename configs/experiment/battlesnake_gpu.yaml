@@ -30,7 +30,6 @@ algo:
   gamma: 0.99
   lr: 1.0e-3
   lr_final: 5.0e-5
-  anneal_steps: 150_000_000
 cluster:
   gpus: 1
 stop:

@@ -7,7 +7,6 @@ opponents:
 algo:
   games: 32768
   minibatch: 32768
-  anneal_steps: 300_000_000
 cluster:
   gpus: 1
 stop:

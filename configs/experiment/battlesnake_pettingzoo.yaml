@@ -16,7 +16,6 @@ algo:
   gae_lambda: 0.8
   lr: 2.5e-3
   lr_final: 1.0e-4
-  anneal_steps: 2_500_000
 cluster:
   learners: 1
 stop:

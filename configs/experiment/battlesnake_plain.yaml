@@ -1,6 +1,6 @@
 # @package _global_
 # Battlesnake by PPO as other libraries have it, with Adam, no symmetry and no failure replay. Speeds and methods are
-# compared on this. A run that has these values from format 1's defaults keeps them when it is resumed.
+# compared on this.
 defaults:
   - override /opponents: blunderers
 
@@ -11,14 +11,17 @@ env:
   kill_reward: 0.0
   teammate_death_reward: -0.2
   win_reward: 0.05
+  territory: false
+  three_actions: false
 algo:
   optimizer: adam
   symmetric: false
+  games: 512
   minibatch: 1024
   lr: 1.5e-3
+  lr_final: 2.0e-5
   entropy: 0.01
   entropy_final: 0.002
-  anneal_steps: 15_000_000
 replay:
   fraction: 0.0
   pool_size: 2000

@@ -25,7 +25,6 @@ algo:
   gamma: 0.995
   lr: 2.5e-3
   entropy: 0.015
-  anneal_steps: 50_000_000
 replay:
   fraction: 0.25
   snapshot_every: 4

@@ -27,7 +27,6 @@ algo:
   lr_final: 2.0e-5
   entropy: 0.01
   entropy_final: 0.001
-  anneal_steps: 30_000_000
 cluster:
   learners: 1
   cpus: 1

@@ -2,8 +2,6 @@
 # The comparison of methods in docs/results.md. Add algo=pqn, vdn or qmix, or algo.critic=central.
 defaults: [battlesnake_plain, _self_]
 
-algo:
-  anneal_steps: 2_000_000
 cluster:
   learners: 1
 stop:

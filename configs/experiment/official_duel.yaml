@@ -17,8 +17,6 @@ algo:
   games: 512
   minibatch: 2048
   entropy: 0.02
-  entropy_final: 0.004
-  anneal_steps: 130_000_000
 cluster:
   learners: 1
   cpus: 1

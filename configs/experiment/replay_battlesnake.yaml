@@ -6,8 +6,12 @@ defaults:
   - override /opponents: self_play
   - _self_
 
+env:
+  territory: false
+  three_actions: false
 algo:
-  anneal_steps: 10_000_000
+  games: 512
+  minibatch: 3072
 stop:
   steps: 10_000_000
 evaluation:

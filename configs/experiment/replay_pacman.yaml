@@ -8,9 +8,11 @@ defaults:
 env:
   collision_reward: -10.0
 algo:
-  anneal_steps: 3_500_000
+  games: 256
+  minibatch: 1024
 stop:
   steps: 3_500_000
 evaluation:
   opponents: []
   games: 500
+  sample: false

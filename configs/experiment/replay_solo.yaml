@@ -9,9 +9,11 @@ env:
   width: 10
   height: 10
 algo:
-  anneal_steps: 3_500_000
+  games: 256
+  minibatch: 1024
 stop:
   steps: 3_500_000
 evaluation:
   opponents: []
   games: 500
+  sample: false

@@ -5,7 +5,8 @@ defaults:
   - override /safety: shield
 
 algo:
-  anneal_steps: 2_500_000
+  games: 256
+  minibatch: 1024
 cluster:
   learners: 1
   cpus: 1

@@ -16,10 +16,10 @@ algo:
   games: 512
   rollout: 32
   epochs: 1
+  minibatch: 1024
   gamma: 0.999
   reward_scale: 0.015
   lr_final: 2.0e-5
-  anneal_steps: 20_000_000
 replay:
   retire_survived: 24 # failures become rare, so each is kept for longer
   retire_lost: 24
@@ -33,4 +33,3 @@ evaluation:
   opponents: []
   games: 1000
   every_seconds: null
-  sample: true # always taking the likeliest action can circle for ever

@@ -11,7 +11,6 @@ curriculum:
   - {until_steps: 8_000_000, env: {width: 14, height: 11}}
 algo:
   entropy_final: 0.0003
-  anneal_steps: 45_000_000
 replay:
   snapshot_every: 10
   max_distance: 80

@@ -15,7 +15,6 @@ algo:
   optimizer: muon
   minibatch: 3072
   reward_scale: 0.008
-  anneal_steps: 75_000_000
 replay: # it crashes about once in 100,000 moves, so the pool would run dry
   fraction: 0.35
   pool_size: 500

@@ -17,6 +17,5 @@ algo:
   gamma: 0.997
   reward_scale: 0.05
   lr: 5.0e-4 # there are thirty times the inputs
-  anneal_steps: 20_000_000
 stop:
   steps: 20_000_000

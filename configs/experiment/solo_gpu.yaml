@@ -26,7 +26,6 @@ algo:
   reward_scale: 0.03
   lr: 1.0e-3
   lr_final: 2.0e-5
-  anneal_steps: 150_000_000
 replay:
   pool_size: 20_000
 cluster:
@@ -38,4 +37,3 @@ evaluation:
   opponents: []
   games: 1000
   every_seconds: null
-  sample: true # always taking the likeliest action can circle for ever

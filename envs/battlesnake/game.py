@@ -41,8 +41,16 @@ class BattlesnakeOptions(Options):
     view_radius: Radius = 4
     head_color: bool = True
     hints: bool = False
-    territory: bool = False
+    territory: bool | None = False
     three_actions: bool = False
+
+    @field_validator("territory")
+    @classmethod
+    def _with_the_hints(cls, territory: bool | None, info: ValidationInfo) -> bool:
+        """None stands for true wherever a view has hints and shows the heads."""
+        options = info.data
+        is_fit = options.get("hints") and options.get("head_color") and options.get("view") != "colors"
+        return bool(is_fit if territory is None else territory)
 
     @field_validator("three_actions")
     @classmethod

@@ -121,6 +121,8 @@ class CustomSimulator(Simulator):
 
     def results_where(self, which: Array) -> Results:
         """Teams that are alike are ranked by their members' mean return. Others all tie."""
+        if not which.any():  # as on most turns
+            return self._results
         returns, teams = self._returns, np.asarray(self._source.teams)
         merit = np.stack([returns[:, teams == team].mean(axis=1) for team in np.unique(teams)], axis=1)
         return Results.ranked(merit * self._source.has_winner, returns, self._source.teams)

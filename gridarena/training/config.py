@@ -25,6 +25,7 @@ from gridarena.envs.registry import targets_in
 from gridarena.errors import InputError
 from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.files import below
+from gridarena.keys import changed
 from gridarena.options import Amount, Count, Integer, Name, Options, Positive, Real, Seed, Share
 from gridarena.training.migrations import CONFIG_FORMAT, upgraded_config
 
@@ -69,7 +70,7 @@ class Algo(Options):
     rollout: OrAuto[Positive]
     epochs: OrAuto[Positive]
     minibatch: OrAuto[Positive]
-    gamma: Share
+    gamma: OrAuto[Share]
     gae_lambda: Share
     clip: Amount
     value_coeff: Weight
@@ -364,6 +365,10 @@ class TrainConfig(Place):
     @classmethod
     def of_command(cls, given: Mapping[str, Any]) -> Self:
         return cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+
+    def with_values(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some dotted keys set."""
+        return self.parse(changed(self.plain(), changes))
 
     @property
     def partners(self) -> list[str]:

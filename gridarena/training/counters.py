@@ -43,5 +43,5 @@ class Counters:
             figures["curriculum/stage"] = self.stage
         if config.env_mix and self.stage == len(config.curriculum):
             part = (self.updates - 1) % len(config.env_mix)
-            figures |= {f"env_mix/{part}/{name[5:]}": each for name, each in figures.items() if name.startswith("game/")}
+            figures |= {name.replace("game/", f"env_mix/{part}/", 1): value for name, value in figures.items()}
         return figures

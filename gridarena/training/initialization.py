@@ -6,7 +6,7 @@ import torch
 
 from gridarena.errors import InputError
 from gridarena.machine import one_torch_thread
-from gridarena.models.network import Network, Weights
+from gridarena.models.network import Network, Weights, frozen
 from gridarena.models.places import CHECKPOINT_FORMAT
 from gridarena.models.policy import check_fit
 from gridarena.models.storage import load_policy
@@ -30,6 +30,11 @@ def initial_weights(task: Task) -> list[Weights]:
     if not task.config.init_from:
         return new
     return [_merged(ours, theirs) for ours, theirs in zip(new, _inherited(task, task.config.init_from), strict=True)]
+
+
+def are_symmetric(task: Task, weights: list[Weights]) -> bool:
+    networks = map(frozen, task.description.blueprints, weights)
+    return all((symmetry := Symmetry.of(network, task.reflection)) and symmetry.holds() for network in networks)
 
 
 def _new_weights(network: Network, task: Task) -> Weights:

@@ -10,7 +10,7 @@ from typing import Any
 from gridarena.envs.game import Game
 from gridarena.envs.registry import is_custom
 from gridarena.errors import InputError
-from gridarena.keys import changed, flatten
+from gridarena.keys import flatten
 from gridarena.models.places import MEMORY
 from gridarena.training.config import AUTO, MLP, OPEN, TrainConfig
 from gridarena.training.task import Task
@@ -21,29 +21,31 @@ SLOW_TURN_SECONDS = 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, LONGEST_ROLLOUT = 32, 64
 LEAST_MINIBATCH = 64
+SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
 
 
 def planned(task: Task, learners: int | str) -> Task:
     """The task as it was asked for, with that many Learners. If they are still `auto`, it is planned for one."""
-    task = task.with_config(TrainConfig.parse(changed(task.asked.plain(), {"cluster.learners": learners})))
+    task = task.with_config(task.asked.with_values({"cluster.learners": learners}))
     steps = _expected_steps(task)
     task = _with(task, _schedule(task.config) | _shape(task, steps) | _normalisation(task) | _evaluation(task, steps))
-    task = _with(task, _multiplier(task, steps))
-    return task.with_config(TrainConfig.parse(changed(task.config.plain(), {"algo.symmetric": _is_symmetric(task)})))
+    task = _with(task, _discount(task) | _multiplier(task, steps))
+    return task.with_config(task.config.with_values({"algo.symmetric": _is_symmetric(task)}))
 
 
 def _with(task: Task, choices: Mapping[str, Any]) -> Task:
-    given = flatten(config := task.config.plain())
+    given = flatten(task.config.plain())
     changes = {key: value for key, value in choices.items() if given.get(key) == AUTO}
-    return task.with_config(TrainConfig.parse(changed(config, changes)))
+    return task.with_config(task.config.with_values(changes))
 
 
 def describe(task: Task) -> list[str]:
     """What a run prints of its plan."""
     algo, lines = task.config.algo, []
-    shape = " ".join(f"algo.{key}={getattr(algo, key)}" for key in ("games", "rollout", "minibatch", "epochs"))
+    keys = "games", "rollout", "minibatch", "epochs", "gamma"
+    shape = " ".join(f"algo.{key}={getattr(algo, key):g}" for key in keys)
     spans = [f"{algo.anneal_steps:,} steps"] if algo.anneal_steps else []
     spans += [f"{algo.anneal_seconds:g} s"] if algo.anneal_seconds else []
     lines.append(shape + (f", with schedules over {' or '.join(spans)}" if spans else ""))
@@ -96,6 +98,14 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
         # New games of ours cost less than more passes over the old.
         "algo.epochs": 2 if isinstance(task.source, Game) else _within(math.sqrt(1e7 / steps), 4, 8),
     }
+
+
+def _discount(task: Task) -> dict[str, float]:
+    """Values go on past a cut-off. A horizon far beyond it would drown the episode's own rewards in guesses."""
+    source, moves = task.source, math.inf
+    if source.turn_limit:
+        moves = source.turn_limit / (len(source.agents) if source.is_turn_based else 1)
+    return {"algo.gamma": 1 - 1 / _within(moves, SHORTEST_HORIZON, LONGEST_HORIZON)}
 
 
 def _normalisation(task: Task) -> dict[str, bool]:

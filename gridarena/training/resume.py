@@ -41,7 +41,7 @@ _SPANS = ("algo.anneal_steps", "algo.anneal_seconds")
 # For these, `auto` means what it came to at the first start.
 _PLANNED = (
     *_SPANS,
-    *("algo.games", "algo.rollout", "algo.minibatch", "algo.epochs"),
+    *("algo.games", "algo.rollout", "algo.minibatch", "algo.epochs", "algo.gamma"),
     *("algo.normalise_observations", "algo.normalise_returns"),
     *("evaluation.games", "evaluation.interim_games", "safety.multiplier_lr", "safety.multiplier_rise"),
 )

@@ -73,7 +73,7 @@ class Task:
         from gridarena.models.state import state_fields
 
         if len({source.state_inputs for source in self.sources()}) > 1:
-            raise InputError("curriculum, env_mix: they change the size of the env's state(), which the network is given")
+            raise InputError("curriculum, env_mix: they change the size of the env's state(), a network's input")
         return state_fields(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
 
     def algorithm(self) -> "Algorithm":

@@ -94,10 +94,9 @@ def test_a_bad_hook_is_refused_by_name(tmp_path, callback, message):
     ("overrides", "rates"),
     [
         (["algo.lr=1e-4", "algo.lr_final=3e-4"], [1e-4, 3e-4]),
-        (["algo.lr=1e-6"], [1e-6, 1e-6]),
-        (["algo.lr=1e-3", "algo.lr_final={at_most:1e-4}"], [1e-3, 1e-4]),
+        (["algo.lr=1e-3", "algo.lr_final_share=0.25"], [1e-3, 2.5e-4]),
     ],
 )
-def test_a_final_rate_is_honoured_and_only_the_default_is_capped(tmp_path, overrides, rates):
+def test_a_final_rate_is_a_number_or_a_share_of_the_first(tmp_path, overrides, rates):
     first, *_, last = train(tmp_path, "algo.anneal_steps=1000", *overrides).metrics
     assert [first["train/lr"], last["train/lr"]] == pytest.approx(rates)

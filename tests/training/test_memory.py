@@ -141,7 +141,8 @@ def test_a_policy_its_module_and_its_onnx_file_remember(method):
 
 def test_only_memory_learns_to_repeat_the_card_before(tmp_path):
     def final_return(model):
-        settings = ("experiment=repeat_previous", f"model={model}", "env.k=2", "stop.steps=30000", "algo.lr=0.01")
+        env = "env=custom", "env._target_=popgym.envs.repeat_previous.RepeatPreviousEasy", "env.k=2"
+        settings = (*env, f"model={model}", "stop.steps=30000", "algo.lr=0.01", "algo.gamma=0.5", "algo.epochs=3")
         run = gridarena.train(*TINY, *settings, "evaluation.games=20", f"run_dir={tmp_path / model}")
         return json.loads((run.path / "evaluation.json").read_text())["players"][0]["return_mean"]
 

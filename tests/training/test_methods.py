@@ -124,7 +124,10 @@ def test_mappos_critic_learns_normalised_values_of_the_state():
 
 
 def test_a_central_critic_sees_the_others_in_a_free_for_all_and_an_envs_own_state():
-    for game, part in (("env=ffa_snake",), "present"), (("experiment=simple_spread", "algo.games=2"), "state"):
+    for game, part in (
+        (("env=ffa_snake",), "present"),
+        (("env=custom", "env._target_=mpe2.simple_spread_v4.parallel_env", "algo.games=2"), "state"),
+    ):
         (collector := make_collector(make_task(*game, "algo.critic=central", "algo.rollout=2"))).collect()
         trajectory, rows = collector.trajectory.map(torch.as_tensor), torch.arange(1)
         batch = Batch(collector.networks[0], trajectory, None, collector.teams, None)

@@ -91,7 +91,7 @@ def test_a_multiruns_folder_is_no_run():
 
 
 def test_a_falling_schedule_does_not_rise_to_its_stored_end():
-    gridarena.train(*QUICK)
+    gridarena.train(*QUICK, "algo.lr_final=2e-5")
     assert resume("algo.lr=1e-9") == {"algo.lr": (3e-3, 1e-9), "algo.lr_final": (2e-5, 1e-9)}
 
 

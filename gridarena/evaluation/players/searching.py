@@ -87,4 +87,5 @@ class PolicySearch(Trained):
 
         game = cast(Game[Any, Any], self.equip(make_source(source.config(), self.rewards)))
         arrays, budget = _arrays(simulator, self.name), split_budget(self.name)[1]
-        return PolicySearchActor(arrays, game, self.policy, self.discount, self.reward_scale, self.sample, budget)
+        scale = self.reward_scale / self.policy.networks[0].value_unit
+        return PolicySearchActor(arrays, game, self.policy, self.discount, scale, self.sample, budget)

@@ -29,5 +29,5 @@ def normalise(batch: Batch, config: Algo) -> None:
         returns = lambda_returns(steps, no_values, config.model_copy(update={"gae_lambda": 1.0}))
         network.returns.follow([batch.at(returns, rows)], batch.all_reduce)
         rewards = steps.rewards.clone()  # other networks learn from the same trajectory
-        rewards[..., REWARD] /= network.returns.size
+        rewards[..., REWARD] /= network.value_unit
         batch.trajectory = trajectory._replace(steps=steps._replace(rewards=rewards))

@@ -35,9 +35,8 @@ class PQN(Algorithm):
 
     def regression(self, batch: Batch, q: Tensor, targets: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """The Q for the logs is in the env's own units."""
-        loss, returns = (q - targets).square().sum() / 2, batch.network.returns
-        unit = (returns.size[0].float() if returns else 1) / self.config.reward_scale
-        return loss, {"value_loss": loss, "q": q.sum() * unit}
+        loss = (q - targets).square().sum() / 2
+        return loss, {"value_loss": loss, "q": q.sum() * batch.network.value_unit / self.config.reward_scale}
 
     def q_taken(self, batch: Batch, rows: Tensor) -> Tensor:
         """Of the action that was taken; for a seat that only waited, its value."""

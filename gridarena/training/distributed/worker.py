@@ -8,7 +8,6 @@ import torch
 
 from gridarena.envs.sim.device import HOST
 from gridarena.evaluation.players.player import Player
-from gridarena.keys import changed
 from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
 from gridarena.training.collect.collector import Collector, Summary
@@ -44,7 +43,8 @@ class Worker:
         with watchdog(task.config):
             if not self._collectors:
                 self._compile(stage)
-            self._close_games()
+            for collector in self._collectors:
+                collector.simulator.close()
             self._collectors = [
                 Collector(task, source, self.networks, [*seed, part] if part else seed, self._games_device)
                 for part, source in enumerate(task.sources_in(stage))
@@ -76,16 +76,13 @@ class Worker:
             network.load_weights(each)
 
     def close(self) -> None:
-        self._close_games()
-
-    def _close_games(self) -> None:
         for collector in self._collectors:
             collector.simulator.close()
 
     def _compile(self, stage: int) -> None:
         """Play two throw-away games for a moment, so that compiling the rules does not count as training time."""
-        small = changed(self.task.config.plain(), {"algo.games": 2, "algo.rollout": 2, "replay.pool_size": 2})
-        task = self.task.with_config(TrainConfig.parse(small))
+        small = self.task.config.with_values({"algo.games": 2, "algo.rollout": 2, "replay.pool_size": 2})
+        task = self.task.with_config(small)
         collector = Collector(task, task.source_at(stage, 0), self.networks, [0], self._games_device)
         league = League(self.task.config.opponents)
         with contextlib.closing(collector.simulator):

@@ -178,25 +178,25 @@ class Gridarena(Algorithm):
         task, settings = self.task, self.task.config.evaluation
         task.judged_on.require_an_end()
         if final:
-            self.choose_how_to_play()
-            rows = assess(task, self.policy(), settings.games, Stream.FINAL_EVALUATION.of(task.config.seed), True, watch)
+            seed = Stream.FINAL_EVALUATION.of(task.config.seed)
+            rows = assess(task, self.policy(), settings.games, seed, baselines=True, watch=watch)
         else:
-            rows = self._assess_and_choose(watch)
+            rows = self.assess_and_choose(watch)
         result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
         self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
         return result
 
-    def choose_how_to_play(self) -> None:
-        """For `evaluation.sample=auto`, unless an evaluation of these weights has done so."""
-        if self.task.config.evaluation.sample == AUTO and self.counters.chosen_at != self.counters.updates:
-            self._assess_and_choose(unwatched)
+    @property
+    def has_a_choice_to_make(self) -> bool:
+        """For `evaluation.sample=auto`, unless an evaluation of these weights has made it."""
+        return self.task.config.evaluation.sample == AUTO and self.counters.chosen_at != self.counters.updates
 
-    def _assess_and_choose(self, watch: Watcher) -> list[Row]:
+    def assess_and_choose(self, watch: Watcher) -> list[Row]:
         """Returns the rows of the better way to play. In a tie that is the likeliest action."""
         task, settings = self.task, self.task.config.evaluation
         seed = Stream.INTERIM_EVALUATION.of(task.config.seed)
         rows = {
-            sample: assess(task, self.policy(sample), settings.interim_games, seed, False, watch)
+            sample: assess(task, self.policy(sample), settings.interim_games, seed, baselines=False, watch=watch)
             for sample in ways_to_play(task)
         }
         best = max(rows, key=lambda sample: as_metrics(task, rows[sample], "eval").get("eval/strength", sample))

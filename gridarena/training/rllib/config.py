@@ -40,7 +40,7 @@ _SAME = {
 _SECTIONS = {"env_config": "env", "_model_config": "model"}
 _SCHEDULES = {"lr": ("lr", "anneal_steps"), "entropy_coeff": ("entropy", "entropy_anneal_steps")}
 _ONLY_PPOS = ("clip_param", "vf_loss_coeff", "entropy_coeff")
-_ASSUMED = {"steps": 10_000_000}  # to plan by, where the caller is to decide when to stop
+ASSUMED_STEPS = 10_000_000  # to plan by, where the caller is to decide when to stop
 _BATCH = "_train_batch_size_per_learner"
 # Where RLlib's defaults are not what we do
 _FIXED = {
@@ -87,8 +87,8 @@ class GridarenaConfig(PPOConfig):
         for key in (key for key, value in (unused | {"wandb": config.wandb.mode == "online"}).items() if value):
             warnings.warn(f"{key} is for gridarena.train; an Algorithm writes nothing itself", InputWarning, 3)
         Hooks.of(config.hooks)
-        stop = config.stop if config.stop.steps or config.stop.seconds else config.stop.model_copy(update=_ASSUMED)
-        self = cls().showing(checked_task(config.model_copy(update={"stop": stop})))
+        has_budget = config.stop.steps or config.stop.seconds
+        self = cls().showing(checked_task(config if has_budget else config.with_values({"stop.steps": ASSUMED_STEPS})))
         self.settings["stop"] = config.stop.plain()
         self.settings["cluster"]["learners"] = config.cluster.learners  # `auto` is worked out where it is built
         return self

@@ -52,10 +52,24 @@ def opened(
             ledger = folder.checkpoint.get("ledger") or {"run_id": secrets.token_hex(6)}
             folder.checkpoint = first_checkpoint(task) | {"ledger": ledger}
             folder.history = History(choices=given.choices)
+        if task.config.algo.symmetric and not _stays_symmetric(task, folder.checkpoint):
+            untied = {"algo.symmetric": False}
+            task.asked, task.config = task.asked.with_values(untied), task.config.with_values(untied)
+            progress.say("algo.symmetric=false, since the weights that it starts from are not symmetric")
         if is_new or "cluster.learners" in given.typed:
             folder.history.has_auto_learners = config.cluster.learners == AUTO
         require_resumable(folder.checkpoint["config"], task.config)
         yield folder, task
+
+
+def _stays_symmetric(task: Task, checkpoint: Mapping[str, Any]) -> bool:
+    """Weights are tied as they are made. Those that come from elsewhere may not be."""
+    if checkpoint["config"]["algo"]["symmetric"] and not task.config.init_from:
+        return True
+    with heavy_imports():
+        from gridarena.training.initialization import are_symmetric
+
+    return are_symmetric(task, checkpoint["algorithm"]["weights"])
 
 
 def make_ready(

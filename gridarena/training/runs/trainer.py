@@ -96,10 +96,15 @@ class Trainer:
                 self.save()
                 saved_at = algorithm.seconds
         if algorithm.spent() >= 1 or algorithm.is_done:
-            self.save()  # whatever becomes of the games that follow
-            algorithm.choose_how_to_play()
+            self._choose_how_to_play()
         self.save()
         return metrics
+
+    def _choose_how_to_play(self) -> None:
+        if self.algorithm.has_a_choice_to_make:
+            self.save()  # whatever becomes of those games
+            with self.progress.evaluating(games_to_assess(self.task, baselines=False)) as count:
+                self.algorithm.assess_and_choose(count)
 
     def _restore(self) -> None:
         """Go to the last checkpoint, with the Learners that there are."""
