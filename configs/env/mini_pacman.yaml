@@ -29,4 +29,4 @@ algo:
 replay:
   max_steps: 16
 stop:
-  default_seconds: 40
+  default_seconds: 120

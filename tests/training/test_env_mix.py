@@ -11,14 +11,16 @@ LEAGUE = ("opponents.past_policies=1", "opponents.freeze_every_steps=500", "repl
 SAME = (*TINY, MIX, *LEAGUE, "algo.anneal_steps=6000", "evaluation.every_seconds=null", "evaluation.sample=false")
 
 
+def parts_in(line):
+    return {int(name.split("/")[1]) for name in line if name.startswith("env_mix/")}
+
+
 def test_its_parts_take_turns_with_equally_many_seats_and_env_itself_is_judged(tmp_path):
     task = make_task(MIX)
     assert [(len(source.agents), task.games_of(source)) for source in task.sources_in(0)] == [(2, 32), (4, 16), (8, 8)]
     run = gridarena.train(*SAME, "stop.steps=6000", f"run_dir={tmp_path}")
     for line in run.metrics:
-        assert {name.split("/")[1] for name in line if name.startswith("env_mix/")} == {
-            str((line["iteration"] - 1) % 3)
-        }
+        assert parts_in(line) == {(line["iteration"] - 1) % 3}
     assert (run.policy.env["size"], run.policy.env["teams_count"]) == ([9, 9], 2)
 
 
@@ -32,9 +34,7 @@ def test_a_resume_goes_on_with_the_games_of_every_part(tmp_path, method):
 
 def test_runners_play_it_too(commands):
     commands.run("train", *SAME, "cluster.runners=1", "cluster.overlap=true", "stop.steps=3000", "run_dir=run")
-    assert [
-        f"env_mix/{part}/finished" in line for part, line in enumerate(metrics_of(commands.folder / "run")[:3])
-    ] == [True] * 3
+    assert list(map(parts_in, metrics_of(commands.folder / "run")[:4])) == [{0}, {1}, {2}, {0}]
 
 
 @pytest.mark.parametrize(
