@@ -79,8 +79,9 @@ def test_an_edit_of_each_key_of_a_copy_is_in_the_run(tmp_path, game):
     for key, value in flatten(original).items():
         edit = edited(key, value, game)
         assert edit != value, key
+        method = ["safety=lagrangian"] if key.startswith("safety.") else []
         save(tmp_path, "env/mine", changed(original, {key: edit}))
-        given = TrainConfig.of_command(config_in(tmp_path, "train", "env=mine", "cluster.learners=1"))
+        given = TrainConfig.of_command(config_in(tmp_path, "train", "env=mine", "cluster.learners=1", *method))
         if edit == "chess":
             with pytest.raises(InputError, match="no game 'chess'"):
                 checked_task(given)

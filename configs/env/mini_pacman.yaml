@@ -26,6 +26,8 @@ algo:
   lr_final_share: 0.05
   entropy: 0.1 # the quick route has a risk of 0.05, and it takes long to find one that is safer
   entropy_final_share: 0.005
+safety:
+  multiplier_max: 3.0 # any higher, and it gives up the food before it has learnt to wait for the ghost
 replay:
   max_steps: 16
 stop:

@@ -175,8 +175,11 @@ class Safety(Options):
 
     @model_validator(mode="after")
     def _keys_suit_the_method(self) -> Self:
-        """Someone who gives a bound and forgets `safety=shield` must not believe that it holds."""
-        for key in sorted(self.model_fields_set - {"method"}):
+        """Someone who gives a bound and forgets `safety=shield` must not believe that it holds.
+
+        A game's file may limit the multiplier, for the runs that have one.
+        """
+        for key in sorted(self.model_fields_set - {"method", "multiplier_max"}):
             if (needed := _SAFETY_KEYS[key]) != self.method:
                 raise ValueError(f"safety.{key} applies only with safety={needed}, and the method is {self.method}")
         given = {*self.model_fields_set, "multiplier_rise"}  # which may be left out
