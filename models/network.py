@@ -83,7 +83,7 @@ class Network(nn.Module):
                 _one_hot(blueprint.state), hidden=[SEAT_WIDTH if blueprint.state_seats else STATE_WIDTH]
             )
         self.normaliser = self._normaliser_for(inputs, self.encoder)
-        self.state_normaliser = blueprint.state and self._normaliser_for(blueprint.state, self.state_encoder)
+        self.state_normaliser = self._normaliser_for(blueprint.state, self.state_encoder) if blueprint.state else None
         self.returns = RunningMoments(1) if blueprint.normalises_returns else None
         if blueprint.mixed_members:
             self.mixer = Mixer(self.state_width, blueprint.mixed_members)

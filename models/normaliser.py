@@ -45,7 +45,7 @@ class RunningMoments(nn.Module):
     def size(self) -> Tensor:
         """The root of the mean square, or 1 while all values have been 0."""
         count, _, squares = self.totals
-        return (squares / count).sqrt().where(squares > 0, 1)
+        return torch.where(squares > 0, (squares / count).sqrt(), 1)
 
 
 class Normaliser(nn.Module):

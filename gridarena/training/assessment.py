@@ -10,7 +10,6 @@ from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics.figures import summarize
 from gridarena.evaluation.tournament.matches import Watcher, play, schedule, unwatched
 from gridarena.models.policy import Policy
-from gridarena.training.config import AUTO
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 from gridarena.training.watchdog import watchdog
@@ -44,7 +43,7 @@ def assess(
 def ways_to_play(task: Task) -> list[bool]:
     """The values of `sample` that an interim evaluation tries."""
     sample = task.config.evaluation.sample
-    return [False, True] if sample == AUTO else [sample]
+    return [sample] if isinstance(sample, bool) else [False, True]
 
 
 def games_to_assess(task: Task, baselines: bool) -> int:

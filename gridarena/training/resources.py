@@ -6,7 +6,7 @@ import numpy as np
 
 from gridarena.cluster.embedded import is_running
 from gridarena.machine import available_cpus
-from gridarena.training.config import AUTO, MLP, TrainConfig
+from gridarena.training.config import MLP, TrainConfig
 from gridarena.training.task import Task
 
 MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
@@ -19,7 +19,7 @@ NARROW = 128
 def learners_for(config: TrainConfig, cpus: int | None = None) -> int:
     """A number in the place of `cluster.learners=auto`, for a cluster's `cpus` or this machine's."""
     cluster = config.cluster
-    if cluster.learners != AUTO:
+    if isinstance(cluster.learners, int):
         return cluster.learners
     if cluster.runners or cluster.gpus:  # the cores are for the runners, or do not matter
         return 0 if cluster.address else 1

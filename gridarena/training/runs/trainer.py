@@ -56,13 +56,14 @@ class Trainer:
 
     def train(self) -> None:
         """Until the budget is spent, or a hook or a signal ends it."""
-        algo = self.task.config.algo
+        algo, stop = self.task.config.algo, self.task.config.stop
+        budget = {key: value for key, value in (("seconds", stop.time_limit), ("steps", stop.steps)) if value}
         if self.algorithm.spent() >= 1:
-            budget = self.task.config.stop.model_dump(exclude_none=True, exclude={"default_seconds"})
-            keys = " or ".join(f"stop.{key}" for key in budget) or "stop.seconds"
+            keys = " or ".join(f"stop.{key}" for key in budget)
             self.progress.say(f"Its budget is spent. To train on, raise {keys}")
         elif algo.progress(self._steps, self.algorithm.seconds) == 1:
-            self.progress.say("Its schedules have ended, so it trains on at their last values; see algo.anneal_steps")
+            spans = " ".join(f"algo.anneal_{key}={value:.0f}" for key, value in budget.items())
+            self.progress.say(f"Its schedules have ended, and stay at their last values. To stretch them, add {spans}")
         with deferred_signals() as signals, self.progress.running():
             self.advance(1.0, signals)
 
