@@ -30,6 +30,8 @@ class Composed(dict[str, Any]):
         super().__init__(values)
         self.typed: set[str] = set()
         """The dotted keys that the command line sets, or a file of the user's own."""
+        self.of_the_recipe: set[str] = set()
+        """Those that the `experiment` sets."""
         self.choices: dict[str, Any] = {}
         """The file that each group has come to."""
         self.typed_groups: list[str] = []
@@ -84,6 +86,7 @@ def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Compose
             raise InputError(f"{key}: {value} would be taken as a name. For no value, type {key}=null")
     given = Composed(values)
     given.typed = {*flatten(typed), *edits, *_keys_of_own_files(files, "cluster" in groups)}
+    given.of_the_recipe = {key for file in files if file.group == "experiment" for key in file.values}
     given.choices = {group: groups.get(group, choices.get(group)) for group in sorted(GROUPS - {"hydra"})}
     own = {file.group for file in files if file.is_users}
     # A user's file may have made a choice, and which of its keys apply depends on all of them.

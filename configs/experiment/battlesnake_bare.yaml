@@ -17,7 +17,7 @@ algo:
   gae_lambda: 0.8
   lr: 3.5e-3
   entropy: 0.003
-  entropy_final: 0.0005
+  entropy_final_share: 0.167
 replay:
   fraction: 0.25
   snapshot_every: 4

@@ -16,7 +16,7 @@ algo:
   gae_lambda: 0.8
   lr: 3.5e-3
   entropy: 0.015
-  entropy_final: 0.002
+  entropy_final_share: 0.133
 replay:
   snapshot_every: 4
   min_distance: 4

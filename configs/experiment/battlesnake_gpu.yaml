@@ -29,7 +29,7 @@ algo:
   minibatch: 8192
   gamma: 0.99
   lr: 1.0e-3
-  lr_final: 5.0e-5
+  lr_final_share: 0.05
 cluster:
   gpus: 1
 stop:

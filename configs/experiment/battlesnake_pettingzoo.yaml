@@ -15,7 +15,7 @@ algo:
   epochs: 2 # here the games are what is slow
   gae_lambda: 0.8
   lr: 2.5e-3
-  lr_final: 1.0e-4
+  lr_final_share: 0.04
 cluster:
   learners: 1
 stop:

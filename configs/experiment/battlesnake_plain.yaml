@@ -19,9 +19,9 @@ algo:
   games: 512
   minibatch: 1024
   lr: 1.5e-3
-  lr_final: 2.0e-5
+  lr_final_share: 0.0133
   entropy: 0.01
-  entropy_final: 0.002
+  entropy_final_share: 0.2
 replay:
   fraction: 0.0
   pool_size: 2000

@@ -24,7 +24,9 @@ algo:
   minibatch: 2048
   gamma: 0.995
   lr: 2.5e-3
+  lr_final_share: 0.008
   entropy: 0.015
+  entropy_final_share: 0.133
 replay:
   fraction: 0.25
   snapshot_every: 4

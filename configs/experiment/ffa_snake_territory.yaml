@@ -24,9 +24,9 @@ algo:
   epochs: 1
   minibatch: 6144
   gamma: 0.98
-  lr_final: 2.0e-5
+  lr_final_share: 0.0067
   entropy: 0.01
-  entropy_final: 0.001
+  entropy_final_share: 0.1
 cluster:
   learners: 1
   cpus: 1

@@ -19,7 +19,7 @@ algo:
   minibatch: 1024
   gamma: 0.999
   reward_scale: 0.015
-  lr_final: 2.0e-5
+  lr_final_share: 0.01
 replay:
   retire_survived: 24 # failures become rare, so each is kept for longer
   retire_lost: 24

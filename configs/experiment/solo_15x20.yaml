@@ -10,7 +10,7 @@ curriculum:
   - {until_steps: 3_000_000, env: {width: 10, height: 7, crash_reward: -400.0}}
   - {until_steps: 8_000_000, env: {width: 14, height: 11}}
 algo:
-  entropy_final: 0.0003
+  entropy_final_share: 0.03
 replay:
   snapshot_every: 10
   max_distance: 80

@@ -17,5 +17,6 @@ algo:
   gamma: 0.997
   reward_scale: 0.05
   lr: 5.0e-4 # there are thirty times the inputs
+  lr_final_share: 0.04
 stop:
   steps: 20_000_000

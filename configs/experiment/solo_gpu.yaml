@@ -25,7 +25,7 @@ algo:
   gamma: 0.995
   reward_scale: 0.03
   lr: 1.0e-3
-  lr_final: 2.0e-5
+  lr_final_share: 0.02
 replay:
   pool_size: 20_000
 cluster:

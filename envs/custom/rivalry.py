@@ -60,14 +60,16 @@ class _Evidence:
         rewards, equals = self._rewards, numbers_of([column.tobytes() for column in self._rewards.T + 0.0])
         if max(equals) == 0:
             is_enough = self._has_enough_games or len(np.unique(rewards)) >= DENSE_VALUES
-            return equals if is_enough and self._turns.any() else None
+            return equals if is_enough and self._have_moves_mattered() else None
+        if self._is_ended_by_mishaps():
+            return None
         if prizes := self._final_prizes():
             is_a_race = prizes >= LEAST_RACES and np.ptp(self._lengths) > 0
             if is_a_race or self._are_opposed(equals, range(len(roles))):
                 return self._contest(equals, roles)
             if self._could_be_for_one_side() and equals != numbers_of(roles):
                 return None
-        if not (self._turns.any() or self._returns.any()):  # no move has made a difference
+        if not self._have_moves_mattered():
             is_one_sided = rewards.min() >= 0 or rewards.max() <= 0
             return numbers_of(roles) if self._is_all and is_one_sided else None
         groups = self._with_allies(equals)
@@ -80,6 +82,17 @@ class _Evidence:
         if self._are_opposed(groups, range(len(roles))):
             return self._contest(groups, roles)
         return groups if self._has_enough_games else None
+
+    def _have_moves_mattered(self) -> bool:
+        return bool(self._turns.any() or self._returns.any())
+
+    def _is_ended_by_mishaps(self) -> bool:
+        """One agent's loss ends the game, and nobody gets a prize. That may be a duel, or a crash that harms all."""
+        last, usual = self._rewards[self._ends], np.delete(self._rewards, self._ends, axis=0)
+        losses = last[(last.min(axis=1) < usual.min(initial=0)) & (np.ptp(last, axis=1) > 0)]
+        if len(losses) < LEAST_RACES or np.ptp(self._lengths) == 0:
+            return False
+        return bool(np.median(losses.max(axis=1)) <= usual.max(initial=0))
 
     def _contest(self, groups: list[int], roles: Sequence[str]) -> list[int] | None:
         """Two agents of a free-for-all fare alike until one of them has won."""

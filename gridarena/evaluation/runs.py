@@ -26,10 +26,11 @@ def read_metrics(run: Path) -> list[dict[str, float]]:
 
 
 def read_config(run: Path) -> dict[str, Any]:
-    """With dotted keys."""
+    """With dotted keys, and as it was asked for: what a run has chosen for itself is no difference of method."""
     try:
-        return flatten(yaml.safe_load((run / CONFIG_FILE).read_bytes()))
-    except (OSError, yaml.YAMLError, AttributeError) as error:
+        config = flatten(yaml.safe_load((run / CONFIG_FILE).read_bytes()))
+        return config | dict.fromkeys(config.get("provenance.auto_keys", ()), "auto")
+    except (OSError, yaml.YAMLError, AttributeError, TypeError) as error:
         raise InputError(f"{run / CONFIG_FILE} cannot be read as a run's config: {error}") from None
 
 

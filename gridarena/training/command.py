@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gridarena.compose import Composed
+from gridarena.envs.registry import is_custom
 from gridarena.errors import InputError
 from gridarena.keys import flatten
 from gridarena.models.places import CHECKPOINTS, DESCRIPTION_FILE, SWEEP_FILE, policy_folder
@@ -80,13 +81,16 @@ def _placed(given: Composed, job: Job | None) -> Composed:
 
 
 def _with_inherited_view(given: Composed) -> Composed:
-    """A network that is taken over sees as it did, unless the user says otherwise."""
+    """A network that is taken over sees as it did, unless the user or a recipe says otherwise."""
     if not isinstance(parent := given.get("init_from"), str) or not isinstance(env := given.get("env"), dict):
         return given
     try:
         stored = json.loads((policy_folder(parent) / DESCRIPTION_FILE).read_bytes())
-        is_same_game = all(stored["env"].get(key) == env.get(key) for key in ("name", "_target_"))
-        view = flatten({"env": stored["view"]}) if is_same_game else {}
+        if any(stored["env"].get(key) != env.get(key) for key in ("name", "_target_")):
+            return given
+        unsaid = {"_identity_": 0} if is_custom(env) else {}
+        view = flatten({"env": unsaid | stored["view"]})
     except (InputError, ValueError, LookupError):  # a resume needs no parent, and a new run says what is wrong with it
         return given
-    return given.with_values({key: value for key, value in view.items() if key not in given.typed})
+    said = given.typed | given.of_the_recipe
+    return given.with_values({key: value for key, value in view.items() if key not in said})

@@ -47,10 +47,8 @@ def _merged(new: Weights, inherited: Weights) -> Weights:
     """A critic or a mixer that is of another kind, or for another number of seats, begins anew."""
     if {name: each.shape for name, each in new.items()} == {name: each.shape for name, each in inherited.items()}:
         return inherited
-    return {
-        name: each if name.startswith(("critic.", "state_encoder.", "mixer.")) else inherited[name]
-        for name, each in new.items()
-    }
+    of_the_state = ("critic.", "state_encoder.", "state_normaliser.", "mixer.")
+    return {name: each if name.startswith(of_the_state) else inherited[name] for name, each in new.items()}
 
 
 def _inherited(task: Task, path: str) -> list[Weights]:
@@ -66,6 +64,8 @@ def _inherited(task: Task, path: str) -> list[Weights]:
         ("frame_stack", theirs.frame_stack, ours.frame_stack),
         ("model", theirs.network.model, ours.network.model),
         ("Q-learning", theirs.network.q_values, ours.network.q_values),
+        ("algo.normalise_observations", theirs.network.normalises_inputs, ours.network.normalises_inputs),
+        ("algo.normalise_returns", theirs.network.normalises_returns, ours.network.normalises_returns),
         ("safety=lagrangian", theirs.network.cost_critic, ours.network.cost_critic),
         ("safety=shield", theirs.shield is not None, ours.shield is not None),
     ):

@@ -24,13 +24,12 @@ def learners_for(config: TrainConfig, cpus: int | None = None) -> int:
     if cluster.runners or cluster.gpus:  # the cores are for the runners, or do not matter
         return 0 if cluster.address else 1
     if cpus is not None:
-        count = cpus // (cluster.cpus or 1)
-    else:
-        count = max(1, available_cpus() // (cluster.cpus or 1))
-        if is_running():
-            from gridarena.cluster.workers import room_beside_us
+        return min(cpus // (cluster.cpus or 1), MOST_AUTO_LEARNERS)
+    count = max(1, available_cpus() // (cluster.cpus or 1))
+    if is_running():
+        from gridarena.cluster.workers import room_beside_us
 
-            count = min(count, 1 + room_beside_us() // (cluster.cpus or 1))
+        count = min(count, 1 + room_beside_us() // (cluster.cpus or 1))
     if config.stop.steps:
         count = min(count, max(1, config.stop.steps // LEAST_STEPS_A_LEARNER))
     return min(count, MOST_AUTO_LEARNERS)

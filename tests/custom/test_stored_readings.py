@@ -9,8 +9,8 @@ import gridarena
 from gridarena import InputError
 from gridarena.envs.custom.stored import env_from_format_2
 from gridarena.envs.registry import make_source
-from tests.custom.support import HERE, source_of
-from tests.support import ROOT, metrics_of, results_of
+from tests.custom.support import HERE, custom, source_of
+from tests.support import ROOT, TINY, metrics_of, results_of
 
 STORED = ROOT / "tests/stored/format_2"
 each_env = pytest.mark.parametrize("name", ["duel", "muddle"])
@@ -64,3 +64,12 @@ def test_teams_are_found_by_the_earlier_rule(name, teams):
 def test_a_game_takes_no_notice():
     for env in ({"name": "solo_snake"}, {"_target_": "examples.treasure_hunt.TreasureHunt"}):
         assert make_source(env_from_format_2(env)).config() == make_source(env).config()
+
+
+def test_a_new_run_takes_over_a_network_that_has_no_identity_and_no_statistics(tmp_path):
+    typed = (*custom("Duel"), *TINY, "stop.steps=1", f"init_from={STORED / 'run_duel'}")
+    parent = gridarena.load_policy(STORED / "run_duel").description.network
+    typed += (f"model.hidden={parent.model['hidden']}",)
+    assert gridarena.train(*typed, f"run_dir={tmp_path}/a").policy.description.network.inputs == parent.inputs
+    with pytest.raises(InputError, match=r"init_from: algo\.normalise_returns should be as in .*False"):
+        gridarena.train(*typed, "algo.normalise_returns=true", f"run_dir={tmp_path}/b")

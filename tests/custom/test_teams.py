@@ -75,6 +75,11 @@ def crashes(rng):
     return with_prize(np.zeros((rng.integers(2, 9), 2)), [[-1, -1], [-1, 1], [1, -1]][rng.integers(3)])
 
 
+def long_way_round(rng):
+    """All pay for every turn, until they arrive."""
+    return np.full((rng.integers(2, 9), 2), -1.0)
+
+
 def hunt(rng):
     """Each of two hunters is paid for its own catches."""
     catches = 1.0 * (rng.random((TURNS, 2)) < 0.1)
@@ -102,6 +107,7 @@ def two_roles_against_a_third(rng):
         (two_against_two, "aabb", [0, 1, 0, 1]),
         (race, "aa", [0, 1]),
         (crashes, "aa", [0, 1]),
+        (long_way_round, "aa", [0, 0]),
         (hunt, "aab", [0, 0, 1]),
         (two_roles_against_a_third, "abc", [0, 0, 1]),
     ],
@@ -117,6 +123,14 @@ def test_each_kind_of_rewards_is_read_rightly_whatever_the_luck(play, roles, tea
 def test_a_rare_final_prize_that_has_never_gone_to_both_is_open():
     rng = np.random.default_rng(0)
     games = [with_prize(np.zeros((TURNS, 2)), (game % 50 == 0) * rng.permutation([1, 0])) for game in range(500)]
+    with pytest.raises(InputError, match=r"env\._teams_"):
+        find_teams(source_of("Quiz"), "aa", games[:1], games[1:])
+
+
+@pytest.mark.parametrize("pay", [np.zeros, np.ones, np.random.default_rng(0).random], ids=["none", "fixed", "own"])
+def test_a_crash_that_ends_the_game_and_makes_no_winner_is_open(pay):
+    rng = np.random.default_rng(0)
+    games = [with_prize(0.1 * pay((rng.integers(2, 20), 2)), rng.permutation([-1, 0])) for _ in range(200)]
     with pytest.raises(InputError, match=r"env\._teams_"):
         find_teams(source_of("Quiz"), "aa", games[:1], games[1:])
 

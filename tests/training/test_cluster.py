@@ -67,7 +67,7 @@ def test_three_nodes_train_with_a_learner_each_and_go_on_after_one_is_killed(com
     (folder / "dawdle").touch()
     process = commands.start(
         *("train", *OWN, *LEAGUE, f"cluster.address={cluster.address}", "cluster.learners=auto"),
-        *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=90000"),
+        *("checkpoint.every_seconds=1", "evaluation.every_seconds=null", "stop.steps=90000", "algo.games=auto"),
         "hooks=[{_target_:my_hooks.Moves}]",
     )
     wait_until(lambda: at_work(run, learners=3), process)

@@ -36,7 +36,7 @@ def test_a_run_against_a_stacked_and_recurrent_policy_resumes_exactly(tmp_path):
 def test_exploit_finds_the_hole_in_a_weak_player(commands):
     untrained_policy(commands.folder / "weak", "env=ffa_snake", "env.preset=small")
     quick = [each for each in TINY if not each.startswith("model")]
-    more = ("algo.games=64", "stop.steps=60000", "evaluation.games=200", "run_dir=response")
+    more = ("algo.games=64", "stop.steps=60000", "evaluation.games=auto", "run_dir=response")
     (commands.folder / "mine/experiment").mkdir(parents=True)
     (commands.folder / "mine/experiment/quick.yaml").write_text("# @package _global_\nalgo: {lr: 0.005}")
     printed = commands.run("exploit", "--config-dir", "mine", "player=weak", "experiment=quick", *quick, *more).stdout
@@ -44,6 +44,7 @@ def test_exploit_finds_the_hole_in_a_weak_player(commands):
     settings = yaml.safe_load((commands.folder / "response/config.yaml").read_text())
     assert (settings["algo"]["lr"], settings["init_from"], settings["model"]["hidden"]) == (0.005, "weak", [32])
     response, itself = json.loads((commands.folder / "response/exploit.json").read_text())["players"]
+    assert response["games"] == 1000
     assert response["win_rate_ci"][0] > itself["win_rate_ci"][1]
     assert np.isclose(itself["rank_mean"], 2.5, atol=0.6)
     untrained_policy(commands.folder / "weak", "env=ffa_snake", "env.preset=small", "seed=1")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import gridarena
 from gridarena import InputError
+from gridarena.evaluation.compare.groups import Run, grouped
 from gridarena.keys import flatten
 from gridarena.training.checks import checked_task
 from gridarena.training.config import TrainConfig
@@ -126,6 +127,44 @@ def test_weights_that_are_not_symmetric_are_not_called_so(tmp_path):
         run = gridarena.train(*TINY, "stop.steps=1", f"init_from={parent}", f"run_dir={parent}-child")
         assert stored(run.path)["algo.symmetric"] == is_tied
         assert stored(run.path)["env.three_actions"] is False  # it sees and acts as its parent did
+
+
+def test_a_recipes_view_is_not_given_up_for_the_parents(tmp_path):
+    parent = untrained_policy(tmp_path / "parent")
+    with pytest.raises(InputError, match="init_from: the view should be as in"):
+        gridarena.train(*TINY, "experiment=battlesnake_plain", f"init_from={parent}", f"run_dir={tmp_path}/a")
+
+
+def test_a_central_critic_can_be_added_to_a_network_that_normalises(tmp_path):
+    parent = untrained_policy(tmp_path / "parent", *custom("Quiz"))
+    typed = (*TINY, *custom("Quiz"), "algo.critic=central", "stop.steps=1", f"init_from={parent}")
+    (weights,) = gridarena.train(*typed, f"run_dir={tmp_path}/a").policy.weights
+    assert any(name.startswith("state_normaliser.") for name in weights)
+
+
+def test_what_runs_choose_for_themselves_is_no_difference_of_method(tmp_path):
+    def run(name, *typed):
+        return Run.at(gridarena.train(*custom("Solitaire"), *QUIET, f"run_dir={tmp_path / name}", *typed).path)
+
+    short, long = run("a", "stop.steps=200"), run("b", "stop.steps=900", "seed=1")
+    assert stored(short.path)["algo.anneal_steps"] != stored(long.path)["algo.anneal_steps"]
+    assert list(grouped([short, long], [])) == ["all runs"]
+    changed = run("b", "stop.steps=1000", "algo.epochs=3")
+    assert list(grouped([short, changed], [])) == ["algo.epochs=3", "algo.epochs=auto"]
+
+
+def test_an_algorithm_is_planned_for_the_learners_that_it_is_built_with():
+    def games(learners):
+        settings = gridarena.rllib_config(*CARTPOLE, "stop.steps=1000000").learners(num_learners=learners)
+        return checked_task(settings.train_config()).config.algo.games
+
+    assert games(1) == plan(*CARTPOLE, "stop.steps=1000000", "cluster.learners=1").config.algo.games
+    assert games(2) == pytest.approx(games(1) / 2, abs=1)
+
+
+def test_q_learning_is_refused_if_epsilon_would_never_fall():
+    with pytest.raises(InputError, match=r"algo\.anneal_steps=null"):
+        plan("algo=pqn", "algo.anneal_steps=null", "algo.anneal_seconds=null")
 
 
 def test_the_multiplier_can_go_as_far_in_a_short_run_as_in_a_long_one():

@@ -21,6 +21,8 @@ class PQN(Algorithm):
         each = [role.inputs for role in task.source.roles] or [task.source.inputs]
         self.refuse_if(any(one.choices or one.ranges for one in each), task.source.name, "it needs Discrete actions")
         self.refuse_if(not self.config.epsilon, "algo.epsilon=null", "it explores by that")
+        has_schedules = self.config.anneal_steps or self.config.anneal_seconds
+        self.refuse_if(not has_schedules, "algo.anneal_steps=null", "ε has to fall over that, or anneal_seconds")
         return super().blueprint(task) | {"q_values": True}
 
     def samples(self, batch: Batch, schedule: Schedule) -> Samples:

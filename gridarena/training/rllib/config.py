@@ -15,7 +15,7 @@ from gridarena.errors import InputError, InputWarning
 from gridarena.keys import changed, flatten
 from gridarena.models.network import seats_of
 from gridarena.training.checks import checked_task
-from gridarena.training.config import AUTO, PPO, TrainConfig
+from gridarena.training.config import AUTO, OPEN, PPO, TrainConfig
 from gridarena.training.hooks import EVENTS, Hooks
 from gridarena.training.task import Task
 
@@ -40,7 +40,8 @@ _SAME = {
 _SECTIONS = {"env_config": "env", "_model_config": "model"}
 _SCHEDULES = {"lr": ("lr", "anneal_steps"), "entropy_coeff": ("entropy", "entropy_anneal_steps")}
 _ONLY_PPOS = ("clip_param", "vf_loss_coeff", "entropy_coeff")
-ASSUMED_STEPS = 10_000_000  # to plan by, where the caller is to decide when to stop
+ASSUMED_STEPS = 10_000_000  # of the schedules, where the caller is to decide when to stop
+_DEPEND_ON_THE_MACHINE = ("cluster.learners", "algo.games", "algo.minibatch")  # so `auto` waits until it is built
 _BATCH = "_train_batch_size_per_learner"
 # Where RLlib's defaults are not what we do
 _FIXED = {
@@ -88,9 +89,10 @@ class GridarenaConfig(PPOConfig):
             warnings.warn(f"{key} is for gridarena.train; an Algorithm writes nothing itself", InputWarning, 3)
         Hooks.of(config.hooks)
         has_budget = config.stop.steps or config.stop.seconds
-        self = cls().showing(checked_task(config if has_budget else config.with_values({"stop.steps": ASSUMED_STEPS})))
-        self.settings["stop"] = config.stop.plain()
-        self.settings["cluster"]["learners"] = config.cluster.learners  # `auto` is worked out where it is built
+        if not has_budget and config.algo.anneal_steps == config.algo.anneal_seconds == OPEN:
+            config = config.with_values({"algo.anneal_steps": ASSUMED_STEPS})
+        self, asked = cls().showing(checked_task(config)), flatten(config.plain())
+        self.settings = changed(self.settings, {key: asked[key] for key in _DEPEND_ON_THE_MACHINE})
         return self
 
     def showing(self, task: Task) -> Self:
@@ -167,7 +169,7 @@ class GridarenaConfig(PPOConfig):
                     f"train_batch_size_per_learner: got {value}, but it is num_envs_per_env_runner, {games}, "
                     "times rollout_fragment_length"
                 )
-            return {"algo.rollout": value // games}
+            return {"algo.games": games, "algo.rollout": value // games}
         honoured = sorted(each.strip("_") for each in (*_SAME, *_SECTIONS, *_SCHEDULES, _BATCH, "evaluation_interval"))
         raise InputError(
             f"{name.lstrip('_').removesuffix('_str')}: gridarena cannot honour {value!r} for this setting. Those of "

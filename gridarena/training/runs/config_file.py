@@ -13,10 +13,11 @@ import yaml
 from pydantic import BaseModel
 
 import gridarena
+from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.files import write_atomically
-from gridarena.keys import shown
-from gridarena.training.config import PROVENANCE, TrainConfig
+from gridarena.keys import flatten, shown
+from gridarena.training.config import AUTO, PROVENANCE, TrainConfig
 from gridarena.training.migrations import CONFIG_FORMAT, choices_of
 
 _PACKAGES = ("ray", "torch", "numba", "numpy", "gymnasium", "pettingzoo", "supersuit", "wandb")
@@ -27,8 +28,15 @@ class History(BaseModel):
 
     choices: dict[str, Any] = {}
     """The file that each group began with."""
-    has_auto_learners: bool = False
+    auto_keys: list[str] = []
+    """Those whose values the run has chosen for itself."""
     changes: list[dict[str, Any]] = []
+
+    def note_auto_keys(self, config: TrainConfig, given: Composed) -> None:
+        """`config` is as yet unplanned. A key stays among them until a value is typed for it."""
+        typed = {key for key, value in flatten(given).items() if key in given.typed and value != AUTO}
+        still_open = {key for key, value in flatten(config.plain()).items() if value == AUTO}
+        self.auto_keys = sorted({*self.auto_keys} - typed | still_open)
 
     def record(self, changes: Mapping[str, tuple[Any, Any]], agent_steps: int) -> list[str]:
         """Returns a line for each."""

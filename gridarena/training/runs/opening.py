@@ -56,8 +56,7 @@ def opened(
             untied = {"algo.symmetric": False}
             task.asked, task.config = task.asked.with_values(untied), task.config.with_values(untied)
             progress.say("algo.symmetric=false, since the weights that it starts from are not symmetric")
-        if is_new or "cluster.learners" in given.typed:
-            folder.history.has_auto_learners = config.cluster.learners == AUTO
+        folder.history.note_auto_keys(config, given)
         require_resumable(folder.checkpoint["config"], task.config)
         yield folder, task
 
@@ -94,7 +93,8 @@ def _resumed(folder: RunFolder, given: Composed) -> TrainConfig:
     settings = with_typed(folder.settings, folder.history.choices, given)
     config, changes = TrainConfig.of_command(settings), dict[str, Any]()
     cluster, budget = config.cluster, {"stop.steps": config.stop.steps, "stop.seconds": config.stop.seconds}
-    may_not_fit = folder.history.has_auto_learners if cluster.address else cluster.learner_count > available_cpus()
+    was_auto = "cluster.learners" in folder.history.auto_keys
+    may_not_fit = was_auto if cluster.address else cluster.learner_count > available_cpus()
     if may_not_fit and "cluster.learners" not in given.typed:
         changes["cluster.learners"] = AUTO
     used = {"stop.steps": folder.count("agent_steps"), "stop.seconds": folder.checkpoint["ledger"].get("seconds", 0)}
@@ -118,6 +118,8 @@ def started(folder: RunFolder, task: Task, callbacks: Sequence[Any], progress: P
             workers = stack.enter_context(contextlib.closing(Workers.send_for(task, hooks, progress.warn)))
             from gridarena.training.runs.trainer import Trainer  # the workers start while this is imported
 
+        if not folder.has_begun:  # on a cluster, it was planned before the number of Learners was known
+            folder.checkpoint["config"] = workers.task.config.plain()
         for line in (_placement(workers.task), *planning.describe(workers.task)):
             progress.say(line)
         tracker = stack.enter_context(tracked(workers.task.config, folder.path, folder.stamp.identity, progress.warn))
