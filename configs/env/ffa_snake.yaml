@@ -31,7 +31,6 @@ algo:
   gamma: 0.97
   gae_lambda: 0.8
   lr: 3.0e-3
-  lr_final_share: 0.1
   entropy: 0.02
   entropy_final_share: 0.5
 stop:
