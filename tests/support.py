@@ -193,7 +193,7 @@ class Commands:
 
     def finish(self, process, status=0):
         stdout, stderr = process.communicate(timeout=600)
-        assert process.returncode == status, stdout + stderr
+        assert process.returncode == status, f"status {process.returncode}\n{stdout}{stderr}"
         assert "Traceback" not in stderr, stderr
         return subprocess.CompletedProcess(process.args, status, stdout, stderr)
 

@@ -48,7 +48,7 @@ def main(_):
     alone = train(*two, "run_dir=alone", callbacks=[Count])
     assert alone.path.name == "alone" and alone.metrics[-1]["custom/process"] != os.getpid()
     with local_ray(cpus=1):
-        beside = train("cluster.learners=auto", "run_dir=beside")
+        beside = train("cluster.learners=auto", "stop.steps=null", "stop.seconds=1", "run_dir=beside")
         assert beside.metrics[-1]["cluster/learners"] == 2 and ray.get(ray.put(1)) == 1
     assert gridarena.evaluate([alone, beside], "games=8", "gif=false", "out=out")["players"][0]["games"] == 8
     try:

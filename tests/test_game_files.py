@@ -29,6 +29,7 @@ EDITS = {
     "max_turns": 77,
     "ruleset": "wrapped",
     "map": "empty",
+    "territory": True,
     "body_order": "inverse",
     "hidden": [24],
     "optimizer": "adam",

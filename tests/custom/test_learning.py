@@ -89,7 +89,7 @@ def test_it_learns_nim_in_rollouts_shorter_than_a_game(tmp_path):
 
 def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
     settings = custom(
-        "Chase", "algo.gamma=0", "algo.lr=0.003", "algo.reward_scale=0.3", "frame_stack=2", "algo.critic=central"
+        "Chase", "algo.gamma=0", "algo.lr=0.003", "frame_stack=2", "algo.critic=central", "evaluation.sample=false"
     )
     figures = trained(tmp_path, *settings, iterations=30)
     assert "game/win_rate" not in figures

@@ -191,7 +191,7 @@ def test_every_steps_puts_real_runs_points_at_the_same_steps_and_a_slow_evaluati
     for seed in "01":
         settings = "evaluation.every_steps=2000", "evaluation.opponents=[random]", "stop.steps=6500"
         gridarena.train(*TINY, *settings, f"seed={seed}", f"run_dir={tmp_path}/runs/{seed}")
-    assert "evaluating: 0 of 8 games" in capsys.readouterr().out
+    assert "evaluating: 0 of 16 games" in capsys.readouterr().out  # 8 in each way to play
     first, second = (
         [line["agent_steps"] for line in metrics_of(tmp_path / "runs" / seed) if "eval/at_steps" in line]
         for seed in "01"

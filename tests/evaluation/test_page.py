@@ -223,7 +223,7 @@ def test_a_shield_is_named_and_the_moves_that_it_removed_are_marked(report, tmp_
     policy = untrained_policy(tmp_path / "policy", "env=mini_pacman_with_coins", "safety=shield", "env.max_steps=60")
     page, found = report(f"players=[random,{policy}]", "replays=0", "keep_games=[20]")
     expect(page.locator("#leaderboard")).to_contain_text("played inside a shield, which keeps its risk at or below 0.")
-    expect(page.locator("#leaderboard")).to_contain_text("Actions were the policy's likeliest")
+    expect(page.locator("#leaderboard")).to_contain_text("Actions were sampled")
     ranked = sorted(found["players"], key=lambda row: -row["return_mean"])
     expect(page.locator("#leaderboard tbody th")).to_have_text([row["name"] for row in ranked])
     replay = gridarena.load_replay(tmp_path / "out/replays/20.json")

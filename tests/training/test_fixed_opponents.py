@@ -25,6 +25,7 @@ def test_each_plays_through_its_own_view_as_it_does_in_evaluation():
 def test_a_run_against_a_stacked_and_recurrent_policy_resumes_exactly(tmp_path):
     untrained_policy(tmp_path / "others/a", "frame_stack=2", "model=gru", "env.view=planes")
     same = (*TINY, "opponents=fixed", f"opponents.players=[{tmp_path}/others/*,greedy]", "replay.fraction=0.25")
+    same += ("algo.anneal_steps=3000",)
     whole, _, parts = (
         gridarena.train(*same, "evaluation.every_seconds=null", f"run_dir={tmp_path / name}", f"stop.steps={steps}")
         for name, steps in (("whole", 3000), ("parts", 1500), ("parts", 3000))

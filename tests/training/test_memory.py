@@ -95,8 +95,10 @@ def test_a_retry_begins_with_the_memory_of_playing_through():
         simulator.step(moves)
     assert compared > 3
 
+    known = {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
     collector.collect()
-    rows, known = rows_of(collector), {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
+    rows = rows_of(collector)
+    known |= {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
     assert sum(row.tobytes() in known and row.any() for row in rows["memory"][rows["games"] < 8]) > 8
 
 

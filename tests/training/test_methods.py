@@ -128,7 +128,8 @@ def test_a_central_critic_sees_the_others_in_a_free_for_all_and_an_envs_own_stat
         (("env=ffa_snake",), "present"),
         (("env=custom", "env._target_=mpe2.simple_spread_v4.parallel_env", "algo.games=2"), "state"),
     ):
-        (collector := make_collector(make_task(*game, "algo.critic=central", "algo.rollout=2"))).collect()
+        task = make_task(*game, "algo.critic=central", "algo.rollout=2", "algo.normalise_observations=false")
+        (collector := make_collector(task)).collect()
         trajectory, rows = collector.trajectory.map(torch.as_tensor), torch.arange(1)
         batch = Batch(collector.networks[0], trajectory, None, collector.teams, None)
         if part == "state":

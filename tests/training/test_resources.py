@@ -91,10 +91,10 @@ def test_the_cores_are_those_of_the_affinity(commands):
 
 
 def test_auto_is_lowered_to_the_most_learners_that_fit_and_a_number_is_not(checked_on):
-    assert checked_on(8, 8, "algo.games=8192").cluster.learners == 5
-    assert checked_on(8, 8, "algo.games=8192", "cluster.learners=5").cluster.learners == 5
+    assert checked_on(8, 8, "algo.games=8192").cluster.learners == 4
+    assert checked_on(8, 8, "algo.games=8192", "cluster.learners=4").cluster.learners == 4
     with pytest.raises(InputError, match=r"this machine allows 6\.8 GB(?s:.*)cluster\.learners"):
-        checked_on(8, 8, "algo.games=8192", "cluster.learners=6")
+        checked_on(8, 8, "algo.games=8192", "cluster.learners=5")
 
 
 def test_the_defaults_use_all_cores_of_a_laptop(checked_on):
@@ -104,7 +104,7 @@ def test_the_defaults_use_all_cores_of_a_laptop(checked_on):
 @pytest.mark.parametrize(
     ("overrides", "first"),
     [
-        (["algo.rollout=10000"], "trajectories.*algo.games, algo.rollout"),
+        (["algo.rollout=10000", "algo.games=512"], "trajectories.*algo.games, algo.rollout"),
         (["env.size=[32,32]", "replay.pool_size=1000000"], "snapshots.*env.size.*replay.pool_size"),
         (["model.hidden=[2048,2048]", "opponents.past_policies=200"], "network.*opponents.past_policies"),
         (["model=cnn", "model.channels=256", "model.blocks=4", "algo.minibatch=32768"], "batch.*algo.minibatch"),

@@ -16,7 +16,6 @@ from gridarena import InputError, archive
 from gridarena.compose import Composed
 from gridarena.machine import available_cpus
 from gridarena.training.initialization import initial_weights
-from gridarena.training.resources import MOST_AUTO_LEARNERS
 from gridarena.training.resume import require_resumable
 from gridarena.training.runs.folder import RunFolder
 from tests.hooks import OF_EACH_KIND
@@ -121,11 +120,12 @@ def test_a_run_resumes_on_another_number_of_learners(commands, unbroken):
     assert len(set(seeds)) == 16 * min(2, available_cpus())
     before = metrics_of(run)
     gridarena.train(f"run_dir={run}", "cluster.learners=1", "stop.steps=28000")
-    printed = commands.run("train", "run_dir=run", "cluster.learners=auto", "stop.steps=30000").stdout
+    learners = min(2, available_cpus())
+    printed = commands.run("train", "run_dir=run", f"cluster.learners={learners}", "stop.steps=30000").stdout
     after, recorded = metrics_of(run), yaml.safe_load((run / "config.yaml").read_text())["cluster"]["learners"]
     assert after[: len(before)] == before
     assert (after[len(before)]["cluster/learners"], after[-1]["cluster/learners"]) == (1, recorded)
-    assert recorded == min(available_cpus(), MOST_AUTO_LEARNERS)
+    assert recorded == learners
     assert recorded == 1 or f"cluster.learners changes from 1 to {recorded}" in printed
 
 

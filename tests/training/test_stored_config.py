@@ -75,7 +75,7 @@ def test_a_users_files_bring_no_shipped_values_and_no_other_choice():
     shutil.copytree(CONFIGS / "algo", "mine/algo")
     first = (MINE, "env=mini_pacman", "experiment=own")
     gridarena.train(*QUICK, *first)
-    assert resume("algo.gamma=0.5") == {"algo.gamma": (0.998, 0.5)}
+    assert resume("algo.gamma=0.5") == {"algo.gamma": (0.999, 0.5)}
     assert resume(*first, *QUICK) == {}
     with pytest.raises(InputError, match="began with env=mini_pacman"):
         resume(MINE)
@@ -138,6 +138,7 @@ def test_an_edit_of_ones_own_file_or_of_the_stored_one_is_taken_on_or_refused():
 
 def test_a_run_keeps_its_own_teacher_and_opponents():
     players = ("algo.teacher=./teacher", "opponents=fixed", "opponents.players=[./rival,search:./rival@8]")
+    players += ("algo.anneal_steps=900",)
     untrained_policy(Path("teacher"), "seed=1")
     gridarena.train(*QUICK, "seed=2", "run_dir=rival")
     whole = gridarena.train(*QUICK, *players, "stop.steps=900", "run_dir=whole")

@@ -75,7 +75,7 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
 
 
 POPULATION = (*HUNT, "sweep=population", "sweep.trials=4", "sweep.reports=3", "stop.steps=6000")
-POPULATION += ("sweep.objective=eval/random/return_mean",)
+POPULATION += ("sweep.objective=eval/random/return_mean", "algo.lr_final_share=1")
 
 
 def test_a_killed_population_ends_as_an_unbroken_one(commands):

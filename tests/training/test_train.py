@@ -74,6 +74,7 @@ def test_both_runners_train_the_same_weights(tmp_path):
         *TINY,
         "frame_stack=2",
         "env.head_color=false",
+        "env.three_actions=false",  # with three, a scripted snake's first move in an env cannot be down
         "stop.steps=3000",
         "replay.fraction=0.25",
         "opponents=league",
