@@ -29,7 +29,6 @@ EDITS = {
     "max_turns": 77,
     "ruleset": "wrapped",
     "map": "empty",
-    "territory": True,
     "body_order": "inverse",
     "hidden": [24],
     "optimizer": "adam",
@@ -67,7 +66,7 @@ def edited(key, value, game):
         return [1, 2]
     if option in EDITS:
         return EDITS[option]
-    if isinstance(value, bool):
+    if isinstance(value, bool) or option == "territory":
         return not value
     if isinstance(value, int):
         return value + 1

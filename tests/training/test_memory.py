@@ -80,7 +80,7 @@ def test_gradients_flow_back_through_time():
 
 def test_a_retry_begins_with_the_memory_of_playing_through():
     """The pool's snapshots are compared with their games, played again from their seeds."""
-    task = make_task(*GRU, "opponents=self_play", "replay.fraction=0.5", "env.size=[6,6]", "algo.rollout=24")
+    task = make_task(*GRU, "opponents=self_play", "replay.fraction=0.5", "env.size=[6,6]", "algo.rollout=64")
     (collector := make_collector(task, uneven(task))).collect()
     pool = collector.failure_replay.pool
     saved = {name: rows[: len(pool)] for name, rows in pool.snapshots.read().items()}
@@ -95,10 +95,8 @@ def test_a_retry_begins_with_the_memory_of_playing_through():
         simulator.step(moves)
     assert compared > 3
 
-    known = {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
     collector.collect()
-    rows = rows_of(collector)
-    known |= {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
+    rows, known = rows_of(collector), {row.tobytes() for row in pool.snapshots.arrays["gru.0"].reshape(-1, 8)}
     assert sum(row.tobytes() in known and row.any() for row in rows["memory"][rows["games"] < 8]) > 8
 
 
