@@ -61,6 +61,9 @@ class Output(NamedTuple):
 
 
 class Network(nn.Module):
+    is_informed: Tensor
+    """Whether it has met rewards that differ. Only a network that normalises both inputs and returns keeps track."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
         self.blueprint = blueprint
@@ -85,6 +88,8 @@ class Network(nn.Module):
         self.normaliser = self._normaliser_for(inputs, self.encoder)
         self.state_normaliser = self._normaliser_for(blueprint.state, self.state_encoder) if blueprint.state else None
         self.returns = RunningMoments(1) if blueprint.normalises_returns else None
+        if self.normaliser and self.returns:
+            self.register_buffer("is_informed", torch.zeros(1, dtype=torch.bool))
         if blueprint.mixed_members:
             self.mixer = Mixer(self.state_width, blueprint.mixed_members)
         self.critic: nn.Module

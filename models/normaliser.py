@@ -60,6 +60,13 @@ class Normaliser(nn.Module):
     def forward(self, planes: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         return self.planes(planes), self.features(features) if self.features else features
 
+    def novelty(self, planes: Tensor, features: Tensor) -> Tensor:
+        """How many deviations each row lies from the mean, over the inputs that have varied, less the usual 1."""
+        parts = [(self.planes, planes), *([(self.features, features)] if self.features else [])]
+        squares = sum(moments(values).square().flatten(1).sum(dim=1) for moments, values in parts)
+        varied = sum(int((moments.scale > 0).expand(values.shape[1:]).sum()) for moments, values in parts)
+        return torch.as_tensor(squares / varied).sqrt() - 1 if varied else self.planes.mean.new_zeros(len(planes))
+
     def follow(
         self, shown: Callable[[], Iterable[tuple[Tensor, Tensor]]], all_reduce: Callable[[Tensor], Tensor]
     ) -> None:

@@ -10,6 +10,7 @@ from gridarena.errors import InputError
 from gridarena.models.network import Network
 from gridarena.training.algorithms.algorithm import Algorithm, AllReduce, Schedule
 from gridarena.training.algorithms.batch import Batch
+from gridarena.training.algorithms.exploration import explore
 from gridarena.training.algorithms.normalisation import normalise
 from gridarena.training.algorithms.optimizer import Optimizer
 from gridarena.training.config import Algo
@@ -28,6 +29,7 @@ def update(
     network, all_reduce = batch.network, batch.all_reduce
     with torch.no_grad():
         normalise(batch, config)
+        explore(batch, config)
         columns, figures = algorithm.samples(batch, schedule)
     count, device = len(columns["rows"]), network.device
     if not (total := int(all_reduce(torch.tensor([count], device=device)))):
