@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import metrics_of
 from gridarena.evaluation.statistics.intervals import mean_interval
 
 STEPS = 150_000
@@ -34,16 +35,17 @@ def python(*arguments):
 
 
 def ours(env, seed):
-    """Its seconds are those of the whole command, with its evaluations."""
+    """Its `seconds` are those of the whole command, with its evaluations."""
     with tempfile.TemporaryDirectory() as folder:
         keys = "env=custom", f"env.id={env}", f"seed={seed}", f"stop.steps={STEPS}"
         _, seconds = python("gridarena", "train", *keys, f"run_dir={folder}", "wandb.mode=disabled")
         policy = json.loads(Path(folder, "evaluation.json").read_bytes())["players"][0]
-    return {"return": policy["return_mean"], "seconds": seconds}
+        training = metrics_of(Path(folder))[-1]["seconds"]  # by the clock, and so no fewer than the processor's
+    return {"return": policy["return_mean"], "seconds": seconds, "training_seconds": training}
 
 
 def theirs(env, seed):
-    """Its seconds end with training."""
+    """Its `seconds` include its start, and end with training."""
     return json.loads(python("benchmarks.peers.default_ppo", env, seed, STEPS)[0])
 
 
@@ -59,14 +61,15 @@ def result(out, trainer, env, seed):
 
 def print_table(results, trainers, envs, seeds):
     print(f"Means over {len(seeds)} seeds at {STEPS:,} steps, with 95% intervals\n")
-    print("| env | trainer | return | processor seconds | of the last trainer's |\n|---|---|---|---|---|")
+    print("| env | trainer | return | seconds of training | seconds in all |\n|---|---|---|---|---|")
     for env, trainer in itertools.product(envs, trainers):
-        returns = np.array([results[trainer, env, seed]["return"] for seed in seeds])
-        own, last = (
-            np.mean([results[each, env, seed]["seconds"] for seed in seeds]) for each in (trainer, trainers[-1])
+        returns, training, seconds = (
+            np.array([results[trainer, env, seed][key] for seed in seeds])
+            for key in ("return", "training_seconds", "seconds")
         )
         low, high = mean_interval(returns)
-        print(f"| {env} | {trainer} | {returns.mean():.4g} ({low:.4g} to {high:.4g}) | {own:.0f} | {own / last:.2f} |")
+        figure = f"{returns.mean():.4g} ({low:.4g} to {high:.4g})"
+        print(f"| {env} | {trainer} | {figure} | {training.mean():.1f} | {seconds.mean():.1f} |")
 
 
 def main():

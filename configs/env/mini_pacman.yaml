@@ -20,7 +20,7 @@ env:
 model:
   hidden: [128, 128]
 algo:
-  gamma: 0.999 # waiting for the ghost to pass has to be nearly free
+  gamma: 0.996 # waiting for the ghost to pass has to be cheap. Any cheaper, and it puts off the food for ever
   gae_lambda: 0.8
   lr: 4.0e-3
   lr_final_share: 0.05

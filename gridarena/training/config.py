@@ -169,6 +169,7 @@ class Safety(Options):
     method: Literal["none", "lagrangian", "shield"]
     bound: Share = 0.0
     budget: Weight = 0.0
+    margin: Share = 0.0
     multiplier_lr: OrAuto[Weight] = 0.0
     multiplier_max: Weight = 0.0
     multiplier_rise: OrAuto[Weight | None] = None
@@ -182,7 +183,7 @@ class Safety(Options):
         for key in sorted(self.model_fields_set - {"method", "multiplier_max"}):
             if (needed := _SAFETY_KEYS[key]) != self.method:
                 raise ValueError(f"safety.{key} applies only with safety={needed}, and the method is {self.method}")
-        given = {*self.model_fields_set, "multiplier_rise"}  # which may be left out
+        given = {*self.model_fields_set, "margin", "multiplier_rise"}  # which may be left out
         if missing := [key for key, owner in _SAFETY_KEYS.items() if owner == self.method and key not in given]:
             raise ValueError(
                 f"safety.{missing[0]} is missing; safety={self.method} sets the method with all of its keys"
@@ -201,6 +202,7 @@ class Safety(Options):
 _SAFETY_KEYS = {
     "bound": "shield",
     "budget": "lagrangian",
+    "margin": "lagrangian",
     "multiplier_lr": "lagrangian",
     "multiplier_max": "lagrangian",
     "multiplier_rise": "lagrangian",

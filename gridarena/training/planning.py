@@ -134,7 +134,7 @@ def _is_symmetric(task: Task) -> bool:
 def _multiplier(task: Task, steps: float) -> dict[str, float]:
     """If cost became dear before any reward had been found, the policy would learn to do nothing.
 
-    So the multiplier moves at a pace set by the whole run, and at that pace for any cost of twice the budget or more.
+    So the multiplier moves at a pace set by the whole run, and at that pace for any excess as large as the budget.
     """
     config = task.config
     batch = config.algo.games * config.algo.rollout * _moves_a_turn(task) * config.cluster.collector_count

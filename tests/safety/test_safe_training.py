@@ -10,7 +10,7 @@ from tests.support import TINY, collected, make_task, metrics_of
 
 
 def test_the_multiplier_follows_the_cost_and_stays_finite():
-    settings = "safety.budget=0.5", "safety.multiplier_lr=0.1", "safety.multiplier_rise=null"
+    settings = "safety.budget=1", "safety.margin=0.5", "safety.multiplier_lr=0.1", "safety.multiplier_rise=null"
     safety = make_task("env=mini_pacman", "safety=lagrangian", *settings).config.safety
     assert [next_multiplier(1.0, cost, safety) for cost in (None, 0.5, 1.5, 0.0, 1e300)] == [1, 1, 1.1, 0.95, 3]
     assert next_multiplier(0.01, 0.0, safety) == 0

@@ -100,7 +100,7 @@ def test_the_shield_travels_with_the_policy(tmp_path):
 
     policy, random = violations()
     assert (policy["violation_rate"], policy["violation_rate_ci"]) == (0, [0, pytest.approx(1 - 0.025 ** (1 / 500))])
-    assert random["violation_rate"] > 0.15
+    assert random["cost_mean"] > random["violation_rate"] > 0.15 > policy["cost_mean"] == 0
     assert (policy["shield"], random["shield"]) == (0, None)
     assert violations("shield=false", "gif=false")[0]["violation_rate"] > 0.15
     with pytest.raises(InputError, match="the least that can be met"):

@@ -75,7 +75,7 @@ def test_a_users_files_bring_no_shipped_values_and_no_other_choice():
     shutil.copytree(CONFIGS / "algo", "mine/algo")
     first = (MINE, "env=mini_pacman", "experiment=own")
     gridarena.train(*QUICK, *first)
-    assert resume("algo.gamma=0.5") == {"algo.gamma": (0.999, 0.5)}
+    assert resume("algo.gamma=0.5") == {"algo.gamma": (0.996, 0.5)}
     assert resume(*first, *QUICK) == {}
     with pytest.raises(InputError, match="began with env=mini_pacman"):
         resume(MINE)

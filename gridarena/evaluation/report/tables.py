@@ -17,6 +17,7 @@ _HEADINGS = {
     "rank_mean": "rank",
     "score_mean": "score",
     "return_mean": "return",
+    "cost_mean": "cost",
     "violation_rate": "violations",
     "truncation_rate": "cut off",
 }

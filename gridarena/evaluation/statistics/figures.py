@@ -48,6 +48,7 @@ def summarize(source: Source, records: Records, player: int) -> dict[str, Any]:
     for name, seats in source.groups.items():
         add_by_seat(f"{name}/return_mean", games.returns, own & np.isin(range(own.shape[1]), seats))
     if source.has_costs:
+        add_by_seat("cost_mean", games.costs)
         add("violation_rate", ((games.costs > 0) & own).any(axis=1))
     add("truncation_rate", games.truncated)
     add("turns_mean", games.turns)

@@ -1,0 +1,51 @@
+"""An env whose rewards are all the same, until a policy has gone far from where it starts."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import gridarena
+from tests.custom.support import trained
+
+
+class Slope(gymnasium.Env):
+    """One action of four climbs, and the others slide. Random play all but never reaches the top."""
+
+    observation_space, action_space = spaces.Box(0, 100, (1,), np.float32), spaces.Discrete(4)
+
+    def __init__(self, top=14, each_turn=-1.0, at_the_top=-1.0):
+        self.top, self.each_turn, self.at_the_top = top, each_turn, at_the_top
+
+    def reset(self, seed=None, options=None):
+        self.height = self.turn = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.height, self.turn = max(0, self.height + (1 if action == 2 else -1)), self.turn + 1
+        is_up = self.height == self.top
+        reward = self.at_the_top if is_up else self.each_turn
+        return np.float32([self.height]), reward, is_up, self.turn == 30 and not is_up, {}
+
+
+def on_slope(folder, *options, iterations):
+    settings = "env=custom", f"env._target_={__name__}.Slope", "algo.rollout=32", "algo.lr=0.003", "algo.epochs=4"
+    figures = trained(folder, *settings, *options, iterations=iterations)
+    return figures, gridarena.load_policy(folder).weights[0]["is_informed"].item()
+
+
+@pytest.mark.parametrize("rewards", [(), ("env.each_turn=0", "env.at_the_top=1")], ids=["a toll", "a prize"])
+@pytest.mark.parametrize("seed", range(2))
+def test_it_finds_a_goal_that_random_play_does_not(tmp_path, rewards, seed):
+    figures, is_informed = on_slope(tmp_path, *rewards, f"seed={seed}", iterations=20)
+    assert is_informed
+    assert figures["game/turns"] < 20
+
+
+@pytest.mark.parametrize(
+    ("each_turn", "at_the_top", "top", "expected"),
+    [(0.1, 0.1, 99, False), (0.1, 0.1, 2, True), (0, 0, 2, False), (0, 1e-9, 2, True)],
+)
+def test_it_stops_seeking_at_the_first_sign_of_what_is_better(tmp_path, each_turn, at_the_top, top, expected):
+    options = f"env.each_turn={each_turn}", f"env.at_the_top={at_the_top}", f"env.top={top}"
+    assert on_slope(tmp_path, *options, iterations=2)[1] == expected
