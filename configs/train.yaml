@@ -44,7 +44,7 @@ evaluation:
   opponents: null # any that evaluate takes; null is all of the game's scripted players
   env: {} # options that differ from training; the saved policy names this game as its own
   games: auto # against each, at the end; 0 for none. auto is 1000, or fewer for an env in Python with long episodes
-  every_seconds: 60 # for the logs and for best/; null for never
+  every_seconds: 60 # for the logs and for best/; null for never. One that takes over 15 s puts the next off
   every_steps: null # takes its place, so that the curves of all runs have their points at the same steps
   interim_games: auto # 128, or likewise fewer
   sample: auto # true draws the policy's actions as in training, false takes the likeliest, auto tries both

@@ -136,3 +136,14 @@ def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_fa
         "greedy"
         in commands.run("evaluate", "players=[run,greedy,champion]", "games=4", program=[site / "bin/gridarena"]).stdout
     )
+
+
+def test_a_slow_evaluation_puts_the_next_off(tmp_path, monkeypatch):
+    def evaluations(name):
+        run = gridarena.train(*TINY, "stop.steps=3000", "evaluation.every_seconds=0", f"run_dir={tmp_path / name}")
+        return ["eval/strength" in line for line in run.metrics]
+
+    assert all(evaluations("quick"))
+    monkeypatch.setattr("gridarena.training.runs.trainer.BRIEF_ASSESSMENT_SECONDS", -1000)
+    first, *between, last = evaluations("slow")
+    assert (first, set(between), last) == (True, {False}, True)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from gridarena.training.runs.tensorboard import TensorBoard
 
 MOST_LOSSES_IN_A_ROW = 3
+# A slow evaluation puts the next one off, so that by default they take about a fifth of a run's time at most.
+BRIEF_ASSESSMENT_SECONDS, TRAINING_PER_ASSESSING = 15, 4
 
 
 class Trainer:
@@ -215,10 +217,12 @@ class Trainer:
         return every is not None and self.algorithm.seconds - last >= every
 
     def assess(self, stop: Callable[[], bool] = bool) -> dict[str, float]:
+        started = time.monotonic()
         result = self._evaluate(final=False, stop=stop)
+        delay = TRAINING_PER_ASSESSING * max(0, time.monotonic() - started - BRIEF_ASSESSMENT_SECONDS)
         metrics: dict[str, float] = result[OURS]
         self.tracker.table(TABLE, result["table"], self._steps)
-        self._ledger["assessed_at"] = self.algorithm.seconds
+        self._ledger["assessed_at"] = self.algorithm.seconds + delay
         if "eval/strength" in metrics:
             self._keep_if_best(metrics["eval/strength"])
         return metrics
