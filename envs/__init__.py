@@ -9,6 +9,7 @@ from gridarena.envs.exact import ExactModel
 from gridarena.envs.ffa_snake.text import TextSnake
 from gridarena.envs.game import Game
 from gridarena.envs.registry import register_game
+from gridarena.envs.replay.wrappers import FailureReplay
 from gridarena.envs.results import Results
 from gridarena.envs.solo_snake.engine import SnakeEngine, SnakeEnv
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
@@ -21,6 +22,7 @@ __all__ = [
     "TRUNCATED",
     "BattleSnake",
     "ExactModel",
+    "FailureReplay",
     "Frame",
     "Game",
     "Inputs",

@@ -96,6 +96,10 @@ class Source(ABC):
     def inputs(self) -> Inputs:
         """What one frame of the view holds."""
 
+    def inputs_of(self, seat: int) -> Inputs:
+        """Those of its role, with no padding."""
+        return next((role.inputs for role in self.roles if seat in role.seats), self.inputs)
+
     @property
     @abstractmethod
     def player_names(self) -> Sequence[str]:

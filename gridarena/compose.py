@@ -74,7 +74,7 @@ def resolved(config: DictConfig, name: str, overrides: Sequence[str]) -> Compose
     groups = {group: typed.pop(group) for group in GROUPS & typed.keys() if not isinstance(typed[group], dict)}
     loader: Any = GlobalHydra.instance().config_loader()
     files, choices = loader.files(name, overrides)
-    for key, value in (edits := _edits_under_the_game(files)).items():
+    for key, value in (_rllibs_over_the_game(files) | (edits := _edits_under_the_game(files))).items():
         if not any(f"{each}.".startswith(f"{key}.") for each in flatten(typed)):
             OmegaConf.update(config, key, value, merge=False)
     try:
@@ -113,6 +113,19 @@ def _edits_under_the_game(files: Sequence[File]) -> dict[str, Any]:
         elif file.group == "env":
             edits |= {key: own[key] for key in own.keys() & file.values if own[key] != _general_default(key)}
     return edits
+
+
+def _rllibs_over_the_game(files: Sequence[File]) -> dict[str, Any]:
+    """A shipped game's file is tuned for our own trainer, so it does not override the file of one of RLlib's."""
+    theirs, kept = dict[str, Any](), dict[str, Any]()
+    for file in files:
+        if file.path.startswith("algo/rllib_"):
+            theirs |= file.values
+        elif file.group == "env" and not file.is_users:
+            kept |= {key: theirs[key] for key in theirs.keys() & file.values}
+        else:
+            kept = {key: value for key, value in kept.items() if key not in file.values}
+    return kept
 
 
 def _general_default(key: str) -> Any:

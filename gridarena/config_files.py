@@ -36,10 +36,15 @@ _NOT_USERS = ("hydra", "main", "schema")
 class File(NamedTuple):
     """One that a config was composed from."""
 
-    group: str
+    path: str
+    """Such as algo/ppo."""
     is_users: bool
     values: dict[str, Any]
     """By their dotted keys in the whole config."""
+
+    @property
+    def group(self) -> str:
+        return self.path.partition("/")[0]
 
 
 class FileConfigSource(file_config_source.FileConfigSource):
@@ -93,7 +98,7 @@ class _Loader(ConfigLoaderImpl):
             loaded: Any = repository.load_config(str(each.config_path))
             content: Any = OmegaConf.to_container(loaded.config)
             values = flatten({each.package: content} if each.package else content)
-            files.append(File(str(each.config_path).partition("/")[0], loaded.provider not in _NOT_USERS, values))
+            files.append(File(str(each.config_path), loaded.provider not in _NOT_USERS, values))
         return files, found.overrides.known_choices
 
 

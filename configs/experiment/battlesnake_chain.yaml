@@ -1,10 +1,12 @@
 # @package _global_
-# The whole chain: PettingZoo envs, SuperSuit's frame stack, a masked model and failure replay.
-defaults: [battlesnake_pettingzoo, _self_]
+# PettingZoo envs under SuperSuit frame stacking, trained with RLlib, using masked torch models and failure replay from
+# restored snapshots.
+defaults:
+  - override /algo: rllib_ppo
 
-env:
-  head_color: true
+runner: pettingzoo
+frame_stack: 2
 replay:
   fraction: 0.25
 stop:
-  steps: 600_000
+  default_seconds: 600

@@ -124,7 +124,7 @@ class PettingZooSimulator(Simulator):
     def _loaded(self, which: Array, reseed: bool) -> None:
         for game in np.flatnonzero(which).tolist():
             seed = int(self.seeds[game]) if reseed else None
-            self._envs[game].unwrapped.reset(seed=seed, options={"snapshot": self._in_transit[game]})
+            self._envs[game].unwrapped.restore(self._in_transit[game], seed)
             for agent, seat in self._seats.items():
                 self._envs[game].modifiers[agent].stack = self._seen.planes[game, seat].copy()
 

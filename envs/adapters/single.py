@@ -158,10 +158,14 @@ class Face:
         """The whole state, random generator included, as JSON types."""
         return self._single.snapshot()
 
-    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """Load a snapshot. Returns what `reset` does."""
-        start: tuple[Any, dict[str, Any]] = self.reset(options={"snapshot": snapshot})
+    def restore(self, snapshot: Mapping[str, Any], seed: int | None = None) -> tuple[Any, dict[str, Any]]:
+        """Load a snapshot, with fresh randomness if there is a `seed`. Returns what `reset` does."""
+        start: tuple[Any, dict[str, Any]] = self.reset(seed=seed, options={"snapshot": snapshot})
         return start
+
+    def may_replay(self) -> bool:
+        """Whether the game, as it stands, may become the start of a retry in failure replay."""
+        return bool(self._single.simulator.may_replay_where(np.ones(1, np.bool_))[0])
 
     def position(self) -> dict[str, Any]:
         """The board in the form that `reset(options={"position": ...})` takes."""

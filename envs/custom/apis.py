@@ -250,6 +250,14 @@ def layers(env: Any) -> Iterator[Any]:
         env = vars(env).get("env", vars(env).get("aec_env"))
 
 
+def restore(env: Any, snapshot: Any, seed: int | None) -> None:
+    """With fresh randomness, if there is a `seed` and the env takes one."""
+    if seed is not None and "seed" in inspect.signature(env.unwrapped.restore).parameters:
+        env.unwrapped.restore(snapshot, seed=seed)
+    else:
+        env.unwrapped.restore(snapshot)
+
+
 def started(answer: Any) -> tuple[Any, Any]:
     if not (isinstance(answer, tuple | list) and len(answer) == 2 and isinstance(answer[1], Mapping)):
         raise InputError("its reset should return two values: the observations, and a dict of infos")

@@ -1,7 +1,6 @@
 """The simulator that steps copies of a user's env, one after another."""
 
 import copy
-import inspect
 import math
 import numbers
 import os
@@ -13,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from gridarena.arrays import Array
-from gridarena.envs.custom.apis import Api, ByAgent, Step
+from gridarena.envs.custom.apis import Api, ByAgent, Step, restore
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.maker import described
 from gridarena.envs.custom.recorder import Recorder
@@ -260,10 +259,7 @@ class CustomSimulator(Simulator):
         def load(game: int) -> None:
             self._last_steps[game] = self._reset(game)  # wrappers refuse to step an env that they have not seen reset
             api, snapshot = self._copies[game], copy.deepcopy(self._in_transit[game])  # the pool will need it again
-            if reseed and "seed" in inspect.signature(restore := api.env.unwrapped.restore).parameters:
-                restore(snapshot, seed=self._env_seed(game))
-            else:
-                api.env.unwrapped.restore(snapshot)
+            restore(api.env, snapshot, self._env_seed(game) if reseed else None)
             api.restored(int(self.turns[game]))
             self._present[game] = list(api.present())
 

@@ -20,17 +20,17 @@ class Snapshots:
     """Named arrays on a device, with one row a game."""
 
     def __init__(self, arrays: Mapping[str, Array], device: Device) -> None:
-        self.arrays, self._device = dict(arrays), device
+        self.arrays, self.device = dict(arrays), device
         views = {name: device.bytes_of(array) for name, array in arrays.items() if 0 not in array.shape}
         self._bytes = {name: view for name, view in views.items() if view is not None}
         self._others = views.keys() - self._bytes.keys()  # such as the objects that a third party's env saves
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshots, (self.arrays, self._device)  # a copy of a view would no longer be a view
+        return Snapshots, (self.arrays, self.device)  # a copy of a view would no longer be a view
 
     def blank(self, count: int) -> "Snapshots":
         """Room for that many games like these."""
-        device = self._device
+        device = self.device
         shapes = {name: ((count, *array.shape[1:]), device.get(array[:0]).dtype) for name, array in self.arrays.items()}
         return Snapshots({name: device.zeros(*shape) for name, shape in shapes.items()}, device)
 
@@ -49,10 +49,10 @@ class Snapshots:
             _clear(which, tuple(self._bytes.values()))
 
     def read(self) -> Rows:
-        return self._device.read(self.arrays)
+        return self.device.read(self.arrays)
 
     def write(self, rows: Mapping[str, Array]) -> None:
-        self._device.write(self.arrays, rows)
+        self.device.write(self.arrays, rows)
 
 
 @kernel

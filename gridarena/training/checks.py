@@ -1,6 +1,7 @@
 """A config against its game and this machine. Plain mistakes are found before torch is imported."""
 
 from pathlib import Path
+from typing import Any
 
 from gridarena.envs import trust
 from gridarena.envs.game import Game
@@ -8,14 +9,30 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Trained
 from gridarena.evaluation.players.roster import expanded
+from gridarena.keys import flatten, shown
 from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
 from gridarena.training.config import AUTO, MLP, PPO, Cluster, TrainConfig
 from gridarena.training.memory_guard import within_memory
-from gridarena.training.planning import planned
-from gridarena.training.resources import learners_for
+from gridarena.training.planning import placed, planned
 from gridarena.training.task import Task
 from gridarena.training.watchdog import watchdog
+
+# What only our own trainer does, each key with the values that ask for none of it
+_NOT_RLLIBS: dict[str, list[Any]] = {
+    "opponents.self_play": [1],
+    "safety.method": ["none", "shield"],
+    "algo.critic": ["independent"],
+    "algo.optimizer": ["adam"],
+    "algo.precision": [AUTO, "float32"],
+    "algo.symmetric": [False],
+    "algo.teacher": [None],
+    "algo.team_credit": [0],
+    "cluster.overlap": [False],
+    "curriculum": [[]],
+    "env_mix": [[]],
+    "replay.files": [[]],
+}
 
 
 def checked_task(config: TrainConfig, copies: Path | None = None) -> Task:
@@ -30,14 +47,16 @@ def checked_task(config: TrainConfig, copies: Path | None = None) -> Task:
 
 def _checked(task: Task) -> Task:
     config = task.config
-    task = planned(task, config.cluster.learners if config.cluster.address else learners_for(config))
+    task = planned(task, config.cluster.learners) if config.cluster.address else placed(task)
     _check_against_game(task)
     _check_processors(task.config.cluster)
     task.sources()
     _check_players(task)
     _check_teacher(task)
-    if config.algo.target != PPO:
-        task.algorithm().blueprint(task)
+    if config.algo.is_rllibs:
+        _check_for_rllib(task)
+    elif config.algo.target != PPO:
+        task.network_needs()
     return within_memory(task, may_lower_learners=config.cluster.learners == AUTO)
 
 
@@ -75,6 +94,19 @@ def _check_against_game(task: Task) -> None:
         raise InputError(source.layout_doubt)
     if config.evaluation.games or config.evaluation.has_interims:
         task.judged_on.require_an_end()
+
+
+def _check_for_rllib(task: Task) -> None:
+    asked, source = flatten(task.asked.plain()), task.source
+    for key, allowed in _NOT_RLLIBS.items():
+        if asked[key] not in allowed:
+            values = " or ".join(map(shown, allowed))
+            raise InputError(f"{key}: got {shown(asked[key])}, but RLlib's algorithms take {values}; use algo=ppo")
+    if task.config.algo.epsilon:
+        if any(each.choices or each.ranges for each in map(source.inputs_of, range(len(source.agents)))):
+            raise InputError(f"algo: DQN does not go with {source.name}: it needs Discrete actions")
+        if task.config.model.get(MEMORY):
+            raise InputError("model.memory: RLlib's replay buffer for several agents gives DQN no sequences")
 
 
 def _check_players(task: Task) -> None:

@@ -22,6 +22,7 @@ from pydantic import (
 
 from gridarena.cluster.joining import Connection
 from gridarena.envs.registry import targets_in
+from gridarena.envs.replay.settings import ReplaySettings
 from gridarena.errors import InputError
 from gridarena.evaluation.config import MOST_GAMES, Games
 from gridarena.files import below
@@ -33,6 +34,22 @@ AUTO, MOST_LEARNERS = "auto", 256
 PPO = "gridarena.training.algorithms.ppo.PPO"
 MLP = "gridarena.models.MLP"
 PROVENANCE = "provenance"
+# RLlib's name for a key of ours
+RLLIB_NAMES = {
+    "gamma": "algo.gamma",
+    "lambda_": "algo.gae_lambda",
+    "clip_param": "algo.clip",
+    "vf_loss_coeff": "algo.value_coeff",
+    "grad_clip": "algo.grad_clip",
+    "num_epochs": "algo.epochs",
+    "minibatch_size": "algo.minibatch",
+    "num_envs_per_env_runner": "algo.games",
+    "rollout_fragment_length": "algo.rollout",
+    "num_env_runners": "cluster.runners",
+    "num_learners": "cluster.learners",
+    "num_cpus_per_learner": "cluster.cpus",
+    "num_gpus_per_learner": "cluster.gpus",
+}
 
 Weight = Annotated[Real, Field(ge=0)]
 Steps = Annotated[Integer, Field(ge=1)]
@@ -58,6 +75,10 @@ Switch = Annotated[bool | Literal["auto"], BeforeValidator(_truth_or_auto)]
 class Epsilon(Options):
     final: Share
     share: Amount
+
+    def at(self, progress: float) -> float:
+        """When the schedules have come that far."""
+        return 1 + (self.final - 1) * min(1.0, progress / self.share)
 
 
 class Algo(Options):
@@ -95,6 +116,10 @@ class Algo(Options):
     symmetric: bool
     teacher: Name | None
     imitation: Weight
+
+    @property
+    def is_rllibs(self) -> bool:
+        return self.target.startswith("ray.rllib.")
 
     def ends(self, name: str) -> tuple[float, float]:
         """The first and the last value of "lr" or "entropy"."""
@@ -137,31 +162,18 @@ class Opponents(Options):
         return self
 
 
-class FailureReplaySettings(Options):
+class FailureReplaySettings(ReplaySettings):
     model_config = ConfigDict(serialize_by_alias=True)
 
-    fraction: Annotated[Real, Field(ge=0, lt=1)]
-    snapshot_every: Positive
-    min_distance: Positive
-    max_distance: Annotated[Integer, Field(ge=1, le=10_000)]
-    max_steps: Positive
-    pool_size: Annotated[Integer, Field(ge=1, le=1_000_000)]
-    retire_survived: Positive
-    retire_lost: Positive
     files: list[Name] = Field(default=[])
     player: Name | None = Field(alias="from")
 
     @model_validator(mode="after")
-    def _distances_fit(self) -> Self:
+    def _files_are_played(self) -> Self:
         if self.player and not self.files:
             raise ValueError("from is the name of a player in replay.files; give those too, as replay.files=[folder]")
         if self.files and not self.fraction:
             raise ValueError("files would never be played with fraction=0; set replay.fraction, to 0.25 say")
-        if self.max_distance - self.min_distance + 1 < self.snapshot_every:
-            raise ValueError(
-                f"min_distance={self.min_distance} to max_distance={self.max_distance} should span at least "
-                f"snapshot_every={self.snapshot_every} moves, so that a snapshot always lies in between"
-            )
         return self
 
 
@@ -369,7 +381,11 @@ class TrainConfig(Place):
 
     @classmethod
     def of_command(cls, given: Mapping[str, Any]) -> Self:
-        return cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+        """A number among RLlib's options for which we have a key is that key's value, so that the plan is true."""
+        config = cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+        options = config.algo.options if config.algo.is_rllibs else {}
+        same = {key: options[name] for name, key in RLLIB_NAMES.items() if isinstance(options.get(name), int | float)}
+        return config.with_values(same) if same else config
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some dotted keys set."""

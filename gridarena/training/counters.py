@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Sequence
 
+from gridarena.tally import Tally
 from gridarena.training.algorithms.lagrangian import next_multiplier
 from gridarena.training.collect.collector import Summary
-from gridarena.training.tally import Tally
 from gridarena.training.task import Task
 
 

@@ -13,17 +13,29 @@ from gridarena.errors import InputError
 from gridarena.keys import flatten
 from gridarena.models.places import MEMORY
 from gridarena.training.config import AUTO, MLP, OPEN, TrainConfig
+from gridarena.training.resources import learners_for
 from gridarena.training.task import Task
 
 # About the agent steps a second of one Learner. They turn a budget in seconds into one in steps.
-COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED = 45_000, 5_000, 500_000
+COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED, RLLIB_SPEED = 45_000, 5_000, 500_000, 2_000
 SLOW_TURN_SECONDS = 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, LONGEST_ROLLOUT = 32, 64
-LEAST_MINIBATCH = 64
+LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
+
+
+def placed(task: Task, cpus: int | None = None) -> Task:
+    """Planned for this machine's cores, or a cluster's `cpus`. Under RLlib, runners get them: playing is slow."""
+    config, count = task.config, learners_for(task.config, cpus)
+    if not (config.algo.is_rllibs and config.cluster.learners == AUTO):
+        return planned(task, count)
+    runners = config.cluster.runners or (count if count > 1 or cpus else 0)
+    task = task.with_config(config)
+    task.asked = task.asked.with_values({"cluster.runners": runners})
+    return planned(task, 0)
 
 
 def planned(task: Task, learners: int | str) -> Task:
@@ -56,17 +68,17 @@ def describe(task: Task) -> list[str]:
 
 def _expected_steps(task: Task) -> float:
     stop, cluster, source = task.config.stop, task.config.cluster, task.source
-    speed: float = PYTHON_SPEED
-    if task.config.runner == "batched":
+    speed: float = RLLIB_SPEED if task.config.algo.is_rllibs else PYTHON_SPEED
+    if task.config.runner == "batched" and not task.config.algo.is_rllibs:
         speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
     elif source.turn_seconds and source.turn_seconds > SLOW_TURN_SECONDS:
         # So rough that one env's runs come to the same plan.
-        speed = _moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
+        speed = moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
     in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
     return min(stop.steps or math.inf, in_time or math.inf)
 
 
-def _moves_a_turn(task: Task) -> float:
+def moves_a_turn(task: Task) -> float:
     """Of learning seats, in one game."""
     source, self_play = task.source, task.config.opponents.self_play
     return (1 if source.is_turn_based else len(source.agents)) * (self_play + (1 - self_play) / source.team_count)
@@ -83,20 +95,21 @@ def _schedule(config: TrainConfig) -> dict[str, Any]:
 
 def _shape(task: Task, steps: float) -> dict[str, int]:
     """A larger budget gets both more updates and larger ones: 100 of 1,000 steps, or 400 of 50,000."""
-    algo, cluster, moves = task.config.algo, task.config.cluster, _moves_a_turn(task)
+    algo, cluster, moves = task.config.algo, task.config.cluster, moves_a_turn(task)
     turns = steps**0.75 / 6 / moves / cluster.collector_count
     rollout = algo.rollout
     if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
         wanted = _within(task.source.episode_turns, SHORTEST_ROLLOUT, LONGEST_ROLLOUT)
         rollout = _within(turns * cluster.collector_count / LEAST_GAMES, 4, wanted)
     minibatch = math.sqrt(steps) / 2 * (3 if algo.optimizer == "muon" else 1)  # whose steps take longer
-    sharing = 1 if cluster.runners else cluster.learner_count
+    sharing = 1 if cluster.runners and not algo.is_rllibs else cluster.learner_count
+    least = LEAST_RLLIB_MINIBATCH if algo.is_rllibs else LEAST_MINIBATCH
+    are_games_cheap = isinstance(task.source, Game) and not algo.is_rllibs  # cheaper than more passes over the old
     return {
         "algo.games": _within(turns / rollout, 2, MOST_GAMES_ON_GPU if cluster.gpus else MOST_GAMES),
         "algo.rollout": rollout,
-        "algo.minibatch": math.ceil(max(minibatch, LEAST_MINIBATCH) / sharing),
-        # New games of ours cost less than more passes over the old.
-        "algo.epochs": 2 if isinstance(task.source, Game) else _within(math.sqrt(1e7 / steps), 4, 8),
+        "algo.minibatch": math.ceil(max(minibatch, least) / sharing),
+        "algo.epochs": 2 if are_games_cheap else _within(math.sqrt(1e7 / steps), 4, 8),
     }
 
 
@@ -137,7 +150,7 @@ def _multiplier(task: Task, steps: float) -> dict[str, float]:
     So the multiplier moves at a pace set by the whole run, and at that pace for any excess as large as the budget.
     """
     config = task.config
-    batch = config.algo.games * config.algo.rollout * _moves_a_turn(task) * config.cluster.collector_count
+    batch = config.algo.games * config.algo.rollout * moves_a_turn(task) * config.cluster.collector_count
     pace = MULTIPLIER_TRAVEL * batch / steps
     return {"safety.multiplier_rise": pace, "safety.multiplier_lr": pace / max(config.safety.budget, LEAST_COST)}
 
@@ -146,7 +159,7 @@ def _evaluation(task: Task, steps: float) -> dict[str, Any]:
     """An env in Python is judged on about a quarter of the turns that it trains on."""
     config, source, games = task.config, task.judged_on, math.inf
     if not isinstance(source, Game):
-        games = steps / _moves_a_turn(task) / 4 / (source.turn_limit or source.episode_turns)
+        games = steps / moves_a_turn(task) / 4 / (source.turn_limit or source.episode_turns)
     # The best play under a budget for cost, or with something to hide, is a mixture that no yardstick would reward.
     must_sample = config.safety.method != "none" or source.hides_information
     as_trained = not config.algo.epsilon  # ε is no part of what Q-learning has learnt

@@ -11,6 +11,7 @@ from gridarena.training.task import Task
 
 MOST_AUTO_LEARNERS = 8  # see "all_reduce" in docs/results.md
 LEAST_STEPS_A_LEARNER = 250_000  # for fewer, its start takes longer than it saves
+LEAST_STEPS_A_RUNNER = 25_000  # the same for one of RLlib's
 MOST_DEFAULT_THREADS = 4
 # An MLP this narrow gains little from a second thread, and is ten times slower whenever that thread waits for a core.
 NARROW = 128
@@ -31,7 +32,8 @@ def learners_for(config: TrainConfig, cpus: int | None = None) -> int:
 
         count = min(count, 1 + room_beside_us() // (cluster.cpus or 1))
     if config.stop.steps:
-        count = min(count, max(1, config.stop.steps // LEAST_STEPS_A_LEARNER))
+        least = LEAST_STEPS_A_RUNNER if config.algo.is_rllibs else LEAST_STEPS_A_LEARNER
+        count = min(count, max(1, config.stop.steps // least))
     return min(count, MOST_AUTO_LEARNERS)
 
 

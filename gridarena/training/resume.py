@@ -10,7 +10,7 @@ from gridarena.compose import Composed
 from gridarena.errors import InputError, InputWarning
 from gridarena.keys import changed, differing, flatten
 from gridarena.models.places import CHECKPOINTS
-from gridarena.training.collect.failure_pool import without_games
+from gridarena.training.collect.failure_replay import without_games
 from gridarena.training.config import AUTO, Place, TrainConfig, settings_of
 
 # A key that starts with one of these is built into what a checkpoint holds. Any other may change.

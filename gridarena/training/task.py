@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gridarena.envs.game import Game
 from gridarena.envs.registry import locate, make_source
-from gridarena.envs.sim.array_simulator import NEVER, ONCE, ArraySimulator
+from gridarena.envs.sim.choice import simulator_for
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
@@ -117,14 +117,7 @@ class Task:
         return task
 
     def simulator(self, source: Source, size: int, device: Device = HOST) -> Simulator:
-        """Of the kind that `runner` asks for."""
-        if not isinstance(source, Game):
-            return source.simulator(size)
-        if self.config.runner == "batched":
-            return ArraySimulator(source, size, device, ONCE if self.has_late_rewards else NEVER)
-        from gridarena.envs.adapters.pettingzoo_simulator import PettingZooSimulator  # SuperSuit is slow to import
-
-        return PettingZooSimulator(source, size, self.config.frame_stack)
+        return simulator_for(source, size, self.config.runner, self.config.frame_stack, device, self.has_late_rewards)
 
     def why_games_stay_on_cpu(self) -> str | None:
         """None if they can be played on a Learner's GPU."""
@@ -146,7 +139,13 @@ class Task:
     def needs_state(self) -> bool:
         """PPO is not asked, since that would import torch."""
         algo = self.config.algo
-        return algo.critic == "central" if algo.target == PPO else "state" in self.algorithm().blueprint(self)
+        return algo.critic == "central" if algo.target == PPO else "state" in self.network_needs()
+
+    def network_needs(self) -> dict[str, Any]:
+        """The fields of a `Blueprint` that the method decides."""
+        if self.config.algo.is_rllibs:
+            return {"q_values": self.config.algo.epsilon is not None}
+        return self.algorithm().blueprint(self)
 
     @property
     def has_late_rewards(self) -> bool:
@@ -166,8 +165,8 @@ class Task:
     @property
     def network_names(self) -> list[str]:
         """They are RLlib's module ids."""
-        if self.networks == 1:
-            return ["default_policy"]
+        if self.networks == 1:  # RLlib's own runners would take a lone default_policy to mean a lone agent
+            return ["shared" if self.config.algo.is_rllibs else "default_policy"]
         return [role.name for role in self.roles] or [f"team_{team}" for team in range(self.networks)]
 
     @property
@@ -194,7 +193,7 @@ class Task:
         from gridarena.models.network import Blueprint
         from gridarena.models.policy import Description
 
-        config, needs = self.config, self.algorithm().blueprint(self)
+        config, needs = self.config, self.network_needs()
         needs |= {
             "normalises_inputs": config.algo.normalise_observations,
             "normalises_returns": config.algo.normalise_returns,

@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from gridarena.envs.sim.simulator import Observation
+from gridarena.tally import Tally
 from gridarena.training.collect.league import League
 from gridarena.training.collect.seating import NOBODY
 from gridarena.training.initialization import initial_weights
-from gridarena.training.tally import Tally
 from tests.support import collected, make_collector, make_task, rows_of
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from gridarena.envs.registry import game_names
-from gridarena.training.collect.failure_pool import FailurePool, Tickets
+from gridarena.envs.replay.pool import FailurePool, Tickets
+from gridarena.tally import Tally
 from gridarena.training.collect.league import League
 from gridarena.training.initialization import initial_weights
-from gridarena.training.tally import Tally
 from tests.support import assert_same, make_collector, make_task, rows_of
 
 REPLAY = (
@@ -28,7 +28,7 @@ class Pool:
     def __init__(self, *overrides):
         task = make_task("replay.retire_survived=2", "replay.retire_lost=3", *overrides)
         self.simulator = task.source.simulator(1)
-        self.pool = FailurePool(task.config.replay, self.simulator)
+        self.pool = FailurePool(task.config.replay, self.simulator.blank_snapshots(task.config.replay.pool_size))
 
     def add(self, *names):
         snapshots = self.simulator.blank_snapshots(len(names))

@@ -10,6 +10,7 @@ import torch
 from torch.distributions import Categorical
 
 from gridarena.cluster.group import PeerLostError
+from gridarena.tally import Tally
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.distributed import shared_memory
 from gridarena.training.distributed.all_reduce import ProcessGroup
@@ -17,7 +18,6 @@ from gridarena.training.distributed.learner import Learner
 from gridarena.training.distributed.sampling import share_out
 from gridarena.training.hooks import Hooks
 from gridarena.training.initialization import initial_weights
-from gridarena.training.tally import Tally
 from tests.support import assert_same, make_task, rows_of
 
 SCHEDULE = Schedule(iteration=0, lr=0.01, entropy=0.05, multiplier=0.7)

@@ -51,7 +51,6 @@ class PQN(Algorithm):
     def explore(self, batch: Batch, schedule: Schedule) -> dict[str, float]:
         """Set ε for the next rollout. It is among the network's weights, and so reaches runners and frozen copies."""
         settings: Any = self.config.epsilon
-        done = min(1.0, schedule.progress / settings.share)
-        epsilon = 1 + (settings.final - 1) * done
+        epsilon = settings.at(schedule.progress)
         batch.network.distribution.get_buffer("epsilon").fill_(epsilon)
         return {"epsilon": epsilon}

@@ -8,13 +8,13 @@ from torch import Tensor
 
 from gridarena.errors import InputError
 from gridarena.models.network import Network
+from gridarena.tally import Tally
 from gridarena.training.algorithms.algorithm import Algorithm, AllReduce, Schedule
 from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.exploration import explore
 from gridarena.training.algorithms.normalisation import normalise
 from gridarena.training.algorithms.optimizer import Optimizer
 from gridarena.training.config import Algo
-from gridarena.training.tally import Tally
 
 
 def update(

@@ -10,17 +10,17 @@ from gridarena.envs.sim import rng
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.kernels import kernel
 from gridarena.envs.sim.snapshots import NOWHERE
+from gridarena.envs.sim.totals import Totals
 from gridarena.envs.source import Source
 from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
+from gridarena.tally import Tally
 from gridarena.training.collect.episodes import Episodes, close_turn, open_turn
 from gridarena.training.collect.failure_replay import FailureReplay, reserved_games
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.seating import Seating
 from gridarena.training.collect.teacher import Teacher
-from gridarena.training.collect.totals import Totals
 from gridarena.training.collect.trajectory import Trajectory
-from gridarena.training.tally import Tally
 from gridarena.training.task import Task
 
 

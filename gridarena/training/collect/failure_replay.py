@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridarena.arrays import Array
-from gridarena.envs.sim import rng
+from gridarena.envs.replay.pool import FailurePool, Tickets, choose_snapshot
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.simulator import Outcome, Simulator
 from gridarena.envs.sim.snapshots import NOWHERE
-from gridarena.training.collect.failure_pool import FailurePool, Tickets
-from gridarena.training.collect.totals import count
+from gridarena.envs.sim.totals import count
+from gridarena.tally import Tally
 from gridarena.training.config import FailureReplaySettings
-from gridarena.training.tally import Tally
 
 
 class _Settings(NamedTuple):
@@ -44,7 +43,7 @@ class FailureReplay:
         reserved, depth = reserved_games(config, size), config.max_distance // config.snapshot_every + 1
         distances = config.snapshot_every, config.min_distance, config.max_distance, config.max_steps
         self._settings = _Settings(reserved, size - reserved, depth, *distances)
-        self.pool = FailurePool(config, simulator)
+        self.pool = FailurePool(config, simulator.blank_snapshots(config.pool_size))
         self.tickets = device.put_fields(Tickets(*np.full((3, size), NOWHERE)))
         clocks, flags = (np.zeros(1, np.int64), np.zeros(size, np.int64)), np.zeros((3, size), np.bool_)
         self._games = device.put_fields(_Games._make([*clocks, *flags, np.zeros((size, 2, 2))]))
@@ -98,6 +97,12 @@ class FailureReplay:
         return {**self.tickets._asdict(), "clock": clock, "began": began, "lost": lost, "is_fit": self._is_fit}
 
 
+def without_games(collector: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a collector's state that is worth having without its games in progress."""
+    kept = {part: collector[part] for part in ("pool", "hooks") if part in collector}
+    return kept | {"others": [without_games(other) for other in collector.get("others", ())]}
+
+
 def reserved_games(config: FailureReplaySettings, games: int) -> int:
     """One always stays ordinary."""
     return min(games - 1, max(1, round(config.fraction * games))) if config.fraction else 0
@@ -147,13 +152,10 @@ def _follow_retries(
 def _find_failures(
     g: int, learning: Array, failed: Array, generators: Array, games: _Games, s: _Settings, is_fit: Array, places: Array
 ) -> None:
-    """For each, choose a snapshot within the distances; in a game younger than that, its first."""
     clock, every = games.clock[0], s.snapshot_every
     for seat in range(failed.shape[1]):
         places[g, seat] = NOWHERE
         if g >= s.reserved and learning[g, seat] and failed[g, seat]:
-            earliest = -(-max(games.began[g], clock - s.max_distance) // every)
-            latest = max(earliest, (clock - s.min_distance) // every)
-            tick = earliest + rng.below(generators, g, latest - earliest + 1)
-            if tick * every < clock and is_fit[_place(tick, g, s)]:
-                places[g, seat] = _place(tick, g, s)
+            turn = choose_snapshot(games.began[g], clock, every, s.min_distance, s.max_distance, generators, g)
+            if turn != NOWHERE and is_fit[_place(turn // every, g, s)]:
+                places[g, seat] = _place(turn // every, g, s)

@@ -11,12 +11,12 @@ import numpy as np
 
 from gridarena.envs.adapters.single import ONLY, snapshot_of
 from gridarena.envs.game import Game
+from gridarena.envs.replay.pool import FailurePool
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError, InputWarning
 from gridarena.evaluation.replays import Replay, load_replay
-from gridarena.training.collect.failure_pool import FailurePool
 from gridarena.training.config import FailureReplaySettings
 from gridarena.training.task import Task
 
@@ -34,7 +34,7 @@ def initial_pool(task: Task) -> dict[str, Any]:
     files, names, others = [each for name in config.files for each in _files(name)], dict[str, None](), list[Path]()
     with contextlib.closing(task.simulator(task.source, 1)) as simulator:
         simulator.observer(task.config.frame_stack)
-        pool, snapshot = FailurePool(config, simulator), simulator.blank_snapshots(1)
+        pool, snapshot = FailurePool(config, simulator.blank_snapshots(config.pool_size)), simulator.blank_snapshots(1)
         for path, turn in files:
             replay = load_replay(path)
             names |= dict.fromkeys(replay.players)

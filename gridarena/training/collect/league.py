@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from gridarena.evaluation.statistics.ratings import expected_score
 from gridarena.models.network import Weights
+from gridarena.tally import Tally
 from gridarena.training.config import Opponents
-from gridarena.training.tally import Tally
 
 MEMORY = 100  # about how many games an opponent's score looks back over
 LEAST_PRIORITY = 0.02  # so that a beaten opponent is still met, and what was forgotten shows

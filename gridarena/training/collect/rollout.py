@@ -9,9 +9,9 @@ from torch import Tensor
 
 from gridarena.envs.sim.simulator import Observation
 from gridarena.errors import InputError
+from gridarena.tally import Tally
 from gridarena.training.collect.trajectory import COST, REWARD, Trajectory
 from gridarena.training.hooks import Hooks
-from gridarena.training.tally import Tally
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,13 +14,13 @@ from gridarena.envs.sim import rng
 from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.simulator import Observer, Simulator
+from gridarena.envs.sim.totals import count
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Scripted
 from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
+from gridarena.tally import Tally
 from gridarena.training.collect.league import Opponent
-from gridarena.training.collect.totals import count
-from gridarena.training.tally import Tally
 from gridarena.training.task import Task
 
 NOBODY = -1

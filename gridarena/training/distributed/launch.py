@@ -9,8 +9,8 @@ from gridarena.cluster.joining import joined
 from gridarena.evaluation.players.roster import targets_of
 from gridarena.training.config import AUTO, Cluster
 from gridarena.training.hooks import Hooks
-from gridarena.training.planning import planned
-from gridarena.training.resources import learners_for, trajectory_bytes
+from gridarena.training.planning import placed
+from gridarena.training.resources import trajectory_bytes
 from gridarena.training.task import Task
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Workers(NamedTuple):
         from gridarena.cluster.workers import free_cpus
 
         if task.config.cluster.learners == AUTO:
-            task = planned(task, learners_for(task.config, free_cpus()))
+            task = placed(task, free_cpus())
         config, cluster, copies = task.config, task.config.cluster, hooks.for_rollouts()
         players = {name: task.players[name] for name in config.partners}  # whose files another node may not have
 

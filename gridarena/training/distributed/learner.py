@@ -14,6 +14,7 @@ from gridarena.evaluation.players.player import Player
 from gridarena.models.gpu_check import require_gpus
 from gridarena.models.network import Weights, seats_of
 from gridarena.models.symmetry import Symmetry
+from gridarena.tally import Tally
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
@@ -28,7 +29,6 @@ from gridarena.training.distributed.worker import Worker
 from gridarena.training.hooks import Hooks
 from gridarena.training.resources import learner_threads
 from gridarena.training.seeds import Stream
-from gridarena.training.tally import Tally
 
 
 class Learner(Worker):

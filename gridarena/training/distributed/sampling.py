@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gridarena.cluster import workers
 from gridarena.cluster.group import WorkerGroup
-from gridarena.training.collect.failure_pool import without_games
+from gridarena.training.collect.failure_replay import without_games
 
 if TYPE_CHECKING:
     import ray

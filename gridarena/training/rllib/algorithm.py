@@ -3,8 +3,6 @@
 import bisect
 import contextlib
 import copy
-import dataclasses
-import numbers
 import os
 import time
 import warnings
@@ -12,59 +10,49 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 from ray.rllib.algorithms import Algorithm
 from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.utils import force_list
 from ray.rllib.utils.checkpoints import Checkpointable
-from ray.rllib.utils.metrics.metrics_logger import MetricsLogger
 from ray.tune import PlacementGroupFactory, Trainable
 
 from gridarena.cluster import embedded
 from gridarena.cluster.joining import join
 from gridarena.cluster.workers import describe_room
 from gridarena.errors import InputError
-from gridarena.evaluation.tournament.matches import Watcher, unwatched
-from gridarena.keys import flatten
 from gridarena.machine import available_cpus
 from gridarena.models.network import Weights
-from gridarena.models.places import CHECKPOINT_FORMAT, POLICY, StrPath
-from gridarena.models.policy import Policy
+from gridarena.models.places import POLICY, StrPath
 from gridarena.models.rl_module import MaskedModule
 from gridarena.models.storage import save_policy
+from gridarena.tally import Tally
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.optimizer import Moments
-from gridarena.training.assessment import Row, as_metrics, assess, own_rows, ways_to_play
 from gridarena.training.checks import checked_task
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import League, Opponent
-from gridarena.training.config import AUTO
 from gridarena.training.counters import Counters
 from gridarena.training.distributed.launch import Workers, bundles, code_of
 from gridarena.training.distributed.sampling import Sampling, share_out
 from gridarena.training.hooks import Hooks
 from gridarena.training.initialization import first_checkpoint
-from gridarena.training.migrations import upgraded_checkpoint
 from gridarena.training.resources import trajectory_bytes
-from gridarena.training.resume import fitted, require_resumable
+from gridarena.training.resume import fitted
 from gridarena.training.rllib.config import GridarenaConfig
-from gridarena.training.rllib.results import OURS, evaluation_result, training_result
-from gridarena.training.seeds import Stream
-from gridarena.training.tally import Tally
+from gridarena.training.rllib.results import training_result
+from gridarena.training.rllib.trainee import Trainee
 
 
-class Gridarena(Algorithm):
+class Gridarena(Trainee, Algorithm):  # type: ignore[misc]
     """RLlib's checkpoints name this class, so it stays where it is."""
 
     config: GridarenaConfig
-    metrics: MetricsLogger
 
     def __init__(self, config: Any = None, env: Any = None, workers: Workers | None = None, **kwargs: Any) -> None:
         """With `workers` it is part of a run, which goes on to give it a state."""
         self._workers, self._is_part_of_a_run = workers, workers is not None
-        self.counters, self.seconds, self.is_done = Counters(), 0.0, False
-        """With the time spent on training, and whether a hook has asked to stop."""
+        self.counters = Counters()
         self._weights: list[Weights] | None = None
         self._latest: dict[str, float] = {}
         # With no Ray running, RLlib would find this machine's address by the route to a public one.
@@ -85,6 +73,9 @@ class Gridarena(Algorithm):
             self.set_state(first_checkpoint(self.task))
         self.notify("on_algorithm_init", metrics_logger=self.metrics)
 
+    def train(self) -> dict[str, Any]:
+        return dict(Algorithm.train(self))
+
     def step(self) -> dict[str, Any]:
         """One rollout, and learning from it."""
         if self._workers is None:
@@ -92,25 +83,11 @@ class Gridarena(Algorithm):
         if len(self._learners.ready()) > len(self._learners.members):  # a successor has arrived
             self._load(self.get_state())
         config, now, before, started = self.task.config, self.counters, copy.copy(self.counters), time.perf_counter()
-        spent = now.agent_steps, self.seconds
-        rates, progress = config.algo.annealed(*spent), config.algo.progress(*spent)
-        schedule = Schedule(now.updates, *rates, now.multiplier, now.agent_steps, progress)
+        schedule = self._schedule()
         figures, tallies = self._learn_from(self._sampling, schedule) if self._sampling else self._iterate(schedule)
         self._weights = None
-        self.seconds += (seconds := time.perf_counter() - started)
-        figures = {
-            "iteration": now.updates,
-            "agent_steps": now.agent_steps,
-            "seconds": self.seconds,
-            "time": time.time(),
-            "speed/agent_steps_per_second": (now.agent_steps - before.agent_steps) / seconds,
-            "speed/memory_gb": psutil.Process().memory_info().rss / 1e9,
-            **figures,
-            "train/lr": schedule.lr,
-            "train/entropy_bonus": schedule.entropy,
-            **Tally.merge(tallies).means(),
-            "cluster/learners": len(tallies),
-        }
+        figures = self._clock(schedule, time.perf_counter() - started) | figures | Tally.merge(tallies).means()
+        figures["cluster/learners"] = len(tallies)
         self._latest |= figures
         result = training_result(figures, self._latest, before, now, self.task.network_names)
         if (interval := self.config.evaluation_interval) and now.updates % interval == 0:
@@ -160,90 +137,27 @@ class Gridarena(Algorithm):
         self._league.record(Tally.merge(summary.scores for summary in summaries), in_play)
         return self.counters.count(summaries, self.task) | self._league.metrics()
 
-    def spent(self) -> float:
-        """The share of the budget."""
-        return self.task.config.stop.progress(self.counters.agent_steps, self.seconds)
-
-    def request_stop(self) -> None:
-        """End the run or the Tune trial after this iteration."""
-        self.is_done = True
-
     def notify(self, event: str, **arguments: Any) -> None:
-        for call in (*self.hooks.methods(event).values(), *force_list(vars(self.config).get(f"callbacks_{event}"))):
+        super().notify(event, **arguments)
+        for call in force_list(vars(self.config).get(f"callbacks_{event}")):
             call(algorithm=self, **arguments)
-
-    def evaluate(self, *, final: bool = False, watch: Watcher = unwatched) -> dict[str, Any]:  # type: ignore[override]
-        """Against the scripted players, with the game's own rewards. The `final` games have chosen nothing."""
-        self.notify("on_evaluate_start", metrics_logger=self.metrics)
-        task, settings = self.task, self.task.config.evaluation
-        task.judged_on.require_an_end()
-        if final:
-            seed = Stream.FINAL_EVALUATION.of(task.config.seed)
-            rows = assess(task, self.policy(), settings.games, seed, baselines=True, watch=watch)
-        else:
-            rows = self.assess_and_choose(watch)
-        result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
-        self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
-        return result
-
-    @property
-    def has_a_choice_to_make(self) -> bool:
-        """For `evaluation.sample=auto`, unless an evaluation of these weights has made it."""
-        return self.task.config.evaluation.sample == AUTO and self.counters.chosen_at != self.counters.updates
-
-    def assess_and_choose(self, watch: Watcher) -> list[Row]:
-        """Returns the rows of the better way to play. In a tie that is the likeliest action."""
-        task, settings = self.task, self.task.config.evaluation
-        seed = Stream.INTERIM_EVALUATION.of(task.config.seed)
-        rows = {
-            sample: assess(task, self.policy(sample), settings.interim_games, seed, baselines=False, watch=watch)
-            for sample in ways_to_play(task)
-        }
-        best = max(rows, key=lambda sample: as_metrics(task, rows[sample], "eval").get("eval/strength", sample))
-        self.counters.samples, self.counters.chosen_at = best, self.counters.updates
-        return rows[best]
 
     def weights(self) -> list[Weights]:
         if self._weights is None:
             self._weights = self._learners.first(lambda learner: learner.weights())
         return self._weights
 
-    def policy(self, sample: bool | None = None) -> Policy:
-        """A copy of the networks as they are now. By default it plays as was set, or as was last found best."""
-        cluster, description = self.task.config.cluster, self.task.description
-        if sample is None and self.task.config.evaluation.sample == AUTO:
-            sample = self.counters.samples
-        if sample is not None:
-            description = description.model_copy(update={"sample": sample})
-        device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
-        return Policy(description, self.weights(), device)
-
-    def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
-        """A run's checkpoint: all that a resume needs, as arrays and JSON."""
+    def _own_state(self) -> dict[str, Any]:
         learners, sampling = self._learners, self._sampling
-        own = {
-            "counters": dataclasses.asdict(self.counters),
-            "weights": self.weights(),
+        return {
             "moments": learners.first(lambda learner: learner.moments()),
             "league": self._league.state(),
-            "hooks": self.hooks.state(),
             "collectors": sampling.states() if sampling else learners.all(lambda learner: learner.games_state()),
         }
-        config = self.task.config.plain()
-        return {"format": CHECKPOINT_FORMAT, "config": config, "ledger": {"seconds": self.seconds}, "algorithm": own}
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        state = upgraded_checkpoint(state, "this checkpoint")
-        require_resumable(state["config"] | {"seed": self.task.config.seed}, self.task.config)
-        self._load(state)
-        if "counters" in state["algorithm"]:
-            self.notify("on_checkpoint_loaded")
-
-    def _load(self, checkpoint: Mapping[str, Any]) -> None:
+    def _load_own(self, checkpoint: Mapping[str, Any]) -> None:
         own = checkpoint["algorithm"]
-        self.counters, self.seconds = Counters(**own.get("counters", {})), checkpoint["ledger"].get("seconds", 0.0)
         self._iteration, self._league = self.counters.updates, League(self.task.config.opponents, own.get("league"))
-        self.hooks.load(own.get("hooks", {}))
         self._connect_learners()
         self._load_learnt(own["weights"], own.get("moments"))
         self._start_games(fitted(checkpoint, self.task.config), own.get("first_pool", {}))
@@ -307,16 +221,6 @@ class Gridarena(Algorithm):
     def get_auto_filled_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """RLlib would copy the whole config for each result, while all other Learners wait."""
         return Trainable.get_auto_filled_metrics(self, *args, **kwargs) | {"config": self._config_dict}
-
-    def log_result(self, result: dict[str, Any]) -> None:
-        """The numbers that callbacks add to the result, or to the metrics logger, join our own figures."""
-        known, was_done = set(result), result["done"]
-        self.notify("on_train_result", metrics_logger=self.metrics, result=result)
-        result |= self.metrics.compile()
-        added = flatten({key: value for key, value in result.items() if key not in known})
-        result[OURS] |= {f"custom/{key}": float(v) for key, v in added.items() if isinstance(v, numbers.Real)}
-        self.is_done |= result["done"] and not was_done
-        result["done"] |= self.is_done
 
     def get_module(self, module_id: str = DEFAULT_MODULE_ID) -> MaskedModule | None:
         """A copy of one network as it is now."""

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 import math
 import warnings
 from collections.abc import Mapping
@@ -15,28 +16,11 @@ from gridarena.errors import InputError, InputWarning
 from gridarena.keys import changed, flatten
 from gridarena.models.network import seats_of
 from gridarena.training.checks import checked_task
-from gridarena.training.config import AUTO, OPEN, PPO, TrainConfig
+from gridarena.training.config import AUTO, OPEN, PPO, RLLIB_NAMES, TrainConfig
 from gridarena.training.hooks import EVENTS, Hooks
 from gridarena.training.task import Task
 
-# RLlib's name for a key of ours
-_SAME = {
-    "seed": "seed",
-    "gamma": "algo.gamma",
-    "lambda_": "algo.gae_lambda",
-    "clip_param": "algo.clip",
-    "vf_loss_coeff": "algo.value_coeff",
-    "grad_clip": "algo.grad_clip",
-    "num_epochs": "algo.epochs",
-    "minibatch_size": "algo.minibatch",
-    "num_envs_per_env_runner": "algo.games",
-    "rollout_fragment_length": "algo.rollout",
-    "num_env_runners": "cluster.runners",
-    "num_learners": "cluster.learners",
-    "num_cpus_per_learner": "cluster.cpus",
-    "num_gpus_per_learner": "cluster.gpus",
-    "evaluation_duration": "evaluation.interim_games",
-}
+_SAME = {"seed": "seed", **RLLIB_NAMES, "evaluation_duration": "evaluation.interim_games"}
 _SECTIONS = {"env_config": "env", "_model_config": "model"}
 _SCHEDULES = {"lr": ("lr", "anneal_steps"), "entropy_coeff": ("entropy", "entropy_anneal_steps")}
 _ONLY_PPOS = ("clip_param", "vf_loss_coeff", "entropy_coeff")
@@ -61,8 +45,17 @@ _FREE = {
 
 
 @dataclasses.dataclass(frozen=True)
-class _ModuleOf:
+class ModuleOf:
+    """A `policy_mapping_fn`."""
+
     modules: dict[str, str]
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        source, modules = task.source, dict[str, str]()
+        for name, seats in zip(task.network_names, seats_of(task.description.blueprints, source.teams), strict=True):
+            modules |= dict.fromkeys(itertools.compress(source.agents, seats), name)
+        return cls(modules)
 
     def __call__(self, agent: str, *_: Any, **__: Any) -> str:
         return self.modules[agent]
@@ -84,6 +77,8 @@ class GridarenaConfig(PPOConfig):
         if given.get("sweep") is not None:
             raise InputError("sweep: give this config to a tune.Tuner, or the overrides to gridarena.train")
         config = TrainConfig.of_command(given)
+        if config.algo.is_rllibs:
+            raise InputError("algo: give RLlib's own algorithms to gridarena.train, or build them with gridarena.rllib")
         unused = {"run_dir": config.run_dir, "mirror": config.mirror, "tensorboard": config.tensorboard}
         for key in (key for key, value in (unused | {"wandb": config.wandb.mode == "online"}).items() if value):
             warnings.warn(f"{key} is for gridarena.train; an Algorithm writes nothing itself", InputWarning, 3)
@@ -113,9 +108,7 @@ class GridarenaConfig(PPOConfig):
         if algo.target != PPO:
             shown |= dict.fromkeys(_ONLY_PPOS if algo.epsilon else ["clip_param"])
         if len(names) > 1:
-            seats = zip(names, seats_of(task.description.blueprints, task.source.teams), strict=True)
-            modules = {agent: name for name, own in seats for agent, plays in zip(task.source.agents, own) if plays}  # noqa: B905
-            shown |= {"policies": set(names), "policy_mapping_fn": _ModuleOf(modules)}
+            shown |= {"policies": set(names), "policy_mapping_fn": ModuleOf.of(task)}
         self.shown = shown
         vars(self).update(copy.deepcopy(shown))
         return self

@@ -19,6 +19,13 @@ _LEARNER = {
     "vf_explained_var": "explained_variance",
     "gradients_default_optimizer_global_norm": "grad_norm",
 }
+_OTHER_LEARNERS = {
+    "mean_pi_loss": "policy_loss",
+    "mean_vf_loss": "value_loss",
+    "qf_loss": "value_loss",
+    "default_optimizer_learning_rate": "lr",
+    "curr_entropy_coeff": "entropy_bonus",
+}
 
 
 def training_result(
@@ -51,6 +58,17 @@ def training_result(
         },
         OURS: dict(figures),
     }
+
+
+def learner_figures(result: Mapping[str, Any], modules: Sequence[str]) -> dict[str, float]:
+    """The other way round: those of one of RLlib's own algorithms, under our names."""
+    figures: dict[str, list[float]] = {}
+    for module in modules:
+        for theirs, value in result.get("learners", {}).get(module, {}).items():
+            if (ours := (_LEARNER | _OTHER_LEARNERS).get(theirs)) and math.isfinite(value):
+                for name in {f"train/{ours}", f"train/{module}/{ours}" if len(modules) > 1 else f"train/{ours}"}:
+                    figures.setdefault(name, []).append(float(value))
+    return {name: statistics.fmean(values) for name, values in figures.items()}
 
 
 def evaluation_result(figures: Mapping[str, float], rows: Sequence[Row], own: Sequence[Row]) -> dict[str, Any]:

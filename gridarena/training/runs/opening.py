@@ -3,7 +3,8 @@
 import contextlib
 import math
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,10 @@ from gridarena.training.runs.tracking import tracked
 from gridarena.training.task import Task
 
 if TYPE_CHECKING:
+    from gridarena.training.rllib.trainee import Trainee
     from gridarena.training.runs.trainer import Trainer
+
+NOT_RESTORED = "Not restored under RLlib: games in progress, failure pools, buffers, target networks, KL weights"
 
 
 @contextlib.contextmanager
@@ -114,16 +118,34 @@ def started(folder: RunFolder, task: Task, callbacks: Sequence[Any], progress: P
         progress.warn(f"the run has had the hook {name}, and goes on without it")
     with contextlib.ExitStack() as stack:
         with heavy_imports():
-            stack.enter_context(ray_for(task, hooks))
-            workers = stack.enter_context(contextlib.closing(Workers.send_for(task, hooks, progress.warn)))
-            from gridarena.training.runs.trainer import Trainer  # the workers start while this is imported
+            start = _rllibs_algorithm if task.config.algo.is_rllibs else _our_algorithm
+            algorithm = stack.enter_context(start(task, hooks, progress.warn))
+            from gridarena.training.runs.trainer import Trainer
 
+        task = algorithm.task
         if not folder.has_begun:  # on a cluster, it was planned before the number of Learners was known
-            folder.checkpoint["config"] = workers.task.config.plain()
-        for line in (_placement(workers.task), *planning.describe(workers.task)):
+            folder.checkpoint["config"] = task.config.plain()
+        elif task.config.algo.is_rllibs:
+            progress.say(NOT_RESTORED)
+        for line in (_placement(task), *planning.describe(task)):
             progress.say(line)
-        tracker = stack.enter_context(tracked(workers.task.config, folder.path, folder.stamp.identity, progress.warn))
-        yield stack.enter_context(contextlib.closing(Trainer(workers, folder, progress, tracker)))
+        tracker = stack.enter_context(tracked(task.config, folder.path, folder.stamp.identity, progress.warn))
+        yield stack.enter_context(contextlib.closing(Trainer(algorithm, folder, progress, tracker)))
+
+
+@contextlib.contextmanager
+def _our_algorithm(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> Iterator["Trainee"]:
+    with ray_for(task, hooks), contextlib.closing(Workers.send_for(task, hooks, warn)) as workers:
+        from gridarena.training.rllib.algorithm import Gridarena  # the workers start while this is imported
+        from gridarena.training.rllib.config import GridarenaConfig
+
+        yield Gridarena(GridarenaConfig().showing(workers.task), workers=workers)
+
+
+def _rllibs_algorithm(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> "AbstractContextManager[Trainee]":
+    from gridarena.training.rllib.unmodified import running
+
+    return running(task, hooks, warn)
 
 
 def _rules_of_training(task: Task) -> list[str]:

@@ -17,11 +17,9 @@ from gridarena.models.places import EVALUATION_FILE
 from gridarena.models.storage import save_policy
 from gridarena.signals import deferred_signals
 from gridarena.training.assessment import film, games_to_assess
-from gridarena.training.distributed.launch import Workers
 from gridarena.training.distributed.sampling import NoRunnerError
-from gridarena.training.rllib.algorithm import Gridarena
-from gridarena.training.rllib.config import GridarenaConfig
 from gridarena.training.rllib.results import OURS
+from gridarena.training.rllib.trainee import Trainee
 from gridarena.training.runs.folder import RunFolder
 from gridarena.training.runs.progress import Progress
 from gridarena.training.runs.tracking import TABLE, Tracker
@@ -35,9 +33,9 @@ BRIEF_ASSESSMENT_SECONDS, TRAINING_PER_ASSESSING = 15, 4
 
 
 class Trainer:
-    def __init__(self, workers: Workers, folder: RunFolder, progress: Progress, tracker: Tracker) -> None:
-        self.algorithm = Gridarena(GridarenaConfig().showing(workers.task), workers=workers)
-        self.task, self.folder, self.progress, self.tracker = workers.task, folder, progress, tracker
+    def __init__(self, algorithm: Trainee, folder: RunFolder, progress: Progress, tracker: Tracker) -> None:
+        self.algorithm = algorithm
+        self.task, self.folder, self.progress, self.tracker = algorithm.task, folder, progress, tracker
         self._furthest, self._losses = 0, 0
         self._board: TensorBoard | None = None
         self._latest: dict[str, float] = {}
@@ -190,7 +188,7 @@ class Trainer:
         patience, deadline = self.task.config.cluster.patience_seconds, None
         while True:
             try:
-                return dict(self.algorithm.train()[OURS])  # type: ignore[no-untyped-call]
+                return dict(self.algorithm.train()[OURS])
             except NoRunnerError as room:
                 if signals:
                     return {}

@@ -7,7 +7,7 @@ from gridarena.envs.results import Results
 from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.simulator import Outcome, Simulator
 from gridarena.envs.source import Source
-from gridarena.training.tally import Tally
+from gridarena.tally import Tally
 
 NAMES = (
     *("game/return", "game/turns", "game/truncation_rate", "game/score", "game/win_rate"),

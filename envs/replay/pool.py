@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridarena.arrays import Array
+from gridarena.envs.replay.settings import ReplaySettings
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.kernels import kernel
-from gridarena.envs.sim.simulator import Simulator
+from gridarena.envs.sim.kernels import kernel, rule
 from gridarena.envs.sim.snapshots import NOWHERE, Snapshots
-from gridarena.training.config import FailureReplaySettings
 
 VACANT = -1
 _WEIGHT_SCALE = 2**30  # weights are whole numbers, whose sums do not depend on the order of adding
@@ -35,9 +34,9 @@ class Tickets(NamedTuple):
 
 
 class FailurePool:
-    def __init__(self, config: FailureReplaySettings, simulator: Simulator) -> None:
-        self._config, self._device, size = config, simulator.device, config.pool_size
-        self.snapshots = simulator.blank_snapshots(size)
+    def __init__(self, config: ReplaySettings, snapshots: Snapshots) -> None:
+        """`snapshots` is room for `pool_size` of them."""
+        self._config, self.snapshots, self._device, size = config, snapshots, snapshots.device, config.pool_size
         self._added, self._weights = self._device.zeros(1, np.int64), self._device.zeros(size, np.int64)
         self._counters = self._device.zeros((len(_Entries._fields), size), np.int64)
         self._entries = _Entries(*self._counters)
@@ -74,10 +73,16 @@ class FailurePool:
             self.snapshots.write(state["snapshots"])
 
 
-def without_games(collector: Mapping[str, Any]) -> dict[str, Any]:
-    """The part of a collector's state that is worth having without its games in progress."""
-    kept = {part: collector[part] for part in ("pool", "hooks") if part in collector}
-    return kept | {"others": [without_games(other) for other in collector.get("others", ())]}
+@rule
+def choose_snapshot(began: int, clock: int, every: int, nearest: int, furthest: int, generators: Array, g: int) -> int:
+    """The turn of one within these distances of a failure; in a game younger than that, of its first.
+
+    Snapshots are taken at the multiples of `every`, so a very young game may have none: that gives NOWHERE.
+    """
+    earliest = -(-max(began, clock - furthest) // every)
+    latest = max(earliest, (clock - nearest) // every)
+    turn = every * (earliest + rng.below(generators, g, latest - earliest + 1))
+    return turn if turn < clock else NOWHERE
 
 
 @kernel

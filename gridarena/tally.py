@@ -14,6 +14,11 @@ class Tally:
             self.sums[name] += float(total)
             self.counts[name] += int(count)
 
+    def pop(self, name: str) -> float:
+        """Its sum, which is then no longer among the figures."""
+        self.counts.pop(name, 0)
+        return self.sums.pop(name, 0.0)
+
     def means(self) -> dict[str, float]:
         return {name: total / self.counts[name] for name, total in self.sums.items()}
 
