@@ -1,5 +1,6 @@
 # @package _global_
-# Double DQN. gae_lambda, clip, value_coeff and the entropy do nothing here.
+# Double DQN. gae_lambda, clip, value_coeff and the entropy do nothing here. Leave n_step at 1: with more, RLlib's
+# replay buffer never trains on the last moves of an episode.
 defaults: [rllib_ppo, _self_]
 
 algo:
@@ -12,5 +13,3 @@ algo:
   epsilon:
     final: 0.02
     share: 0.2
-  options:
-    n_step: 3

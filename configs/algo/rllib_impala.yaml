@@ -7,4 +7,4 @@ algo:
   games: 8
   rollout: 16
   epochs: 1
-  lr: 2.0e-3
+  entropy: 0.01

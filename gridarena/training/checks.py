@@ -106,7 +106,7 @@ def _check_for_rllib(task: Task) -> None:
         if any(each.choices or each.ranges for each in map(source.inputs_of, range(len(source.agents)))):
             raise InputError(f"algo: DQN does not go with {source.name}: it needs Discrete actions")
         if task.config.model.get(MEMORY):
-            raise InputError("model.memory: RLlib's replay buffer for several agents gives DQN no sequences")
+            raise InputError("model=gru: RLlib's replay buffer for several agents gives DQN no sequences")
 
 
 def _check_players(task: Task) -> None:

@@ -381,11 +381,16 @@ class TrainConfig(Place):
 
     @classmethod
     def of_command(cls, given: Mapping[str, Any]) -> Self:
-        """A number among RLlib's options for which we have a key is that key's value, so that the plan is true."""
-        config = cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+        return cls.parse({key: value for key, value in settings_of(given).items() if key != "sweep"})
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _follow_rllibs_options(cls, given: Any, check: ValidatorFunctionWrapHandler) -> Any:
+        """A number there for which we have a key is that key's value, so that the plan and the resources are true."""
+        config = check(given)
         options = config.algo.options if config.algo.is_rllibs else {}
         same = {key: options[name] for name, key in RLLIB_NAMES.items() if isinstance(options.get(name), int | float)}
-        return config.with_values(same) if same else config
+        return check(changed(config.plain(), same)) if same else config
 
     def with_values(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some dotted keys set."""

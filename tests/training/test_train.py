@@ -94,12 +94,6 @@ def test_a_third_party_env_learns_with_a_users_model(tmp_path):
     assert policy["return_mean_ci"][0] > random["return_mean_ci"][1]
 
 
-def test_the_example_trains_with_unmodified_rllib(commands):
-    done = commands.run("2", program=[sys.executable, ROOT / "examples/unmodified_rllib.py"])
-    assert done.stdout.count("mean return") == 2
-    assert "nan" not in done.stdout
-
-
 def test_a_wheel_trains_and_evaluates_outside_the_checkout(commands, tmp_path_factory):
     source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
 

@@ -19,7 +19,7 @@ _LEARNER = {
     "vf_explained_var": "explained_variance",
     "gradients_default_optimizer_global_norm": "grad_norm",
 }
-_OTHER_LEARNERS = {
+_OTHER_LEARNERS = {  # where one has two for the same figure, these count
     "mean_pi_loss": "policy_loss",
     "mean_vf_loss": "value_loss",
     "qf_loss": "value_loss",
@@ -64,10 +64,11 @@ def learner_figures(result: Mapping[str, Any], modules: Sequence[str]) -> dict[s
     """The other way round: those of one of RLlib's own algorithms, under our names."""
     figures: dict[str, list[float]] = {}
     for module in modules:
-        for theirs, value in result.get("learners", {}).get(module, {}).items():
-            if (ours := (_LEARNER | _OTHER_LEARNERS).get(theirs)) and math.isfinite(value):
-                for name in {f"train/{ours}", f"train/{module}/{ours}" if len(modules) > 1 else f"train/{ours}"}:
-                    figures.setdefault(name, []).append(float(value))
+        given = result.get("learners", {}).get(module, {})
+        own = {ours: given[theirs] for theirs, ours in (_LEARNER | _OTHER_LEARNERS).items() if theirs in given}
+        for prefix in ("train/", f"train/{module}/") if len(modules) > 1 else ("train/",):
+            for name in (name for name, value in own.items() if math.isfinite(value)):
+                figures.setdefault(prefix + name, []).append(float(own[name]))
     return {name: statistics.fmean(values) for name, values in figures.items()}
 
 

@@ -96,7 +96,9 @@ class Unmodified(Trainee):
         def follow(learner: Any) -> None:
             for name, module in learner.module.items():
                 if "lr" not in algo.options:
-                    for group in learner.get_optimizer(name).param_groups:
+                    optimizer = learner.get_optimizer(name)
+                    learner._optimizer_lr_schedules.pop(optimizer, None)
+                    for group in optimizer.param_groups:
                         group["lr"] = schedule.lr
                 if epsilon is not None:
                     module.unwrapped().network.distribution.epsilon.fill_(epsilon)
