@@ -70,6 +70,15 @@ def require_placed(calls: list[Any], what: str, seconds: float) -> None:
         ) from None
 
 
+def require_room(bundles: list[dict[str, float]], what: str, seconds: float) -> None:
+    """For actors that another library starts, and would wait for for ever."""
+    demand = ray.util.placement_group(bundles)
+    try:
+        require_placed([demand.ready()], what, seconds)
+    finally:
+        ray.util.remove_placement_group(demand)
+
+
 def _no_room(what: str, seconds: float) -> InputError:
     return InputError(
         f"cluster: no room for {what} within cluster.patience_seconds={seconds:g}. {describe_room()}. "

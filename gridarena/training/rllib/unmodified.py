@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_map_only
 
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
-from gridarena.cluster.workers import describe_room, free_cpus, wait_for_room
+from gridarena.cluster.workers import describe_room, free_cpus, require_room
 from gridarena.errors import InputError
 from gridarena.models.network import Weights
 from gridarena.rllib.figures import figures_in
@@ -34,7 +34,7 @@ from gridarena.training.planning import placed
 from gridarena.training.resources import learner_threads, trajectory_bytes
 from gridarena.training.rllib.results import OURS, learner_figures
 from gridarena.training.rllib.trainee import Trainee
-from gridarena.training.rllib.unmodified_config import config_for
+from gridarena.training.rllib.unmodified_config import config_for, remote_learners
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
@@ -157,16 +157,24 @@ def running(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> Iterator[U
     if own := [f"{name}.{method}" for method in ON_ROLLOUTS for name in hooks.methods(method)]:
         raise InputError(f"hooks: {own[0]} would never be called by RLlib's runners; wrap the env, or use algo=ppo")
     logging.getLogger("ray.rllib").setLevel(logging.ERROR)
-    config, cluster = config_for(task), task.config.cluster
-    cpus = max(1, config.num_env_runners + config.num_learners * (cluster.cpus or 1))
-    gpus, room = cluster.gpus * cluster.learner_count, 16 * max(1, cluster.runners) * trajectory_bytes(task)
-    with joined(cluster, code_of(task, hooks)) if cluster.address else local_ray(cpus, gpus, room, cpus > 1):
+    config_for(task)  # only to check it, before Ray starts
+    cluster, needs = task.config.cluster, _bundles(task)
+    cpus, gpus = (int(sum(bundle[kind] for bundle in needs)) for kind in ("CPU", "GPU"))
+    room = 16 * max(1, cluster.runners) * trajectory_bytes(task)
+    with joined(cluster, code_of(task, hooks)) if cluster.address else local_ray(cpus or 1, gpus, room, bool(needs)):
         if cluster.learners == AUTO:
             task = placed(task, free_cpus())
-        if cluster.address and task.config.cluster.runners:
-            wait_for_room({"CPU": 1}, "a runner", cluster.patience_seconds)
+        if needs := _bundles(task):
+            require_room(needs, "RLlib's runners and Learners", cluster.patience_seconds)
         with contextlib.closing(Unmodified(task, hooks, warn)) as algorithm:
             yield algorithm
+
+
+def _bundles(task: Task) -> list[dict[str, float]]:
+    """What each worker outside this process takes."""
+    cluster = task.config.cluster
+    learner: dict[str, float] = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
+    return [learner] * remote_learners(cluster) + [{"CPU": 1, "GPU": 0}] * cluster.runners
 
 
 def _end_with_its_thread(learner: Any) -> None:

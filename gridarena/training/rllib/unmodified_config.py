@@ -15,7 +15,7 @@ from gridarena.errors import InputError
 from gridarena.rllib import GameEnv, MaskedModule, log_figures
 from gridarena.rllib.normalisation import Normalise
 from gridarena.rllib.settings import Settings
-from gridarena.training.config import RLLIB_NAMES
+from gridarena.training.config import AUTO, RLLIB_NAMES, Cluster
 from gridarena.training.planning import moves_a_turn
 from gridarena.training.rllib.config import ModuleOf
 from gridarena.training.task import Task
@@ -43,6 +43,12 @@ def config_for(task: Task) -> AlgorithmConfig:
     except (ValueError, TypeError, AssertionError) as error:
         raise InputError(f"algo: RLlib refuses its settings: {error}") from None
     return config
+
+
+def remote_learners(cluster: Cluster) -> int:
+    """RLlib has one in this process, or all of them in others."""
+    is_here = cluster.learners == AUTO or (cluster.has_local_learner and cluster.learner_count == 1)
+    return 0 if is_here else cluster.learner_count
 
 
 def _at(config: dict[str, Any], key: str) -> Any:
@@ -74,10 +80,11 @@ def _workers(task: Task) -> dict[str, Any]:
     """On one machine a runner's error ends the run. On a cluster it may be a lost node, so the others go on."""
     cluster = task.config.cluster
     return {
-        "num_learners": 0 if cluster.has_local_learner and cluster.learner_count == 1 else cluster.learner_count,
+        "num_learners": remote_learners(cluster),
         "num_cpus_per_learner": cluster.cpus or 1,
         "restart_failed_env_runners": bool(cluster.address),
         "create_env_on_local_worker": bool(cluster.address),  # it plays while no runner is left
+        "env_runner_health_probe_timeout_s": 0.1,  # it waits so long for a lost one, before every update
         "sample_timeout_s": cluster.patience_seconds,
     }
 

@@ -98,9 +98,12 @@ def _resumed(folder: RunFolder, given: Composed) -> TrainConfig:
     config, changes = TrainConfig.of_command(settings), dict[str, Any]()
     cluster, budget = config.cluster, {"stop.steps": config.stop.steps, "stop.seconds": config.stop.seconds}
     was_auto = "cluster.learners" in folder.history.auto_keys
-    may_not_fit = was_auto if cluster.address else cluster.learner_count > available_cpus()
+    count = cluster.collector_count if config.algo.is_rllibs else cluster.learner_count
+    may_not_fit = was_auto if cluster.address else count > available_cpus()
     if may_not_fit and "cluster.learners" not in given.typed:
         changes["cluster.learners"] = AUTO
+        if config.algo.is_rllibs and "cluster.runners" not in given.typed:  # which `auto` has chosen too
+            changes["cluster.runners"] = 0
     used = {"stop.steps": folder.count("agent_steps"), "stop.seconds": folder.checkpoint["ledger"].get("seconds", 0)}
     if any(budget[key] for key in budget.keys() & given.typed):  # a budget of one kind, where the other is spent
         changes |= {key: None for key in budget.keys() - given.typed if used[key] >= (budget[key] or math.inf)}
