@@ -17,6 +17,7 @@ SUITES = {
     "overheads": "training:overheads",
     "hooks": "training:hooks",
     "methods": "training:methods",
+    "rllib": "training:rllib",
     "remote_runners": "training:remote_runners",
     "own_env": "own_env:compare",
     "env_checks": "own_env:checks",

@@ -35,6 +35,7 @@ def compare(scale):
         "bare stepping, a process a core": lambda: bare(CORES),
         "bare stepping, one process": lambda: bare(1),
         f"unmodified RLlib, {CORES} runners x 16 envs": lambda: peer(seconds, "rllib", CORES, 16, *SPREAD)[0],
+        "algo=rllib_ppo": lambda: ours(seconds, *SPREAD, "algo=rllib_ppo")[0],
     }
     speeds = np.median([[measure() for measure in paths.values()] for _ in range(ROUNDS)], axis=0)
     return [

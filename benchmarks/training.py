@@ -11,7 +11,7 @@ from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train,
 from gridarena.machine import available_cpus
 
 ALL_CORES = f"cluster.cpus={available_cpus()}"
-# Each peer's module and arguments. Those of unmodified RLlib are its remote runners and the envs in each.
+# Each peer's module and arguments
 PEERS = {
     "a bare torch loop": ("bare",),
     "a bare torch loop, a thread a core": ("bare", ALL_CORES),
@@ -19,14 +19,15 @@ PEERS = {
     "MaskablePPO with our sparse layer": ("maskable_ppo", "sparse"),
     "the same, a thread a core": ("maskable_ppo", "sparse", ALL_CORES),
     "the same with torch's own layers": ("maskable_ppo", "dense", ALL_CORES),
-    "unmodified RLlib, 2 runners x 32 envs": ("rllib", 2, 32, ALL_CORES),
-    "unmodified RLlib, 2 runners x 64 envs": ("rllib", 2, 64, ALL_CORES),
 }
+RLLIB = "algo=rllib_ppo", "opponents=self_play", "algo.epochs=1"
 OURS = {
     "gridarena train": (),
     "cluster.learners=1": ("cluster.learners=1",),
     "opponents=self_play": ("opponents=self_play",),
     "runner=pettingzoo": ("runner=pettingzoo",),
+    "unmodified RLlib, 32 envs a runner": (*RLLIB, "algo.games=32"),
+    "unmodified RLlib, 128 envs a runner": (*RLLIB, "algo.games=128"),
 }
 ROUNDS = 3
 _ON_A_CORE = "cluster.gpus=0 cluster.learners=1 cluster.cpus=1"
@@ -96,6 +97,18 @@ def methods(scale):
     """One Learner on the default game, one epoch each, with the methods' iterations taking turns in one process."""
     output, _ = watch("-m", "benchmarks.methods", scale)
     return json.loads(output.splitlines()[-1])
+
+
+def rllib(scale):
+    """RLlib's own algorithms beside the default trainer, each with its defaults and a frame stack."""
+    speeds = {}
+    for algo in ("ppo", "rllib_ppo", "rllib_appo", "rllib_impala", "rllib_dqn"):
+        with tempfile.TemporaryDirectory() as folder:
+            speeds[algo], _ = train(Path(folder), 20 * scale, "experiment=null", "frame_stack=2", f"algo={algo}")
+    return [
+        {"algo": algo, "agent steps/s": f"{speed:,.0f}", "the default / this": f"{speeds['ppo'] / speed:.1f}"}
+        for algo, speed in speeds.items()
+    ]
 
 
 def remote_runners(scale):

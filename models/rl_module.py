@@ -86,6 +86,9 @@ def model_config(inputs: Inputs, model: dict[str, Any], q_values: bool = False) 
 class MaskedModule(TorchRLModule, ValueFunctionAPI, QNetAPI, TargetNetworkAPI, InferenceOnlyAPI):
     """Its `model_config` may have a training config's `model`. Under DQN it is a Q-network, with no dueling heads."""
 
+    target: Network
+    """Only on a Learner of APPO or DQN."""
+
     @classmethod
     def of(cls, blueprint: Blueprint, weights: Weights) -> Self:
         seen, settings = observation_space(blueprint.inputs), {"blueprint": blueprint.plain()}
@@ -150,7 +153,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI, QNetAPI, TargetNetworkAPI, I
         return {QF_PREDS: _outputs(self.network, batch).parameters}
 
     def make_target_networks(self) -> None:
-        self.target = make_target_network(self.network)
+        self.target = cast(Network, make_target_network(self.network))
 
     def get_target_network_pairs(self) -> list[tuple[Any, Any]]:
         return [(self.network, self.target)]

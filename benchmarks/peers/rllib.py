@@ -1,4 +1,4 @@
-"""Unmodified RLlib, in plain self-play."""
+"""Unmodified RLlib on a PettingZoo env, with its own wrapper and its own network, of our size."""
 
 import os
 import sys
@@ -7,8 +7,7 @@ import torch
 
 from benchmarks.common import task_for
 from benchmarks.peers import report_speed
-from examples.unmodified_rllib import stock_config
-from gridarena.envs.registry import is_custom, locate
+from gridarena.envs.registry import locate
 from gridarena.training import local_ray
 
 seconds, runners, envs, task = float(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), task_for(*sys.argv[4:])
@@ -22,7 +21,6 @@ def iterate():
 
 
 def config_for_a_users_env():
-    """With RLlib's own wrapper and its own network, of our size."""
     from ray.rllib.algorithms.ppo import PPOConfig
     from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
     from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
@@ -37,7 +35,7 @@ def config_for_a_users_env():
 
 with local_ray(max(os.cpu_count(), runners)):
     algorithm = (
-        (config_for_a_users_env() if is_custom(task.config.env) else stock_config(task.config.env, task.config.model))
+        config_for_a_users_env()
         .env_runners(num_env_runners=runners, num_envs_per_env_runner=envs, rollout_fragment_length="auto")
         .training(
             train_batch_size_per_learner=algo.games * algo.rollout,  # RLlib counts a game's turns

@@ -31,7 +31,7 @@ class GameEnv(MultiAgentEnv):
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         settings = Settings.of(config)
         source = self._source = settings.source()
         replay = ReplaySettings.with_defaults(settings.replay)
@@ -66,7 +66,7 @@ class GameEnv(MultiAgentEnv):
         self._open = simulator.acting[0].copy()
         return self._shown(self._open)
 
-    def step(self, action_dict: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+    def step(self, action_dict: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:  # type: ignore[override]
         simulator, retries, acted = self._simulator, self._retries, self._simulator.acting.copy()
         for agent, action in action_dict.items():
             self._write_move(self._seats[agent], action)
@@ -109,7 +109,8 @@ class GameEnv(MultiAgentEnv):
     def _waiting(self) -> Array:
         """The seats that have no move to make, but may yet get one, or a reward. No retry is cut off under them."""
         has_future = self._source.late_rewards and not self._simulator.over[0]
-        return self._open & ~self._simulator.acting[0] & has_future
+        waiting: Array = np.logical_and(self._open & ~self._simulator.acting[0], has_future)
+        return waiting
 
     def _write_move(self, seat: int, action: Any) -> None:
         if self._simulator.parts is None:

@@ -42,8 +42,8 @@ _TURNS = "num_env_steps_sampled_lifetime"
 
 
 class Unmodified(Trainee):
-    rllib: Algorithm
-    """It is built when it is given a state."""
+    rllib: Any
+    """RLlib's `Algorithm`. It is built when it is given a state."""
 
     def __init__(self, task: Task, hooks: Hooks, warn: Callable[[str], None]) -> None:
         self.task, self.hooks, self.metrics, self.counters = task, hooks, MetricsLogger(root=True), Counters()
@@ -143,8 +143,8 @@ class Unmodified(Trainee):
 
     def _build(self) -> None:
         self.close()
-        config = config_for(self.task)
-        config.seed = Stream.GAMES.for_torch(self.task.config.seed, self.counters.updates) % 2**31
+        seed = Stream.GAMES.for_torch(self.task.config.seed, self.counters.updates) % 2**31
+        config = config_for(self.task).debugging(seed=seed)
         with mock.patch.object(Algorithm, "_setup_logdir"):  # which leaves an empty folder in the user's home
             self.rllib = config.build_algo()
         self._built.callback(self.rllib.stop)

@@ -94,7 +94,7 @@ def _batches(task: Task, config: AlgorithmConfig) -> dict[str, Any]:
     algo, cluster = task.config.algo, task.config.cluster
     fragment, learners = algo.games * algo.rollout, cluster.learner_count
     turns = fragment * max(1, cluster.runners)
-    settings = {"lr": algo.lr, "entropy_coeff": algo.entropy, "min_time_s_per_iteration": 0}
+    settings: dict[str, Any] = {"lr": algo.lr, "entropy_coeff": algo.entropy, "min_time_s_per_iteration": 0}
     if isinstance(config, PPOConfig):
         batch = {"_train_batch_size_per_learner": math.ceil(turns / learners)}
         return settings | batch | {"use_kl_loss": False, "vf_clip_param": math.inf}
@@ -112,7 +112,7 @@ def _batches(task: Task, config: AlgorithmConfig) -> dict[str, Any]:
     }
 
 
-def _add_modules(config: AlgorithmConfig, task: Task) -> None:
+def _add_modules(config: Any, task: Task) -> None:
     algo, specs = task.config.algo, {}
     for name, blueprint in zip(task.network_names, task.description.blueprints, strict=True):
         specs[name] = RLModuleSpec(MaskedModule, model_config={"blueprint": blueprint.plain()})
