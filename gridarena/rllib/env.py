@@ -38,7 +38,6 @@ class GameEnv(MultiAgentEnv):
         if replay.fraction and not source.has_snapshots:
             raise InputError(f"replay.fraction: {source.name} has no snapshot() and restore() methods")
         simulator = self._simulator = simulator_for(source, 1, settings.runner, settings.frame_stack)
-        simulator.may_share_draws = True
         self._observer, self._moves = simulator.observer(settings.frame_stack), simulator.blank_moves()
         self._retries = Retries[Snapshots](replay) if replay.fraction else None
         self._totals, self._figures = Totals(source, simulator), Tally()
