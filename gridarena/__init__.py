@@ -43,6 +43,8 @@ for _name in ("mini_pacman", "pacman", "mini_pacman_with_coins", "pacman_with_co
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("envs", "rllib"):
+        return importlib.import_module(f"gridarena.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'gridarena' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)

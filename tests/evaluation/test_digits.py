@@ -4,9 +4,10 @@ import io
 import math
 
 import pytest
+from rich.console import Console
 
 from gridarena.evaluation.report.digits import written
-from gridarena.evaluation.report.tables import cell
+from gridarena.evaluation.report.tables import Table, cell, print_table
 from gridarena.training.runs.progress import Progress
 
 
@@ -42,3 +43,13 @@ def test_a_line_of_progress_shows_small_and_large_returns():
     metrics = {"seconds": 1, "agent_steps": 10, "game/worker/return": 5e-6, "game/owner/return": -4500}
     Progress(file=(file := io.StringIO())).show(metrics, done=1)
     assert "return of worker 5e-06  return of owner -4,500" in file.getvalue()
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 120])
+def test_a_narrow_terminal_loses_no_name_and_no_digit(width):
+    figures = [f"0.{index}0545\n0.{index}0404..0.{index}0740" for index in range(6)]
+    table = Table("title", ["player", *"abcdef"], [["policy", *figures], ["flood_fill", *figures]])
+    print_table(Console(file=(screen := io.StringIO()), width=width, force_terminal=True, color_system=None), table)
+    words = screen.getvalue().split()
+    assert all(words.count(line) == 2 for figure in figures for line in figure.split())
+    assert words.count("flood_fill") == words.count("player")

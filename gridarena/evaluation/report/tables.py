@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import rich.table
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from gridarena.evaluation.report.digits import written_with
 
+GAP, NARROWEST_NAMES = 2, 12  # characters between columns, and with those of the names, which can be folded
 _HEADINGS = {
     "rating": "rating",
     "win_rate": "wins",
@@ -65,16 +67,35 @@ def _two_lines(figure: str, *ends: str) -> str:
 
 def print_table(console: Console, table: Table) -> None:
     """No text is read as markup."""
+    if not console.is_terminal:  # a log has no width to keep to
+        console = Console(file=console.file, width=1000, quiet=console.quiet)
+    parts = (_drawn(table, columns) for columns in _columns_that_fit(table, console.width))
+    console.print(Text(table.title), *parts, *(Text(note, "dim") for note in table.notes), sep="\n")
+    if table.notes:
+        console.print()
+
+
+def _columns_that_fit(table: Table, width: int) -> list[list[int]]:
+    """The figures that would crowd out the names go on in another table."""
+    columns = zip(table.headings, *table.rows, strict=True)
+    names, *widths = (max(cell_len(line) for text in column for line in text.split("\n")) + GAP for column in columns)
+    room, parts = width - min(names, NARROWEST_NAMES), [list[int]()]
+    for index, needed in enumerate(widths):
+        if parts[-1] and needed + sum(widths[each] for each in parts[-1]) > room:
+            parts.append([])
+        parts[-1].append(index)
+    return parts
+
+
+def _drawn(table: Table, columns: Sequence[int]) -> rich.table.Table:
+    """`columns` count from the one after the names."""
     drawn = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
-    for index, heading in enumerate(table.headings):
-        drawn.add_column(Text(heading), justify="right" if index else "left", overflow="fold", no_wrap=index > 0)
+    drawn.add_column(Text(table.headings[0]), overflow="fold")
+    for index in columns:
+        drawn.add_column(Text(table.headings[1 + index]), justify="right", overflow="fold", no_wrap=True)
     for name, *cells in table.rows:
-        lines = (each.partition("\n") for each in cells)
+        lines = (cells[index].partition("\n") for index in columns)
         drawn.add_row(
             Text(name), *(Text.assemble((figure, "bold"), (gap + ends, "dim")) for figure, gap, ends in lines)
         )
-    if not console.is_terminal:  # a log has no width to keep to
-        console = Console(file=console.file, width=1000, quiet=console.quiet)
-    console.print(Text(table.title), drawn, *(Text(note, "dim") for note in table.notes), sep="\n")
-    if table.notes:
-        console.print()
+    return drawn
