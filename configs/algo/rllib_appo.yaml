@@ -4,7 +4,6 @@ defaults: [rllib_impala, _self_]
 algo:
   _target_: ray.rllib.algorithms.appo.APPO
   clip: 0.4
-  entropy: 0.005
   options: # a short queue, and a target network that keeps up, since runs on a few cores make few updates
     circular_buffer_num_batches: 2
     target_network_update_freq: 1

@@ -7,4 +7,5 @@ algo:
   games: 8
   rollout: 16
   epochs: 1
-  entropy: 0.01
+  lr: 4.0e-4 # V-trace's advantages are not normalised: with PPO's rate and bonus, the policy soon stops exploring
+  entropy: 0.02
