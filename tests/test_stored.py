@@ -120,7 +120,7 @@ AS_THEY_WERE = {
         ("format_1/sweep/0", ("env=battlesnake",), {}),
         ("format_2/run", ("algo.lr=0.002", "env.size=[6,6]"), {}),
         ("format_2/run_custom", ("algo=pqn", "env.id=CartPole-v1"), {"env._format_": 2}),
-        ("format_2/run_lagrangian", ("env=mini_pacman", "safety=lagrangian"), {}),
+        ("format_2/run_lagrangian", ("env=mini_pacman", "safety=lagrangian"), {"safety.margin": 0.0}),
         ("format_2/run_taught", (), {}),
         ("format_2/multirun/1", (), {}),
     ],
