@@ -10,11 +10,13 @@ import yaml
 
 import gridarena
 from gridarena import InputError
+from gridarena.training.checks import checked_task
+from gridarena.training.config import TrainConfig
 from gridarena.training.rllib.unmodified_config import config_for
 from gridarena.training.runs.folder import RunFolder
 from tests.offline_wandb import read_run
 from tests.ray_cluster import RayCluster, kill_all
-from tests.support import ROOT, TINY, make_task, metrics_of, read_csv, results_of, wait_until
+from tests.support import ROOT, TINY, config, make_task, metrics_of, read_csv, results_of, wait_until
 
 SMALL = (*TINY, "algo.games=8", "algo.rollout=8", "algo.minibatch=64", "evaluation.every_seconds=null", "run_dir=run")
 QUIZ = (*SMALL, "env=custom", "env._target_=tests.custom.envs.Quiz")
@@ -129,6 +131,13 @@ def test_options_reach_rllib_and_the_plan():
     config = config_for(task)
     assert (task.config.algo.epochs, config.double_q, config.gamma, config.n_step) == (3, False, 0.5, 1)
     assert config.replay_buffer_config["capacity"] == 9
+
+
+@pytest.mark.parametrize("algo", ["rllib_ppo", "rllib_appo", "rllib_impala", "rllib_dqn"])
+@pytest.mark.parametrize("steps", [100, 20_000, 10_000_000])
+def test_rllib_accepts_what_is_planned_for_any_budget(algo, steps):
+    task = checked_task(TrainConfig.parse(config("train", f"algo={algo}", f"stop.steps={steps}")))
+    assert config_for(task).num_envs_per_env_runner == task.config.algo.games
 
 
 def test_the_games_file_keeps_its_rules_and_gives_up_what_is_for_our_trainer():

@@ -33,8 +33,7 @@ def test_the_three_methods_in_real_runs(commands):
     game = (
         "env=mini_pacman_with_coins",
         "algo.games=128",
-        "algo.anneal_steps=200000",
-        "stop.steps=200000",
+        "stop.steps=400000",
         "evaluation.games=300",
     )
     noting = ("hydra.callbacks.noting._target_=tests.toys.NotingObjectives", "objective=final/return_mean")

@@ -96,7 +96,8 @@ def _batches(task: Task, config: AlgorithmConfig) -> dict[str, Any]:
     turns = fragment * max(1, cluster.runners)
     settings: dict[str, Any] = {"lr": algo.lr, "entropy_coeff": algo.entropy, "min_time_s_per_iteration": 0}
     if isinstance(config, PPOConfig):
-        batch = {"_train_batch_size_per_learner": math.ceil(turns / learners)}
+        size = math.ceil(turns / learners)  # RLlib refuses a larger minibatch, though a turn has several steps
+        batch = {"_train_batch_size_per_learner": size, "minibatch_size": min(algo.minibatch, size)}
         return settings | batch | {"use_kl_loss": False, "vf_clip_param": math.inf}
     settings |= {"minibatch_size": None, "min_sample_timesteps_per_iteration": FRAGMENTS_AN_ITERATION * turns}
     if isinstance(config, IMPALAConfig):  # with no timeout it would take a core to ask for rollouts
