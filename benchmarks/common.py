@@ -83,6 +83,7 @@ def metrics_of(run):
 def train(run, seconds, *overrides):
     """Steps a second by the wall clock, so logging counts too, and peak memory."""
     quiet = ["evaluation.games=0", "evaluation.every_seconds=null", "wandb.video_every_seconds=null"]
+    quiet.append("evaluation.sample=false")  # or games would be played to choose it
     settings = f"run_dir={run}", f"stop.seconds={seconds}", *quiet, *plain(overrides)
     _, readings = watch("-m", "gridarena", "train", *settings)
     if len(lines := metrics_of(run)) <= WARM_UP_ITERATIONS:  # on a slow machine, the warm-up took all the time

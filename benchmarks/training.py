@@ -104,7 +104,7 @@ def rllib(scale):
     speeds = {}
     for algo in ("ppo", "rllib_ppo", "rllib_appo", "rllib_impala", "rllib_dqn"):
         with tempfile.TemporaryDirectory() as folder:
-            speeds[algo], _ = train(Path(folder), 20 * scale, "experiment=null", "frame_stack=2", f"algo={algo}")
+            speeds[algo], _ = train(Path(folder), 20 * scale, "env=battlesnake", "frame_stack=2", f"algo={algo}")
     return [
         {"algo": algo, "agent steps/s": f"{speed:,.0f}", "the default / this": f"{speeds['ppo'] / speed:.1f}"}
         for algo, speed in speeds.items()

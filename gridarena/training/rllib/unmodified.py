@@ -160,8 +160,9 @@ def running(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> Iterator[U
     config_for(task)  # only to check it, before Ray starts
     cluster, needs = task.config.cluster, _bundles(task)
     cpus, gpus = (int(sum(bundle[kind] for bundle in needs)) for kind in ("CPU", "GPU"))
+    # The workers' output stays out of sight, since RLlib fills it with warnings about itself. Errors come here anyway.
     room = 16 * max(1, cluster.runners) * trajectory_bytes(task)
-    with joined(cluster, code_of(task, hooks)) if cluster.address else local_ray(cpus or 1, gpus, room, bool(needs)):
+    with joined(cluster, code_of(task, hooks)) if cluster.address else local_ray(cpus or 1, gpus, room, False):
         if cluster.learners == AUTO:
             task = placed(task, free_cpus())
         if needs := _bundles(task):
