@@ -10,6 +10,7 @@ from supersuit import frame_stack_v1
 
 from gridarena.arrays import Array
 from gridarena.envs.adapters.pettingzoo_env import ByAgent, GameEnv
+from gridarena.envs.adapters.single import THE_GAME
 from gridarena.envs.game import Game
 from gridarena.envs.results import Results
 from gridarena.envs.sim.simulator import Observation, Observer, Outcome, Simulator
@@ -17,7 +18,6 @@ from gridarena.envs.sim.snapshots import NOWHERE, Snapshots
 from gridarena.envs.view import Frame
 
 Env = ParallelEnv[Any, Any, Any]
-_THE_GAME = np.ones(1, np.bool_)  # as a mask on a simulator of one
 
 
 class AsPlanes(BaseParallelWrapper[Any, Any, Any]):
@@ -137,21 +137,21 @@ class PettingZooSimulator(Simulator):
 
     def results_where(self, which: Array) -> Results:
         for game, simulator in self._simulators(which):
-            for whole, part in zip(self._results, simulator.results_where(_THE_GAME), strict=True):
+            for whole, part in zip(self._results, simulator.results_where(THE_GAME), strict=True):
                 whole[game] = part[0]
         return self._results
 
     def figures_where(self, which: Array) -> dict[str, Array]:
         figures: dict[str, Array] = {}
         for game, simulator in self._simulators(which):
-            for name, values in simulator.figures_where(_THE_GAME).items():
+            for name, values in simulator.figures_where(THE_GAME).items():
                 figures.setdefault(name, np.zeros(len(which)))[game] = values[0]
         return figures
 
     def may_replay_where(self, which: Array) -> Array:
         may_replay = np.zeros_like(which)
         for game, simulator in self._simulators(which):
-            may_replay[game] = simulator.may_replay_where(_THE_GAME)[0]
+            may_replay[game] = simulator.may_replay_where(THE_GAME)[0]
         return may_replay
 
     def _simulators(self, which: Array) -> list[tuple[int, Simulator]]:

@@ -21,6 +21,7 @@ SNAPSHOT_FORMAT = 1
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 10
 ONLY = np.zeros(1, np.int64)  # the games of a simulator of one
+THE_GAME = np.ones(1, np.bool_)  # the same as a mask
 
 
 class _Snapshot(Options):
@@ -165,7 +166,7 @@ class Face:
 
     def may_replay(self) -> bool:
         """Whether the game, as it stands, may become the start of a retry in failure replay."""
-        return bool(self._single.simulator.may_replay_where(np.ones(1, np.bool_))[0])
+        return bool(self._single.simulator.may_replay_where(THE_GAME)[0])
 
     def position(self) -> dict[str, Any]:
         """The board in the form that `reset(options={"position": ...})` takes."""

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from gridarena.arrays import Array
+from gridarena.envs.adapters.single import ONLY, THE_GAME
 from gridarena.envs.replay.pool import FailurePool, Tickets, choose_snapshot
 from gridarena.envs.replay.settings import ReplaySettings
 from gridarena.envs.sim.device import HOST
@@ -14,7 +15,6 @@ from gridarena.envs.sim.snapshots import NOWHERE, Snapshots
 
 Moment = TypeVar("Moment")
 """All that it takes to go on with a game."""
-_THE_GAME, _ITS_ROW = np.ones(1, np.bool_), np.zeros(1, np.int64)
 
 
 class Retries(Generic[Moment]):
@@ -38,7 +38,7 @@ class Retries(Generic[Moment]):
         self.is_retry = may_retry and self._turns_owed > 0 and len(self.pool) > 0
         if not self.is_retry:
             return None
-        self.pool.draw(_THE_GAME, self._generator, self._ticket)
+        self.pool.draw(THE_GAME, self._generator, self._ticket)
         moment: Moment = self.pool.snapshots.arrays["moments"][self._ticket.place[0]]
         return moment
 
@@ -59,7 +59,7 @@ class Retries(Generic[Moment]):
         elif self.has_survived is None:
             is_lost = self._ticket.seat[0] in failed
             if is_lost or is_over or self._turn >= self._settings.max_steps:
-                self.pool.report(_THE_GAME, self._ticket, np.array([is_lost]))
+                self.pool.report(THE_GAME, self._ticket, np.array([is_lost]))
                 self.has_survived = not is_lost
 
     def _keep_failure(self, seat: int) -> None:
@@ -67,7 +67,7 @@ class Retries(Generic[Moment]):
         _choose(turn, settings.snapshot_every, settings.min_distance, settings.max_distance, self._generator)
         if (moment := self._recent.get(turn.item())) is not None:
             (failure := _room_for(1)).arrays["moments"][0] = moment
-            self.pool.add(failure, _ITS_ROW, np.array([seat]))
+            self.pool.add(failure, ONLY, np.array([seat]))
 
 
 def _room_for(count: int) -> Snapshots:

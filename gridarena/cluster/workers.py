@@ -70,7 +70,7 @@ def require_placed(calls: list[Any], what: str, seconds: float) -> None:
         ) from None
 
 
-def require_room(bundles: list[dict[str, float]], what: str, seconds: float) -> None:
+def require_room(bundles: list[Any], what: str, seconds: float) -> None:
     """For actors that another library starts, and would wait for for ever."""
     demand = ray.util.placement_group(bundles)
     try:

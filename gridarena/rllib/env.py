@@ -8,7 +8,7 @@ import numpy as np
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 from gridarena.arrays import Array
-from gridarena.envs.adapters.single import ONLY
+from gridarena.envs.adapters.single import ONLY, THE_GAME
 from gridarena.envs.replay.retries import Retries
 from gridarena.envs.replay.settings import ReplaySettings
 from gridarena.envs.sim.choice import simulator_for
@@ -21,7 +21,6 @@ from gridarena.rllib.settings import Settings
 from gridarena.tally import Tally
 
 ByAgent = dict[Any, Any]
-_THE_GAME = np.ones(1, np.bool_)
 
 
 class GameEnv(MultiAgentEnv):
@@ -59,9 +58,9 @@ class GameEnv(MultiAgentEnv):
         if self._retries and (moment := self._retries.begin(int(seeds[1]))):
             simulator.load(moment, ONLY, seeds[:1])
         else:
-            simulator.begin(_THE_GAME, seeds[:1])
+            simulator.begin(THE_GAME, seeds[:1])
         simulator.observe()
-        self._totals.clear(_THE_GAME)
+        self._totals.clear(THE_GAME)
         self._open = simulator.acting[0].copy()
         return self._shown(self._open)
 
@@ -78,7 +77,7 @@ class GameEnv(MultiAgentEnv):
             retries.after_step(np.flatnonzero(outcome.failed[0]).tolist(), is_over=bool(outcome.ended[0]))
             if retries.has_survived is not None and not outcome.ended[0] and not self._waiting().any():
                 truncated = simulator.acting[0] & self._open
-                simulator.truncate(_THE_GAME)
+                simulator.truncate(THE_GAME)
         simulator.observe()
 
         rewarded, is_over = self._open.copy(), bool(simulator.over[0])
@@ -138,7 +137,7 @@ class GameEnv(MultiAgentEnv):
         return self._retries is not None and self._retries.is_retry
 
     def _moment(self) -> Snapshots | None:
-        if not self._simulator.may_replay_where(_THE_GAME)[0]:
+        if not self._simulator.may_replay_where(THE_GAME)[0]:
             return None
         self._simulator.save(moment := self._simulator.blank_snapshots(1), ONLY)
         return moment
@@ -149,4 +148,4 @@ class GameEnv(MultiAgentEnv):
         if self._retries:
             self._figures.add_sum("replay/step_share", steps * self._is_retry, steps)
         if not self._is_retry:
-            self._totals.add(outcome, self._simulator.results_where(outcome.ended), acted, self._everyone, _THE_GAME)
+            self._totals.add(outcome, self._simulator.results_where(outcome.ended), acted, self._everyone, THE_GAME)

@@ -21,8 +21,12 @@ if TYPE_CHECKING:
 
 def bundles(cluster: Cluster) -> list[dict[str, int]]:
     """What each worker outside this process takes."""
+    return bundles_with(cluster.remote_learner_count, cluster)
+
+
+def bundles_with(remote_learners: int, cluster: Cluster) -> list[dict[str, int]]:
     learner = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
-    return [learner] * cluster.remote_learner_count + [{"CPU": 1, "GPU": 0}] * cluster.runners
+    return [learner] * remote_learners + [{"CPU": 1, "GPU": 0}] * cluster.runners
 
 
 def code_of(task: Task, hooks: Hooks) -> list[str]:

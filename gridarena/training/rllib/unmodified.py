@@ -27,7 +27,7 @@ from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.collect.collector import Summary
 from gridarena.training.config import AUTO
 from gridarena.training.counters import Counters
-from gridarena.training.distributed.launch import code_of
+from gridarena.training.distributed.launch import bundles_with, code_of
 from gridarena.training.distributed.sampling import NoRunnerError
 from gridarena.training.hooks import ON_ROLLOUTS, Hooks
 from gridarena.training.planning import placed
@@ -159,9 +159,9 @@ def running(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> Iterator[U
     logging.getLogger("ray.rllib").setLevel(logging.ERROR)
     config_for(task)  # only to check it, before Ray starts
     cluster, needs = task.config.cluster, _bundles(task)
-    cpus, gpus = (int(sum(bundle[kind] for bundle in needs)) for kind in ("CPU", "GPU"))
-    # The workers' output stays out of sight, since RLlib fills it with warnings about itself. Errors come here anyway.
+    cpus, gpus = (sum(bundle[kind] for bundle in needs) for kind in ("CPU", "GPU"))
     room = 16 * max(1, cluster.runners) * trajectory_bytes(task)
+    # The workers' output stays out of sight, since RLlib fills it with warnings about itself. Errors come here anyway.
     with joined(cluster, code_of(task, hooks)) if cluster.address else local_ray(cpus or 1, gpus, room, False):
         if cluster.learners == AUTO:
             task = placed(task, free_cpus())
@@ -171,11 +171,8 @@ def running(task: Task, hooks: Hooks, warn: Callable[[str], None]) -> Iterator[U
             yield algorithm
 
 
-def _bundles(task: Task) -> list[dict[str, float]]:
-    """What each worker outside this process takes."""
-    cluster = task.config.cluster
-    learner: dict[str, float] = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus}
-    return [learner] * remote_learners(cluster) + [{"CPU": 1, "GPU": 0}] * cluster.runners
+def _bundles(task: Task) -> list[dict[str, int]]:
+    return bundles_with(remote_learners(task.config.cluster), task.config.cluster)
 
 
 def _end_with_its_thread(learner: Any) -> None:

@@ -12,6 +12,7 @@ from ray.rllib.core.rl_module import MultiRLModuleSpec, RLModuleSpec
 
 from gridarena.envs.registry import locate
 from gridarena.errors import InputError
+from gridarena.keys import flatten
 from gridarena.rllib import GameEnv, MaskedModule, log_figures
 from gridarena.rllib.normalisation import Normalise
 from gridarena.rllib.settings import Settings
@@ -33,8 +34,8 @@ def config_for(task: Task) -> AlgorithmConfig:
         raise InputError(f"algo._target_: of RLlib's algorithms, PPO, APPO, IMPALA and DQN work, and not {algo.target}")
     if isinstance(config, DQNConfig) != (algo.epsilon is not None):
         raise InputError("algo.epsilon: DQN explores by that, and the others do not")
-    ours = task.config.plain()
-    same = {name: _at(ours, key) for name, key in RLLIB_NAMES.items() if name in vars(config)}
+    ours = flatten(task.config.plain())
+    same = {name: ours[key] for name, key in RLLIB_NAMES.items() if name in vars(config)}
     config.update_from_dict(same | _games(task) | _workers(task) | _batches(task, config))
     _add_modules(config, task)
     _add_options(config, algo.options)
@@ -49,11 +50,6 @@ def remote_learners(cluster: Cluster) -> int:
     """RLlib has one in this process, or all of them in others."""
     is_here = cluster.learners == AUTO or (cluster.has_local_learner and cluster.learner_count == 1)
     return 0 if is_here else cluster.learner_count
-
-
-def _at(config: dict[str, Any], key: str) -> Any:
-    section, _, name = key.partition(".")
-    return config[section][name] if name else config[section]
 
 
 def _games(task: Task) -> dict[str, Any]:
