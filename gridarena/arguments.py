@@ -51,6 +51,8 @@ def for_hydra(arguments: Sequence[str], groups: Collection[str]) -> list[str]:
             overrides.append(argument)
         elif not (found := _ASSIGNMENT.fullmatch(argument)):
             raise InputError(f"{argument!r} should have the form key=value, with no spaces around the =")
+        elif found[2] in groups and found[3].lower() == "null":
+            overrides.append(f"~{found[2]}")  # Hydra takes null for a group only in a file
         else:
             prefix, key, value = found.groups()
             is_choice = key in groups or not {"/", "@"}.isdisjoint(key)

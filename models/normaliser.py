@@ -49,16 +49,22 @@ class RunningMoments(nn.Module):
 
 
 class Normaliser(nn.Module):
-    """It standardises each input apart; or, `by_channel`, each of an image's planes as a whole."""
+    """It standardises each input apart; or, `by_channel`, each of an image's planes as a whole.
+
+    If no input has ever varied, as in a bandit, the planes are 1: on zeros alone no hidden unit would learn.
+    """
+
+    stand_in: Tensor
 
     def __init__(self, inputs: Inputs, by_channel: bool) -> None:
         super().__init__()
         shape = (inputs.shape[0], 1, 1) if by_channel and len(inputs.shape) == 3 else inputs.shape
         self.planes = RunningMoments(*shape)
         self.features = RunningMoments(inputs.features) if inputs.features else None
+        self.register_buffer("stand_in", torch.zeros(1))
 
     def forward(self, planes: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.planes(planes), self.features(features) if self.features else features
+        return self.planes(planes) + self.stand_in, self.features(features) if self.features else features
 
     def novelty(self, planes: Tensor, features: Tensor) -> Tensor:
         """How many deviations each row lies from the mean, over the inputs that have varied, less the usual 1."""
@@ -74,3 +80,4 @@ class Normaliser(nn.Module):
         self.planes.follow((planes for planes, _ in shown()), all_reduce)
         if self.features:
             self.features.follow((features for _, features in shown()), all_reduce)
+        self.stand_in.fill_(not any(moments.scale.any() for moments in (self.planes, self.features) if moments))

@@ -119,3 +119,7 @@ def test_a_home_that_cannot_be_written(commands):
     assert "set RAY_AUTH_TOKEN" in commands.run("train", *TINY, "cluster.runners=1", status=2).stderr
     del commands.env["XDG_CACHE_HOME"]
     assert "set XDG_CACHE_HOME" in commands.run("train", *TINY, status=2).stderr
+
+
+def test_null_takes_a_group_away_and_is_a_value_for_any_other_key():
+    assert for_hydra(["experiment=null", "mirror=null"], ["experiment"]) == ["~experiment", "++mirror=null"]

@@ -73,6 +73,12 @@ def test_every_method_learns_in_any_units(tmp_path, method, units):
     assert policy["return_mean"] == pytest.approx(4 * units.get("prize", 1), rel=1e-3)
 
 
+def test_an_observation_that_never_varies_leaves_the_hidden_layers_alive(tmp_path):
+    trained(tmp_path, *env("Meter", zero=7, unit=0), iterations=2)
+    (weights,) = gridarena.load_policy(tmp_path).weights
+    assert (weights["encoder.dense.of_values.bias"] != 0).mean() > 0.25
+
+
 def test_without_normalisation_it_does_not(tmp_path):
     off = "algo.normalise_observations=false", "algo.lr=0.003"
     trained(tmp_path, *env("Meters", zero=1e5, unit=300), *off, iterations=20)
