@@ -30,7 +30,7 @@ def measure(seconds, *overrides):
         for turn in range(turns + 1):
             collector._actor.act(collector.trajectory.steps.observed[turn], collector._moves)
             if turn < turns:
-                collector.seating.move_opponents(collector._moves)
+                collector.seating.move_others(collector._moves)
 
     for _ in range(6):  # by then the league has its slots, and the games are of all ages
         side.iterate()

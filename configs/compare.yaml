@@ -2,10 +2,10 @@ defaults:
   - command
   - _self_
 
-runs: [] # run folders, or a multirun's or a sweep's; or give them as plain arguments
-group_by: [] # keys of the config, such as algo.lr or algo; [] is all in which the runs differ, but for the seed
+runs: [] # folders of runs or of evaluations, or a multirun's or a sweep's; or give them as plain arguments
+group_by: [] # keys of the config, such as algo.lr or algo; for runs, [] is all in which they differ, but for the seed
 names: [] # for the groups, in their order
-metrics: [eval/strength] # any of metrics.jsonl; each gets a panel
-x: steps # or seconds
+metrics: [] # each gets a panel: any of metrics.jsonl, or of an evaluation's figures. [] is eval/strength, or the win rate or return
+x: steps # or seconds; for evaluations, a setting such as env.size
 points: 100 # the most of a curve
 out: figures

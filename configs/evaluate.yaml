@@ -4,9 +4,10 @@ defaults:
   - env: null
 
 # Run or policy folders, runs/a/checkpoints, runs/seeds/*, champion, scripted players,
-# python:module.Class, llm:model and text:module.function
+# python:module.Class, llm:model, text:module.function, and a+b for a team of two
 players: ???
 against: [] # whom a method's seeds are measured against; [] is the players that are no runs
+cross_play: false # true plays every pairing of the players as teammates, against `against` or the strongest scripted player
 env: {} # without env=<name>, the first policy's game, changed by any env.<option> given
 games: 1000 # for each combination of players
 seed: 0
@@ -15,7 +16,7 @@ shield: true # false takes a policy's shield away
 out: null # reports/<time>. An interrupted tournament in it is resumed.
 gif: true
 html: true
-replays: 8 # games to save and to show in the report, mostly the first player's losses
+replays: null # games to save and to show in the report, mostly losses of each player; null is two a player, from 8 to 32
 keep_games: [] # and these, by their number in games.csv
 
 llm:

@@ -30,6 +30,8 @@ opponents:
   past_policies: 0 # and against this many frozen copies of the learner
   freeze_every_steps: 200_000
   blunders: 0.0 # the share of a frozen copy's moves that are random
+  teammates: [] # any that evaluate takes, and `past` for frozen copies. One of them has all seats of a team but one
+  teammate_share: 0.5 # in this share of the games
 
 stop: # whichever comes first
   seconds: null # of training

@@ -52,15 +52,17 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 class Canvas:
     """A board, with a panel of `lines` lines of text at its right. (0, 0) is the first cell's middle.
 
-    It collects `shapes`, each a kind, a colour, a flat list of pixel coordinates, and what else the kind needs.
-    `finish` paints them, and so does the report's viewer.
+    It collects the board's `shapes`, each a kind, a colour, a flat list of pixel coordinates, and what else the kind
+    needs; and the panel's `lines`. `finish` paints them, and so does the report's viewer.
     """
 
     def __init__(self, width: int, height: int, lines: int) -> None:
         cell = max(5, min(40, 560 // max(width, height)))
         size = (width * cell + 2 * _MARGIN + _PANEL, max(height * cell, lines * _LINE) + 2 * _MARGIN)
         self.size = size[0] * _OVERSAMPLE, size[1] * _OVERSAMPLE
+        self.board_size = tuple((cells * cell + 2 * _MARGIN) * _OVERSAMPLE for cells in (width, height))
         self.shapes: list[tuple[Any, ...]] = [("block", BACKGROUND, [0, 0, *self.size], 0)]
+        self.lines: dict[int, tuple[str, str, Color, float | None]] = {}
         self._cell = cell * _OVERSAMPLE
         self._panel_left = (width * cell + 2 * _MARGIN + 4) * _OVERSAMPLE
 
@@ -87,15 +89,7 @@ class Canvas:
 
     def line(self, index: int, label: str, value: str, color: Color = INK, bar: float | None = None) -> None:
         """A line of the panel, with a bar filled to `bar`, from 0 to 1, under it."""
-        left, top = self._panel_left, (_MARGIN + index * _LINE) * _OVERSAMPLE
-        span, size = (_PANEL - _MARGIN - 6) * _OVERSAMPLE, _FONT_SIZE * _OVERSAMPLE
-        self.shapes.append(("text", color, [left, top], label, size, "left"))
-        self.shapes.append(("text", color, [left + span, top], value, size, "right"))
-        if bar is not None:
-            upper, lower = top + 17 * _OVERSAMPLE, top + 19 * _OVERSAMPLE
-            self.shapes.append(("block", TILES[1], [left, upper, left + span, lower], 0))
-            if bar > 0:
-                self.shapes.append(("block", color, [left, upper, round(left + span * bar), lower], 0))
+        self.lines[index] = label, value, color, bar
 
     def finish(self) -> Image.Image:
         image = Image.new("RGB", self.size)
@@ -108,6 +102,19 @@ class Canvas:
                     draw.pieslice(box, start, end, color)
                 case "polygon", color, corners:
                     draw.polygon(corners, color)
-                case "text", color, corner, text, size, side:
-                    draw.text(corner, text, color, _font(size), anchor=f"{side[0]}a")
+        for index, line in self.lines.items():
+            self._draw_line(draw, index, *line)
         return image.reduce(_OVERSAMPLE)
+
+    def _draw_line(
+        self, draw: ImageDraw.ImageDraw, index: int, label: str, value: str, color: Color, bar: float | None
+    ) -> None:
+        left, top = self._panel_left, (_MARGIN + index * _LINE) * _OVERSAMPLE
+        span, font = (_PANEL - _MARGIN - 6) * _OVERSAMPLE, _font(_FONT_SIZE * _OVERSAMPLE)
+        draw.text((left, top), label, color, font, anchor="la")
+        draw.text((left + span, top), value, color, font, anchor="ra")
+        upper, lower = top + 17 * _OVERSAMPLE, top + 19 * _OVERSAMPLE
+        if bar is not None:
+            draw.rectangle((left, upper, left + span, lower), TILES[1])
+        if bar:
+            draw.rectangle((left, upper, round(left + span * bar), lower), color)

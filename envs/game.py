@@ -121,6 +121,15 @@ class Game(Source, Generic[OptionsT, StateT]):
         """The different moves that are not sure to be fatal. Unlike a mask, it may be empty. None if it cannot tell."""
         return None
 
+    def went(self, state: StateT, game: int, seat: int, move: int) -> int:
+        """The move that is made, where the rules may put another in the place of the one that is asked for."""
+        effects = self.effects(state)
+        return int(effects.table[effects.situations[game, seat], move] if effects else move)
+
+    def struck(self, state: StateT, game: int, moves: Array, seat: int, fate: int) -> list[int]:
+        """The other seats that a seat runs into, if these moves give it this fate."""
+        return []
+
     def seat_colors(self) -> list[Color]:
         """Those of its pictures, if seats have any."""
         return []

@@ -17,7 +17,7 @@ TEXT_KEYS = (
 )
 _LISTS_OF_TEXT = (
     *("files", "runs", "against", "names", "metrics", "players"),
-    *("opponents.players", "evaluation.opponents", "replay.files", "cluster.code"),
+    *("opponents.players", "opponents.teammates", "evaluation.opponents", "replay.files", "cluster.code"),
 )
 _FLAGS_WITH_VALUES = r"-(c[dnp]?|[ip]|-config-\w+|-cfg|-info|-package|-experimental-rerun)"
 _ASSIGNMENT = re.compile(r"(\+{0,2})([\w./@]+)=(.*)", re.DOTALL)

@@ -122,6 +122,9 @@ class Pacman(CompiledGame[variants.FoodOptions | variants.CoinOptions, Pacmen]):
     def picture(self, state: Pacmen, game: int) -> Image:
         return self.sketch(state, game).finish()
 
+    def went(self, state: Pacmen, game: int, seat: int, move: int) -> int:
+        return rules.way_taken(self.maze, state.agent[game], state.ghost[game], move)
+
     def sketch(self, state: Pacmen, game: int) -> Canvas:
         return drawing.sketch(state, game, self.maze)
 

@@ -13,7 +13,7 @@ import numpy as np
 from gridarena.arrays import Array
 from gridarena.envs.pacman.maze_text import WALL
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.kernels import kernel, rule
+from gridarena.envs.sim.kernels import kernel, on_cpu, rule
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 
 DIRECTION_NAMES = ("left", "right", "down", "up")  # so the reverse of a direction is `direction ^ 1`
@@ -98,6 +98,12 @@ def agent_after(maze: Maze, agent: int, ghost: int, action: int) -> int:
         or (action == direction ^ 1 and is_open(maze, ghost))
     )
     return _walk(maze, agent, direction if is_refused else action)
+
+
+@on_cpu
+def way_taken(maze: Maze, agent: int, ghost: int, action: int) -> int:
+    moved = agent_after(maze, agent, ghost, action)
+    return STAY if maze.cell_of[moved] == maze.cell_of[agent] else int(maze.direction_of[moved])
 
 
 @rule

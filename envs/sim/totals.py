@@ -14,6 +14,7 @@ NAMES = (
     *("game/cost", "game/violation_rate", "game/collision_rate"),
 )
 RETURN, TURNS, TRUNCATION, SCORE, WIN, COST, VIOLATION, COLLISION = range(len(NAMES))
+MOST_SIDES = 4
 
 
 class _Sums(NamedTuple):
@@ -29,7 +30,7 @@ class Totals:
     def __init__(self, source: Source, simulator: Simulator) -> None:
         self._simulator, zeros, shape = simulator, simulator.device.zeros, simulator.acting.shape
         self._sums = _Sums(zeros(shape), zeros(shape), zeros((shape[0], len(NAMES), 2)), zeros((*shape, 2)))
-        self._groups = source.groups
+        self._groups = source.groups or _sides(source)
         self.arrays = {"returns": self._sums.returns, "costs": self._sums.costs}
         """What lasts from one rollout to the next."""
         self._own: dict[str, Array] = {}  # the game's own figures, each (games, 2)
@@ -62,6 +63,12 @@ class Totals:
             tally.add_sum(name, *device.get(own.sum(0)))
         for array in (self._sums.figures, self._sums.by_seat, *self._own.values()):
             array[:] = 0
+
+
+def _sides(source: Source) -> dict[str, list[int]]:
+    """The seats of each team in a contest of a few. Their mean is 0 if the game is zero-sum."""
+    count = source.team_count if 1 < source.team_count <= MOST_SIDES else 0
+    return {f"team_{team}": [seat for seat, its in enumerate(source.teams) if its == team] for team in range(count)}
 
 
 @rule

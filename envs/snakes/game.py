@@ -52,6 +52,19 @@ class DrawnSnakes(CompiledGame[OptionsT, StateT]):
     def seat_colors(self) -> list[Color]:
         return drawing.seat_colors(self.teams)
 
+    def struck(self, state: StateT, game: int, moves: Array, seat: int, fate: int) -> list[int]:
+        (width, height), snakes, *_ = self.scene(state, game)
+        bodies, targets = {each: snake.body for each, snake in enumerate(snakes) if snake.body}, {}
+        for each, body in bodies.items():
+            way = self.went(state, game, each, moves[each])
+            targets[each] = (body[0][0] + board.DX[way]) % width, (body[0][1] + board.DY[way]) % height
+        others = [each for each in bodies if each != seat]
+        if fate == board.HIT_BODY:
+            return [each for each in others if targets[seat] in bodies[each]]
+        swap = bodies[seat][0], targets[seat]
+        met = [each for each in others if targets[each] == targets[seat] or (targets[each], bodies[each][0]) == swap]
+        return met if fate == board.HIT_HEAD else []
+
     def fates(self, state: StateT, games: Array) -> Array:
         fates: Array = state._asdict()["fate"][games]
         return fates

@@ -17,7 +17,7 @@ from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.roster import seat_players
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report import findings as report
-from gridarena.evaluation.report.files import write_results
+from gridarena.evaluation.report.files import RESULTS, write_results
 from gridarena.evaluation.report.page.build import write_tournament_page
 from gridarena.evaluation.report.tables import print_table
 from gridarena.evaluation.tournament.matches import Records, Watcher
@@ -27,11 +27,11 @@ from gridarena.machine import one_torch_thread
 from gridarena.multirun import Job, current_job, new_stamp
 
 UNFINISHED_STATUS = 3
-RESULTS = "results.json"
 _BESIDE_THE_RESULTS = (
     "players.csv",
     "games.csv",
     "matrix.csv",
+    "cross_play.csv",
     "seeds.csv",
     "improvements.csv",
     "report.html",

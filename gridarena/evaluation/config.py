@@ -19,6 +19,7 @@ class Spread(Connection):
 class EvaluateConfig(Options):
     players: Annotated[Names, Field(min_length=1)]
     against: Names = Field(default=[])
+    cross_play: bool = False
     env: dict[str, Any]
     games: Games
     seed: Seed
@@ -26,7 +27,7 @@ class EvaluateConfig(Options):
     shield: bool
     gif: bool
     out: Name | None
-    replays: Annotated[Integer, Field(ge=0, le=200)]
+    replays: Annotated[Integer, Field(ge=0, le=200)] | None
     keep_games: Annotated[list[Count], Field(max_length=200)]
     html: bool
     llm: LanguageSettings

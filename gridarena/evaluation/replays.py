@@ -88,12 +88,12 @@ class Replay:
 
     def position(self, turn: int) -> dict[str, Any]:
         """For `env.reset(options={"position": ...})`, in a game that has positions."""
-        simulator = self._at(turn)
+        simulator = self.at(turn)
         return simulator.game.position(simulator.state, 0)
 
     def snapshot(self, turn: int) -> dict[str, Any]:
         """For `env.restore`."""
-        return snapshot_of(self._at(turn))
+        return snapshot_of(self.at(turn))
 
     def save(self, path: Path) -> None:
         content = {**self._stored.plain(), "ending": self._ending}
@@ -121,7 +121,8 @@ class Replay:
             raise InputError(f"turn: got {turn}, but this game has turns 0 to {self.turns}")
         return turn + self.turns if turn < 0 else turn
 
-    def _at(self, turn: int) -> ArraySimulator:
+    def at(self, turn: int) -> ArraySimulator:
+        """A simulator of one, as the game stood then."""
         if not isinstance(self.game, Game):
             raise InputError(f"{self.game.name} is not a gridarena game, and so has no positions or snapshots")
         simulator = ArraySimulator(self.game, 1)
@@ -133,7 +134,7 @@ class Replay:
     def _ending(self) -> str:
         ending: list[Any]
         if isinstance(self.game, Game):
-            ending = [snapshot_of(last := self._at(self.turns)), int(last.turns[0])]
+            ending = [snapshot_of(last := self.at(self.turns)), int(last.turns[0])]
         else:  # with few digits, since another machine may round an env's physics another way
             with contextlib.closing(self.game.simulator(1)) as simulator:
                 returns = np.sum([outcome.rewards[0] for outcome in self.play_back(simulator) if outcome], axis=0)

@@ -169,6 +169,9 @@ class Shielded(CompiledGame[Any, Guarded]):
     def fates(self, state: Guarded, games: Array) -> Array:
         return self.inner.fates(state.inner, games)
 
+    def went(self, state: Guarded, game: int, seat: int, move: int) -> int:
+        return self.inner.went(state.inner, game, seat, move)
+
     def move_name(self, move: int) -> str:
         return self.inner.move_name(move)
 

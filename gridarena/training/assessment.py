@@ -1,16 +1,18 @@
-"""Measuring the learner against scripted players, since its return in self-play says nothing."""
+"""Measuring the learner against other players, since its return in self-play says nothing."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gridarena.errors import InputError
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics.figures import summarize
-from gridarena.evaluation.tournament.matches import Watcher, play, schedule, unwatched
+from gridarena.evaluation.statistics.intervals import Interval
+from gridarena.evaluation.tournament.matches import Watcher, play, schedule
 from gridarena.models.policy import Policy
 from gridarena.training.seeds import Stream
+from gridarena.training.strength import Scale
 from gridarena.training.task import Task
 from gridarena.training.watchdog import watchdog
 
@@ -18,26 +20,48 @@ Row = dict[str, Any]
 LEARNER, ALONE = "policy", ", with no policy"
 
 
+class Assessment(NamedTuple):
+    sample: bool
+    rows: list[Row]
+    """With several teams, the policy's figures against each opponent. With one team, its own."""
+    strength: float | None = None
+    """With several teams its rating, if it has had opponents. With one team, its mean return."""
+    interval: Interval | None = None
+
+
 def assess(
-    task: Task, policy: Policy, games: int, seed: Sequence[int], baselines: bool, watch: Watcher = unwatched
-) -> list[Row]:
-    """With several teams, a row for each opponent, holding the policy's figures against it.
+    task: Task, scale: Scale, policies: Sequence[Policy], updates: int, games: int, seed: Sequence[int], watch: Watcher
+) -> Assessment:
+    """Of the strongest of these ways to play one policy, and in a tie of the first."""
+    players = [Trained(LEARNER, policy, policy.description.sample) for policy in policies]
+    if task.judged_on.team_count == 1:
+        rows = [_alone(task, player, games, seed, watch) for player in players]
+        player, row = max(zip(players, rows, strict=True), key=lambda each: each[1]["return_mean"])
+        return Assessment(player.sample, [row], row["return_mean"], row["return_mean_ci"])
+    if not scale.exists:
+        return Assessment(players[-1].sample, [])
+    with watchdog(task.config):
+        showings = scale.rate(players, updates, games, seed, watch)
+    player, best = max(zip(players, showings, strict=True), key=lambda each: each[1].rating.value)
+    scale.nominate(player.policy, updates, best)
+    met = zip(task.yardsticks, best.against_anchors, strict=True)
+    rows = [{"name": name, **summarize(task.judged_on, records, player=0)} for name, records in met]
+    return Assessment(player.sample, rows, best.rating.value, best.rating.interval)
 
-    With one team, the policy's own row, and with `baselines` a row for each scripted player on the same seeds.
-    """
-    source, learner = task.judged_on, Trained(LEARNER, policy, policy.description.sample)
-    scripted = [task.players[name] for name in task.yardsticks]
 
-    def row(name: str, *players: Player) -> Row:
-        with watchdog(task.config):
-            records = play(source, players, schedule(source, len(players), games, seed), watch)
-        return {"name": name, **summarize(source, records, player=0)}
+def baselines(task: Task, games: int, seed: Sequence[int], watch: Watcher) -> list[Row]:
+    """Where nobody wins, a return says nothing by itself. So the scripted players play those seeds alone too."""
+    source = task.judged_on
+    if source.team_count == 1:
+        return [_alone(task, task.players[name], games, seed, watch) for name in task.yardsticks]
+    names = () if source.has_winner else task.yardsticks
+    return [_alone(task, task.players[name], games, seed, watch) | {"name": name + ALONE} for name in names]
 
-    if source.team_count > 1:
-        alone = scripted if baselines and not source.has_winner else []  # returns by role say nothing by themselves
-        return [row(each.name, learner, each) for each in scripted] + [row(each.name + ALONE, each) for each in alone]
-    players: list[Player] = [learner, *scripted] if baselines else [learner]
-    return [row(player.name, player) for player in players]
+
+def _alone(task: Task, player: Player, games: int, seed: Sequence[int], watch: Watcher) -> Row:
+    with watchdog(task.config):
+        records = play(task.judged_on, [player], schedule(task.judged_on, 1, games, seed), watch)
+    return {"name": player.name, **summarize(task.judged_on, records, player=0)}
 
 
 def ways_to_play(task: Task) -> list[bool]:
@@ -46,13 +70,13 @@ def ways_to_play(task: Task) -> list[bool]:
     return [sample] if isinstance(sample, bool) else [False, True]
 
 
-def games_to_assess(task: Task, baselines: bool) -> int:
-    """The final evaluation is the one with `baselines`."""
-    settings, opponents = task.config.evaluation, len(task.yardsticks)
-    games = settings.games if baselines else settings.interim_games * len(ways_to_play(task))
-    if task.judged_on.team_count > 1:
-        return games * (2 * opponents if baselines and not task.judged_on.has_winner else opponents)
-    return games * (1 + opponents if baselines else 1)
+def games_to_assess(task: Task, scale: Scale, final: bool) -> int:
+    settings, source, opponents = task.config.evaluation, task.judged_on, len(task.yardsticks)
+    games, ways = (settings.games, 1) if final else (settings.interim_games, len(ways_to_play(task)))
+    if source.team_count == 1:
+        return games * (1 + opponents if final else ways)
+    with_baselines = 2 if final and not source.has_winner else 1
+    return ways * (games * opponents * with_baselines + min(games, settings.interim_games) * scale.milestone_count)
 
 
 def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
@@ -71,28 +95,15 @@ def film(task: Task, policy: Policy, iteration: int) -> bytes | None:
         return gif(Replay.of(shown, game.seeds[0], game.moves[0], [players[index].name for index in game.lineups[0]]))
 
 
-def own_rows(task: Task, rows: Sequence[Row]) -> list[Row]:
-    """Those of the policy: one, or one against each opponent."""
-    return [row for row in rows if not row["name"].endswith(ALONE)] if task.judged_on.team_count > 1 else [rows[0]]
-
-
-def as_metrics(task: Task, rows: Sequence[Row], prefix: str) -> dict[str, float]:
-    """The policy's figures, and `strength`: its mean win rate against the opponents, or alone its return.
-
-    Where the teams differ it is the mean of its returns in each role, which the opponents' returns have no part in.
-    """
-    if task.judged_on.team_count > 1:
-        sections = {f"{prefix}/{row['name']}": row for row in own_rows(task, rows)}
-        keys = (
-            ["win_rate"] if task.judged_on.has_winner else [f"{role.name}/return_mean" for role in task.judged_on.roles]
-        )
-        strengths = [row[key] for row in sections.values() for key in keys if key in row]
-    else:
-        sections, strengths = {prefix: rows[0]}, [rows[0]["return_mean"]]
+def as_metrics(task: Task, assessment: Assessment, prefix: str) -> dict[str, float]:
     metrics = {
-        f"{section}/{key}": value
-        for section, row in sections.items()
+        f"{prefix}/{row['name']}/{key}" if task.judged_on.team_count > 1 else f"{prefix}/{key}": value
+        for row in assessment.rows
         for key, value in row.items()
         if key.endswith(("_rate", "_mean"))
     }
-    return metrics | ({f"{prefix}/strength": sum(strengths) / len(strengths)} if strengths else {})
+    if assessment.strength is not None:
+        metrics[f"{prefix}/strength"] = assessment.strength
+    if assessment.interval:
+        metrics[f"{prefix}/strength_low"], metrics[f"{prefix}/strength_high"] = assessment.interval
+    return metrics

@@ -9,6 +9,7 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Trained
 from gridarena.evaluation.players.roster import expanded
+from gridarena.evaluation.players.team import largest_team
 from gridarena.keys import flatten, shown
 from gridarena.machine import available_cpus
 from gridarena.models.places import MEMORY
@@ -21,6 +22,7 @@ from gridarena.training.watchdog import watchdog
 # What only our own trainer does, each key with the values that ask for none of it
 _NOT_RLLIBS: dict[str, list[Any]] = {
     "opponents.self_play": [1],
+    "opponents.teammates": [[]],
     "safety.method": ["none", "shield"],
     "algo.critic": ["independent"],
     "algo.optimizer": ["adam"],
@@ -37,8 +39,9 @@ _NOT_RLLIBS: dict[str, list[Any]] = {
 
 def checked_task(config: TrainConfig, copies: Path | None = None) -> Task:
     """It is planned, and on one machine so is the number of Learners. `copies` are as for a `Task`."""
-    names = [each for name in config.opponents.players for each in expanded(name)]
-    config = config.model_copy(update={"opponents": config.opponents.model_copy(update={"players": names})})
+    given = config.opponents.model_dump(include={"players", "teammates"})
+    names = {key: [each for name in typed for each in expanded(name)] for key, typed in given.items()}
+    config = config.model_copy(update={"opponents": config.opponents.model_copy(update=names)})
     with watchdog(config):
         task = _checked(Task(config, copies))
     trust.remember(task.config.targets)
@@ -51,7 +54,8 @@ def _checked(task: Task) -> Task:
     _check_against_game(task)
     _check_processors(task.config.cluster)
     task.sources()
-    _check_players(task)
+    for key in config.opponents.named:
+        _check_players(task, key)
     _check_teacher(task)
     if config.algo.is_rllibs:
         _check_for_rllib(task)
@@ -84,6 +88,8 @@ def _check_against_game(task: Task) -> None:
         raise InputError(f"opponents.scripted: {source.name} has no {unknown[0]!r}; allowed: {allowed}")
     if (config.opponents.scripted or config.opponents.players) and source.team_count == 1:
         raise InputError(f"opponents: {source.name} has one team here, so only opponents=self_play is allowed")
+    if config.opponents.teammates and largest_team(source) == 1:
+        raise InputError(f"opponents.teammates: no team of {source.name} has a second seat here")
     if config.safety.method == "lagrangian" and not source.has_costs:
         raise InputError(f"safety=lagrangian needs a game with costs, such as Pacman, and {source.name} has none")
     if config.replay.fraction and not source.has_snapshots:
@@ -109,22 +115,16 @@ def _check_for_rllib(task: Task) -> None:
             raise InputError("model=gru: RLlib's replay buffer for several agents gives DQN no sequences")
 
 
-def _check_players(task: Task) -> None:
+def _check_players(task: Task, key: str) -> None:
     config, is_ours = task.config, isinstance(task.source, Game)
-    seeing = {
-        name: each
-        for name, each in task.players.items()
-        if name in config.opponents.players and isinstance(each, Trained | Own)
-    }
+    seeing = {each.name: each for each in task.playing(key) if isinstance(each, Trained | Own)}
     if config.replay.files and (seeing or config.model.get(MEMORY)):
-        raise InputError(
-            "replay.files: they hold no memory and no other view; leave out model=gru and opponents.players"
-        )
+        raise InputError(f"replay.files: they hold no memory and no other view; leave out model=gru and {key}")
     for name, player in seeing.items():
         if is_ours and config.runner == "pettingzoo":
-            raise InputError(f"opponents.players: {name} has a view of its own, which needs runner=batched")
+            raise InputError(f"{key}: {name} has a view of its own, which needs runner=batched")
         if isinstance(player, Own) and not is_ours and config.replay.fraction:
-            raise InputError(f"opponents.players: {name} cannot be shown a restored env; set replay.fraction=0")
+            raise InputError(f"{key}: {name} cannot be shown a restored env; set replay.fraction=0")
         if isinstance(player, Trained):
             from gridarena.models.policy import check_fit
 

@@ -34,6 +34,7 @@ AUTO, MOST_LEARNERS = "auto", 256
 PPO = "gridarena.training.algorithms.ppo.PPO"
 MLP = "gridarena.models.MLP"
 PROVENANCE = "provenance"
+PAST, PAST_TEAMMATES = "past", 2  # the name for frozen copies among the teammates, and how many there are
 # RLlib's name for a key of ours
 RLLIB_NAMES = {
     "gamma": "algo.gamma",
@@ -151,6 +152,21 @@ class Opponents(Options):
     past_policies: Annotated[Integer, Field(ge=0, le=256)]
     freeze_every_steps: Steps
     blunders: Share
+    teammates: list[Name]
+    teammate_share: Annotated[Real, Field(gt=0, le=1)]
+
+    @property
+    def has_past_teammates(self) -> bool:
+        return PAST in self.teammates
+
+    @property
+    def fixed_teammates(self) -> list[str]:
+        return [name for name in self.teammates if name != PAST]
+
+    @property
+    def named(self) -> dict[str, list[str]]:
+        """The players that it names as `evaluate` would, by key."""
+        return {"opponents.players": self.players, "opponents.teammates": self.fixed_teammates}
 
     @model_validator(mode="after")
     def _has_someone_to_play(self) -> Self:
@@ -398,13 +414,13 @@ class TrainConfig(Place):
 
     @property
     def partners(self) -> list[str]:
-        """The players that take part in training: the fixed opponents, and the teacher."""
-        return [*self.opponents.players, *filter(None, [self.algo.teacher])]
+        """The players that take part in training: the fixed opponents and teammates, and the teacher."""
+        return [*itertools.chain(*self.opponents.named.values()), *filter(None, [self.algo.teacher])]
 
     @property
     def targets(self) -> list[str]:
         """The dotted paths that a worker has to be able to import."""
-        own = [name.removeprefix("python:") for name in self.opponents.players if name.startswith("python:")]
+        own = re.findall(r"(?:^|\+)python:([^+]+)", "+".join(self.partners))
         sections = self.env, self.model, self.algo.plain(), *self.hooks
         return [*own, *(target for section in sections for target in targets_in(section))]
 

@@ -18,9 +18,10 @@ from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.imports import heavy_imports
 from gridarena.models.places import MEMORY
-from gridarena.training.config import Cluster
+from gridarena.training.config import PAST_TEAMMATES, Cluster
 from gridarena.training.planning import planned
 from gridarena.training.resources import mlp_widths, trajectory_bytes
+from gridarena.training.strength import COPIED_AFTER, MILESTONES
 from gridarena.training.task import Task
 
 FLOAT_BYTES = 4
@@ -117,9 +118,12 @@ def _needs(task: Task, sizes: Sizes, limit: Limit) -> list[Need]:
 
     past = config.opponents.past_policies
     pool = past + 1 if past else 0  # one that has retired stays until its games have ended
+    pool += (PAST_TEAMMATES + 1) * config.opponents.has_past_teammates
     networks = 5 * learners  # the weights, two moments, and the gradients, both as they are made and as they are summed
     networks += runners + collectors * pool
     networks += 1 + pool + saved_copies * (3 + pool)  # the command's first weights, opponent pool and checkpoint
+    if task.judged_on.team_count > 1:  # the past policies by which its strength is rated
+        networks += (1 + saved_copies) * (MILESTONES + len(COPIED_AFTER) + 1)
     network_keys = [*model, "opponents.past_policies"] if past else [*model]
     if _observation_values(task) > max(sizes.layers):
         network_keys += views

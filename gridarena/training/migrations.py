@@ -44,6 +44,7 @@ _NEW_IN_3: dict[str, Any] = {
         "anneal_seconds": None,
     },
     "env_mix": [],
+    "opponents": {"teammates": [], "teammate_share": 0.5},
 }
 _NEW_IN_BATTLESNAKE = {"low_health_reward": 0.0, "territory": False, "three_actions": False}
 
@@ -101,6 +102,9 @@ def upgraded_checkpoint(checkpoint: dict[str, Any], what: str) -> dict[str, Any]
     """`what` names it, should it be from a later gridarena."""
     require_format(version := checkpoint["format"], CHECKPOINT_FORMAT, what)
     algorithm = _algorithm_from_1(checkpoint["algorithm"]) if version == 1 else checkpoint["algorithm"]
+    if league := algorithm.get("league"):  # formats 1 and 2 kept ratings from the games of training
+        members = [{key: value for key, value in each.items() if key != "rating"} for each in league["members"]]
+        algorithm = algorithm | {"league": league | {"members": members}}
     config = upgraded_config(checkpoint["config"], version)
     return checkpoint | {"format": CHECKPOINT_FORMAT, "config": config, "algorithm": algorithm}
 

@@ -80,8 +80,11 @@ def _expected_steps(task: Task) -> float:
 
 def moves_a_turn(task: Task) -> float:
     """Of learning seats, in one game."""
-    source, self_play = task.source, task.config.opponents.self_play
-    return (1 if source.is_turn_based else len(source.agents)) * (self_play + (1 - self_play) / source.team_count)
+    source, others = task.source, task.config.opponents
+    share = others.self_play + (1 - others.self_play) / source.team_count
+    if others.teammates:
+        share *= 1 - others.teammate_share * (1 - source.team_count / len(source.agents))
+    return (1 if source.is_turn_based else len(source.agents)) * share
 
 
 def _schedule(config: TrainConfig) -> dict[str, Any]:

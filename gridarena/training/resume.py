@@ -63,8 +63,9 @@ def with_typed(stored: Mapping[str, Any], choices: Mapping[str, Any], given: Com
         for key, value in flatten(settings_of(given)).items()
         if any(f"{key}.".startswith(f"{each}.") or each.startswith(f"{key}.") for each in given.typed)
     }
-    if _stand_for(changes.get("opponents.players"), stored["opponents"]["players"]):
-        del changes["opponents.players"]
+    for key in ("players", "teammates"):
+        if _stand_for(changes.get(f"opponents.{key}"), stored["opponents"][key]):
+            del changes[f"opponents.{key}"]
     changes = {key: value for key, value in changes.items() if value != AUTO or key not in _PLANNED}
     if changes.keys() & _SPANS:  # the one that is typed takes the other's place
         changes = dict.fromkeys(_SPANS) | changes

@@ -7,6 +7,7 @@ import numpy as np
 
 class Stream(enum.IntEnum):
     WEIGHTS, GAMES, MINIBATCHES, INTERIM_EVALUATION, FINAL_EVALUATION, VIDEOS, SEARCH, HOOKS, POPULATION = range(1, 10)
+    ANCHORS, MILESTONES = range(10, 12)
 
     def of(self, seed: int, *more: int) -> list[int]:
         """A seed for NumPy."""

@@ -16,15 +16,17 @@ from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
 from gridarena.envs.view import Inputs, Reflection
 from gridarena.errors import InputError
-from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.roster import player_in
+from gridarena.evaluation.players.team import team_of
 from gridarena.safety.shielded import shielded
 from gridarena.training.config import AUTO, PPO, TrainConfig
 
 if TYPE_CHECKING:
     import torch
 
-    from gridarena.models.policy import Description
+    from gridarena.models.network import Weights
+    from gridarena.models.policy import Description, Policy
     from gridarena.training.algorithms import Algorithm
 
 
@@ -89,10 +91,10 @@ class Task:
 
     @functools.cached_property
     def players(self) -> dict[str, Player]:
-        """The fixed opponents, the teacher and the yardsticks, by name. They are read once, and sent to the workers."""
+        """All that the config names. They are read once, and sent to the workers."""
         players: dict[str, Player] = {}
         for key, names, source in (
-            ("opponents.players", self.config.opponents.players, self.unshielded),
+            *((key, names, self.unshielded) for key, names in self.config.opponents.named.items()),
             ("algo.teacher", filter(None, [self.config.algo.teacher]), self.unshielded),
             ("evaluation.opponents", self.yardsticks, self.judged_on),
         ):
@@ -105,9 +107,17 @@ class Task:
     def player_on(self, name: str, device: "torch.device") -> Player:
         from gridarena.models.policy import Policy
 
-        if not isinstance(player := self.players[name], Trained):
-            return player
-        return dataclasses.replace(player, policy=Policy(player.policy.description, player.policy.weights, str(device)))
+        def moved(player: Player) -> Player:
+            if not isinstance(player, Trained):
+                return player
+            policy = Policy(player.policy.description, player.policy.weights, str(device))
+            return dataclasses.replace(player, policy=policy)
+
+        return team_of(self.unshielded, list(map(moved, self.players[name].members)))
+
+    def playing(self, key: str) -> list[Player]:
+        """Those that `opponents.players` or `opponents.teammates` names, with mixed teams taken apart."""
+        return members_in(self.players[name] for name in self.config.opponents.named[key])
 
     def with_config(self, config: TrainConfig) -> Self:
         """The same games, for a config that differs only in how they are played."""
@@ -125,9 +135,9 @@ class Task:
             return "runners play them"
         if self.config.runner == "pettingzoo":
             return "they are PettingZoo envs" if isinstance(self.source, Game) else "they are your own env's"
-        for name in self.config.opponents.players:
-            if type(self.players[name]) not in (Scripted, Trained):
-                return f"the opponent {name} plays there"
+        for player in itertools.chain(*map(self.playing, self.config.opponents.named)):
+            if type(player) not in (Scripted, Trained):
+                return f"{player.name} plays there"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
 
     @property
@@ -212,6 +222,14 @@ class Task:
             shield=config.safety.shield,
             sample=not needs.get("q_values") if config.evaluation.sample == AUTO else config.evaluation.sample,
         )
+
+    def policy(self, weights: "list[Weights]", sample: bool | None = None) -> "Policy":
+        """Of the run's networks, to be played in the command's process."""
+        from gridarena.models.policy import Policy
+
+        cluster = self.config.cluster
+        description = self.description.model_copy(update={} if sample is None else {"sample": sample})
+        return Policy(description, weights, "cuda" if cluster.gpus and cluster.has_local_learner else "cpu")
 
     def _for_training(self, changes: Mapping[str, Any], key: str) -> Source:
         game = self._variant(changes, key)

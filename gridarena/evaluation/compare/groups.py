@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 import json
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,10 +13,10 @@ from natsort import natsorted
 
 from gridarena.arrays import Array
 from gridarena.errors import InputError, InputWarning
-from gridarena.evaluation.runs import method_of, read_config, read_metrics
+from gridarena.evaluation.runs import differing_keys, method_of, read_config, read_metrics, setting
 from gridarena.evaluation.statistics.intervals import interquartile_interval, interquartile_mean
 from gridarena.evaluation.statistics.methods import LEAST_SEEDS
-from gridarena.models.places import EVALUATION_FILE, METRICS_FILE
+from gridarena.models.places import EVALUATION_FILE
 
 AXES = {"steps": "agent_steps", "seconds": "seconds"}
 MARK = "eval/at_steps"
@@ -55,7 +54,8 @@ class Run:
             if stored["agent_steps"] != self.lines[-1]["agent_steps"]:  # it has been trained on since
                 return {}
             rows = {f"{row['name']}/": row for row in stored.get("against", ())} or {"": stored["players"][0]}
-            return {
+            strength = {"final/strength": float(stored["strength"])} if "strength" in stored else {}
+            return strength | {
                 f"final/{name}{key}": float(row[key])
                 for name, row in rows.items()
                 for key in (["win_rate"] if name and "win_rate" in row else row)
@@ -81,23 +81,6 @@ class Curve(NamedTuple):
     def band(self) -> Array | None:
         """(2, points); None with too few runs."""
         return interquartile_interval(self.runs).clip(*self.limits) if self.runs.shape[1] >= LEAST_SEEDS else None
-
-
-def find_runs(names: Sequence[str]) -> list[Run]:
-    """A sweep's or a multirun's folder stands for the runs in it. Files that a * has matched are passed over."""
-    found: dict[Path, Path] = {}
-    for name in names:
-        path = Path(name).expanduser()
-        folders = sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor)))) if "*" in name else [path]
-        inside = [
-            file.parent for each in folders for depth in range(3) for file in each.glob("*/" * depth + METRICS_FILE)
-        ]
-        if not inside and not path.exists():
-            raise InputError(f"runs: {name} is no run folder, and holds none")
-        found |= {each.resolve(): each for each in inside}
-    if not found:
-        raise InputError("name the runs to compare, as in: gridarena compare runs/sweep/* group_by=algo.lr")
-    return [Run.at(path) for path in natsorted(found.values(), key=str)]
 
 
 def grouped(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
@@ -140,12 +123,10 @@ def curve_of(runs: Sequence[Run], metric: str, axis: str, most_points: int) -> C
 
 
 def limits_of(runs: Sequence[Run], metric: str) -> tuple[float, float]:
-    names = {name for run in runs for line in run.lines for name in line}
-    has_contests = any(re.fullmatch(r"eval/.+/win_rate", name) for name in names)
-    if metric.endswith(("_rate", "_share", "_fraction")) or (metric == "eval/strength" and has_contests):
+    if metric.endswith(("_rate", "_share", "_fraction")):
         return 0, 1
     is_positive = all(line.get(metric, 0) >= 0 for run in runs for line in run.lines) and "return" not in metric
-    return 0 if is_positive and metric != "eval/strength" else -np.inf, np.inf
+    return 0 if is_positive and "/strength" not in metric else -np.inf, np.inf
 
 
 def _on_grid(x: Array, y: Array, grid: Array) -> Array:
@@ -169,7 +150,7 @@ def _full_keys(runs: Sequence[Run], keys: Sequence[str]) -> list[str]:
 def _by_values(runs: Sequence[Run], keys: Sequence[str]) -> Groups:
     groups: Groups = {}
     for run in natsorted(runs, key=lambda run: [_sortable(run.config.get(key)) for key in keys]):
-        groups.setdefault(", ".join(_setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
+        groups.setdefault(", ".join(setting(key, run.config.get(key)) for key in keys) or "all runs", []).append(run)
     return groups
 
 
@@ -177,12 +158,7 @@ def _differences(runs: Sequence[Run]) -> list[str]:
     methods = [
         {key: value for key, value in method_of(run.config).items() if not key.startswith("stop.")} for run in runs
     ]
-    keys = dict.fromkeys(key for method in methods for key in method)
-    return [key for key in keys if len({repr(method.get(key)) for method in methods}) > 1]
-
-
-def _setting(key: str, value: Any) -> str:
-    return str(value).rpartition(".")[2] if key.endswith("._target_") else f"{key}={value}"
+    return differing_keys(methods)
 
 
 def _sortable(value: Any) -> float | str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gridarena.envs.sim.actor import Actor, ScriptedActor
@@ -26,6 +27,15 @@ class Player(ABC):
         """The depth of its frame stack."""
         return 1
 
+    @property
+    def members(self) -> "Sequence[Player]":
+        """Those of a mixed team; otherwise only itself."""
+        return [self]
+
+    def at(self, source: Source, seat: int) -> "Player":
+        """The member that has this seat, where it holds the seat's team."""
+        return self
+
     def equip(self, source: Source) -> Source:
         """The game as this player plays it, which in a single-player game may be inside a shield."""
         return source
@@ -33,6 +43,10 @@ class Player(ABC):
     @abstractmethod
     def join(self, source: Source, simulator: Simulator) -> Actor:
         """Get ready to play in a simulator whose games have not begun."""
+
+
+def members_in(players: Iterable[Player]) -> list[Player]:
+    return [member for player in players for member in player.members]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import itertools
 import urllib.parse
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,9 +19,10 @@ from gridarena.evaluation.players.language.player import SPEAKERS, LanguagePlaye
 from gridarena.evaluation.players.language.settings import LanguageSettings
 from gridarena.evaluation.players.optimal import OPTIMAL, Optimal
 from gridarena.evaluation.players.own import Own
-from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.remote import SCHEMES, Remote
 from gridarena.evaluation.players.searching import SEARCH, PolicySearch, ScriptedSearch, searched_policy, split_budget
+from gridarena.evaluation.players.team import AND, team_of
 from gridarena.files import write_atomically
 from gridarena.models.places import (
     CHAMPION,
@@ -50,14 +52,35 @@ def seat_players(
     names = [each for name in names for each in expanded(name)]
     if len(names) > MOST_PLAYERS:
         raise InputError(f"players: got {len(names)}, and at most {MOST_PLAYERS} are allowed")
-    policies = [_find_policy(searched_policy(name)) for name in names]
-    source = _source(next(filter(None, policies), None), env)
-    return source, [_player(source, *each, sample, shield, language) for each in zip(names, policies, strict=True)]
+    teams = list(map(members_of, names))
+    policies = {name: _find_policy(searched_policy(name)) for name in dict.fromkeys(itertools.chain(*teams))}
+    source = _source(next(filter(None, policies.values()), None), env)
+    members = ([_player(source, name, policies[name], sample, shield, language) for name in team] for team in teams)
+    return source, [team_of(source, each) for each in members]
+
+
+def members_of(name: str) -> list[str]:
+    """Of a mixed team, `a+b`. A plus sign that belongs to a path that is there, or to a model's name, parts nothing."""
+    pieces = [name] if name.partition(":")[0] in SPEAKERS else name.split(AND)
+    count = next((count for count in range(len(pieces), 1, -1) if _paths(AND.join(pieces[:count]))), 1)
+    if count == len(pieces):
+        return [name]
+    first, rest = AND.join(pieces[:count]).strip(), AND.join(pieces[count:]).strip()
+    if not (first and rest):
+        raise InputError(f"players: {name!r} should have a player on each side of the {AND}")
+    return [first, *members_of(rest)]
+
+
+def _paths(name: str) -> list[str]:
+    pattern = glob.escape(str(Path(searched_policy(name)).expanduser())).replace("[*]", "*")
+    return glob.glob(pattern)  # noqa: PTH207 (Path.glob takes no absolute pattern)
 
 
 def player_in(source: Source, name: str, copies: Path | None = None) -> Player:
     """One that is to play this game as it usually does. Its policy is taken from `copies`, if it is there."""
     if not (copies and (copy := _copy_of(name, copies) / DESCRIPTION_FILE).exists()):
+        if len(members := members_of(name)) > 1:
+            return team_of(source, [player_in(source, member, copies) for member in members])
         return _player(source, name, _find_policy(searched_policy(name)), None, True, None)
     from gridarena.models.storage import load_policy
 
@@ -66,13 +89,13 @@ def player_in(source: Source, name: str, copies: Path | None = None) -> Player:
 
 
 def keep_copies(players: Mapping[str, Player], copies: Path) -> None:
-    for name, player in players.items():
+    for player in members_in(players.values()):
         if isinstance(player, PolicySearch):
-            write_atomically(_copy_of(name, copies) / CONFIG_FILE, player.units())
+            write_atomically(_copy_of(player.name, copies) / CONFIG_FILE, player.units())
         if isinstance(player, Trained):
             from gridarena.models.storage import save_policy
 
-            save_policy(player.policy, _copy_of(name, copies))
+            save_policy(player.policy, _copy_of(player.name, copies))
 
 
 def _copy_of(name: str, copies: Path) -> Path:
@@ -95,18 +118,20 @@ def _player(
 
 def targets_of(players: list[Player]) -> list[str]:
     """The dotted paths that another machine has to be able to import for them."""
+    players = members_in(players)
     encoders = [each.policy.description.network.model["_target_"] for each in players if isinstance(each, Trained)]
     return encoders + [each.kind.__module__ for each in players if isinstance(each, Own)]
 
 
 def expanded(name: str) -> list[str]:
     """A run's `checkpoints` stands for each of them, and a `*` for every run or policy that it matches."""
+    if len(members := members_of(name)) > 1:
+        return list(map(AND.join, itertools.islice(itertools.product(*map(expanded, members)), MOST_PLAYERS + 1)))
     path = Path(name).expanduser()
     if path.name == CHECKPOINTS and path.is_dir():
         found = [str(each) for each in path.glob("*.safetensors")]
     elif "*" in name and not path.exists():
-        matches = glob.glob(glob.escape(str(path)).replace("[*]", "*"))  # noqa: PTH207 (Path.glob takes no absolute pattern)
-        found = [each for each in matches if each.endswith(".safetensors") or _is_stored(Path(each))]
+        found = [each for each in _paths(str(path)) if each.endswith(".safetensors") or _is_stored(Path(each))]
     else:
         return [name]
     if not found:

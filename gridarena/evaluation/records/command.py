@@ -86,7 +86,7 @@ def _write_report(path: Path, replays: dict[str, Replay], count: int, judge: str
     names, reels = list(dict.fromkeys(name for replay in replays.values() for name in replay.players)), []
     for label, replay in replays.items():
         seated = [player_in(replay.game, judge) if judge else Scripted("")] * len(replay.players)
-        reels.append(reel(replay, label, seated, [names.index(name) for name in replay.players]))
+        reels.append(reel(replay, label, seated, [names.index(name) for name in replay.players], names))
     summary = f"Imported games: {count}."
     if count > len(replays):
         summary += f" The last {len(replays)} are shown."

@@ -10,7 +10,7 @@ from typing import Any
 
 from gridarena.files import write_atomically
 
-RESULTS_FORMAT = 1
+RESULTS, RESULTS_FORMAT = "results.json", 1
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -35,14 +35,22 @@ def as_columns(rows: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[
     return headings, [[flat.get(key) for key in headings] for flat in flat_rows]
 
 
+def csv_of(rows: Sequence[Mapping[str, Any]]) -> bytes:
+    return _csv(*as_columns(rows))
+
+
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    write_csv_lines(path, *as_columns(rows))
+    write_atomically(path, csv_of(rows))
 
 
 def write_csv_lines(path: Path, headings: Sequence[str], lines: Iterable[Sequence[Any]]) -> None:
+    write_atomically(path, _csv(headings, lines))
+
+
+def _csv(headings: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, line) for line in itertools.chain([headings], lines))
-    write_atomically(path, text.getvalue().encode())
+    return text.getvalue().encode()
 
 
 def _as_text(cell: Any) -> Any:

@@ -1,6 +1,7 @@
 """A tournament's results: as a dict, as tables to show, and as CSV files."""
 
 import functools
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.language.player import LanguagePlayer
-from gridarena.evaluation.players.player import Trained
+from gridarena.evaluation.players.player import Trained, members_in
 from gridarena.evaluation.report.files import write_csv, write_csv_lines
 from gridarena.evaluation.report.tables import Table, cell, figures_table
 from gridarena.evaluation.statistics.figures import (
@@ -30,6 +31,7 @@ RATING_NOTE = (
     "A rating is a strength on the Elo scale, fitted to these games alone, with a mean of 0. A lead of 200 means "
     "finishing ahead three times in four, and one of 400 ten times in eleven."
 )
+GAP_NOTE = "The intervals are those of these players, over their games. Other runs of their methods may differ."
 
 
 def findings_of(tournament: Tournament, records: Records) -> Findings:
@@ -41,10 +43,13 @@ def findings_of(tournament: Tournament, records: Records) -> Findings:
         "env": source.config(),
         "seed": config.seed,
         "games": config.games,
-        "sample": any(isinstance(player, Trained) and player.sample for player in players) or bool(config.sample),
+        "sample": any(isinstance(player, Trained) and player.sample for player in members_in(players))
+        or bool(config.sample),
         "players": rows,
     }
-    if source.has_winner and source.team_count > 1 and len(players) > 1 and records.finished.any():
+    if tournament.pairings:
+        findings |= {"cross_play": tournament.pairings.findings(source, records)} if records.finished.all() else {}
+    elif source.has_winner and source.team_count > 1 and len(players) > 1 and records.finished.any():
         table = standings(records.part(records.finished), source.teams, len(players))
         findings["matrix"] = table.matrix()
         for row, rating, interval in zip(rows, table.ratings.tolist(), table.rating_intervals.tolist(), strict=True):
@@ -82,7 +87,7 @@ def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
     if "matrix" in findings:
         notes.append(RATING_NOTE)
     if findings["games"] < FEW_GAMES:
-        notes.append(FEW_GAMES_NOTE)
+        notes.append(f"These games share {findings['games']} seeds. {FEW_GAMES_NOTE}")
     tables = {"leaderboard": figures_table(ranked, f"{findings['game']}, with 95% intervals")._replace(notes=notes)}
     if matrix := findings.get("matrix"):
         pairs = [[{"_rate": matrix["score"][i][j], "_rate_ci": matrix["score_ci"][i][j]} for j in order] for i in order]
@@ -108,7 +113,8 @@ def tables_of(findings: Findings, source: Source) -> dict[str, Table]:
         if counted := [(row["name"], each) for row, each in zip(ranked, counts, strict=True) if each]:
             cells = [[name, *(f"{count:,}" for count in each.values())] for name, each in counted]
             tables[key] = Table(title, ["player", *counted[0][1]], cells)
-    return tables | _method_tables(findings["across_seeds"], findings["improvements"])
+    tables |= _method_tables(findings["across_seeds"], findings["improvements"])
+    return tables | (_cross_play_tables(findings["cross_play"]) if "cross_play" in findings else {})
 
 
 def _merit(row: dict[str, Any]) -> list[float]:
@@ -126,6 +132,22 @@ def _how_they_played(rows: list[dict[str, Any]]) -> list[str]:
             is_all = len(names) == sum("sample" in row for row in rows)
             notes.append(f"Actions{'' if is_all else ' of ' + ', '.join(names)} were {way}.")
     return notes
+
+
+def _cross_play_tables(found: dict[str, Any]) -> dict[str, Table]:
+    def figure(value: float, interval: Any) -> str:
+        return cell({found["figure"]: value, f"{found['figure']}_ci": interval}, found["figure"])
+
+    what = "Wins" if found["figure"] == "win_rate" else "Return"
+    against = f" against {', '.join(found['against'])}" if found["against"] else ""
+    lines = zip(found["players"], found["matrix"], found["matrix_ci"], strict=True)
+    rows = [[f"{place}. {name}", *map(figure, *line)] for place, (name, *line) in enumerate(lines, start=1)]
+    headings = ["first seat", *(str(place + 1) for place in range(len(rows)))]
+    means = [what.lower(), *(figure(found[key], found[f"{key}_ci"]) for key in ("own", "strange", "gap"))]
+    return {
+        "cross_play": Table(f"{what} of the row and the column as teammates{against}", headings, rows),
+        "gap": Table("Own and strange partners", ["", "with itself", "with another", "gap"], [means], [GAP_NOTE]),
+    }
 
 
 def _method_tables(methods: list[dict[str, Any]], pairs: list[dict[str, Any]]) -> dict[str, Table]:
@@ -148,7 +170,7 @@ def _method_tables(methods: list[dict[str, Any]], pairs: list[dict[str, Any]]) -
 
 
 def write_tables(out: Path, tournament: Tournament, findings: Findings, records: Records) -> None:
-    names, agents = [player.name for player in tournament.players], tournament.source.agents
+    names, source = [player.name for player in tournament.players], tournament.source
     write_csv(out / "players.csv", findings["players"])
     if matrix := findings.get("matrix"):
         pairs = [
@@ -163,14 +185,23 @@ def write_tables(out: Path, tournament: Tournament, findings: Findings, records:
             if score is not None
         ]
         write_csv(out / "matrix.csv", pairs)
+    if found := findings.get("cross_play"):
+        cells = itertools.product(enumerate(found["players"]), repeat=2)
+        figure, matrix, intervals = found["figure"], found["matrix"], found["matrix_ci"]
+        pairs = [
+            {"player": first, "teammate": second, figure: matrix[i][j], f"{figure}_ci": intervals[i][j]}
+            for (i, first), (j, second) in cells
+        ]
+        write_csv(out / "cross_play.csv", pairs)
     if sets := findings["across_seeds"]:
         write_csv(out / "seeds.csv", [{key: value for key, value in row.items() if key != "players"} for row in sets])
     if improvements := findings["improvements"]:
         write_csv(out / "improvements.csv", improvements)
     done = records.part(records.finished)
     columns = {"game": done.numbers, "turns": done.turns, "truncated": done.truncated}
-    for seat, agent in enumerate(agents):
-        columns[f"{agent}.player"] = np.array(names, object)[done.lineups[:, seat]]
+    for seat, agent in enumerate(source.agents):
+        members = [player.at(source, seat).name for player in tournament.players]
+        columns[f"{agent}.player"] = np.array(members, object)[done.lineups[:, seat]]
         columns |= {f"{agent}.rank": done.place[:, seat] + 1, f"{agent}.score": done.score[:, seat]}
-        columns[f"{agent}.fate"] = np.array(tournament.source.fate_names, object)[done.fates[:, seat]]
+        columns[f"{agent}.fate"] = np.array(source.fate_names, object)[done.fates[:, seat]]
     write_csv_lines(out / "games.csv", list(columns), zip(*(each.tolist() for each in columns.values()), strict=True))

@@ -11,7 +11,7 @@ from gridarena.evaluation.tournament.matches import Records
 
 FEW_GAMES = 100
 FEW_GAMES_NOTE = (
-    f"With under {FEW_GAMES} games, the interval of a score, a return or a rating may be too narrow: it cannot allow "
+    f"With under {FEW_GAMES}, the interval of a score, a return or a rating may be too narrow: it cannot allow "
     "for a rare outcome that no game has shown."
 )
 

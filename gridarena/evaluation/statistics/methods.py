@@ -1,8 +1,8 @@
 """Figures of a method, across the runs that differ only in their training seed."""
 
-import collections
 import contextlib
 import itertools
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from gridarena.arrays import Array
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Trained
-from gridarena.evaluation.runs import method_of, read_config
+from gridarena.evaluation.runs import method_of, names_of, read_config
 from gridarena.evaluation.statistics.figures import headline, limits_of, summarize
 from gridarena.evaluation.statistics.intervals import improvement, interquartile_interval, interquartile_mean
 from gridarena.evaluation.tournament.matches import Records
@@ -33,33 +33,51 @@ def folder_of(player: Player) -> Path | None:
     return policy_folder(player.name) if is_stored else None
 
 
-def seed_sets(players: Sequence[Player]) -> list[list[int]]:
-    sets: dict[str, dict[str, int]] = collections.defaultdict(dict)
+def methods_of(players: Sequence[Player]) -> dict[str, dict[str, int]]:
+    """By a method's name, and then by its seed, which of the players are its runs."""
+    methods: dict[str, tuple[Row, dict[str, int]]] = {}
     for index, player in enumerate(players):
         if (folder := folder_of(player)) and not is_checkpoint(player.name):
             with contextlib.suppress(InputError):
                 config = read_config(folder.parent)
-                sets[f"{folder.name} {method_of(config)}"].setdefault(repr(config.get("seed")), index)
-    return [list(by_seed.values()) for by_seed in sets.values() if len(by_seed) >= LEAST_SEEDS]
+                method = method_of(config) | {"folder": folder.name}
+                _, runs = methods.setdefault(repr(sorted(method.items())), (method, {}))
+                runs.setdefault(repr(config.get("seed")), index)
+    names = names_of([method for method, _ in methods.values()])
+    return {
+        name or _pattern([players[index].name for index in runs.values()]): runs
+        for name, (_, runs) in zip(names, methods.values(), strict=True)
+    }
+
+
+def _pattern(names: list[str]) -> str:
+    """For a lone method, which differs from no other."""
+    return os.path.commonprefix(names) + "*" * (len(names) > 1)  # noqa: RUF071 (as in runs/seed_*)
+
+
+def seed_sets(players: Sequence[Player]) -> dict[str, list[int]]:
+    return {name: list(runs.values()) for name, runs in methods_of(players).items() if len(runs) >= LEAST_SEEDS}
 
 
 def across_seeds(
     source: Source, players: Sequence[Player], opponent: str | None, games_of: Callable[[int], Records]
 ) -> tuple[list[Row], list[Row]]:
-    """A row for each method, and one for each pair of them.
+    """A row for each method, and one for each pair of them, with the better one first.
 
     `games_of` gives a run's games against the opponent alone, or in a single-player game its own, with it as player 0.
     """
     methods, leading, against = list[Row](), list[Array](), {"against": opponent} if opponent else {}
-    for members in seed_sets(players):
+    for name, members in seed_sets(players).items():
         games, names = [games_of(member) for member in members], [players[member].name for member in members]
         each = [summarize(source, records, 0) for records in games]
         if all(figures["games"] for figures in each):
-            row = {"name": f"{names[0]} and {len(names) - 1} more", "seeds": len(names), "players": names, **against}
+            row = {"name": name, "seeds": len(names), "players": names, **against}
             methods.append(row | _middle(source, each, summarize(source, Records.join(games), 0)))
             leading.append(np.array([figures[headline(row | figures)] for figures in each]))
     pairs = []
     for (ours, our_runs), (theirs, their_runs) in itertools.combinations(zip(methods, leading, strict=True), 2):
+        if improvement(our_runs, their_runs)[0] < 0.5:
+            ours, our_runs, theirs, their_runs = theirs, their_runs, ours, our_runs
         chance, interval = improvement(our_runs, their_runs)
         named = {"name": ours["name"], "over": theirs["name"], **against, "figure": headline(ours)}
         pairs.append(named | {"improvement_rate": chance, "improvement_rate_ci": interval})

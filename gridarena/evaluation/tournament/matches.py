@@ -65,21 +65,23 @@ class Records(NamedTuple):
         return joined.part(np.argsort(joined.numbers))
 
 
-def schedule(source: Source, players: int, games: int, seed: int | Sequence[int], record: bool = False) -> Schedule:
+def schedule(
+    source: Source, players: int | Sequence[Sequence[int]], games: int, seed: int | Sequence[int], record: bool = False
+) -> Schedule:
     """Each player takes whole teams.
 
     With more teams than players, the players share them out in turn. With more players than teams, each
-    combination of them plays `games` games, on the same seeds.
+    combination of them plays `games` games, on the same seeds. In the place of their number it takes those groups.
     """
     teams = source.team_count
+    groups = list(itertools.combinations(range(players), min(players, teams))) if isinstance(players, int) else players
     generator = np.random.default_rng(seed)
     seeds = generator.integers(2**64, size=games, dtype=np.uint64)
     game = np.arange(games)[:, None]
     blocks = game // teams  # in a block of games, one order of players goes round the seats once
     orders = generator.permuted(np.tile(np.arange(teams), (games // teams + 1, 1)), axis=1)
-    rotations = (orders[blocks, (np.arange(teams) + game) % teams] + blocks) % min(players, teams)
-    groups = [np.array(group) for group in itertools.combinations(range(players), min(players, teams))]
-    lineups = np.concatenate([group[rotations] for group in groups])
+    rotations = (orders[blocks, (np.arange(teams) + game) % teams] + blocks) % len(groups[0])
+    lineups = np.concatenate([np.array(group)[rotations] for group in groups])
     total = len(lineups)
     return Schedule(np.arange(total), np.tile(seeds, len(groups)), lineups[:, source.teams], np.full(total, record))
 
@@ -99,6 +101,21 @@ def play(source: Source, players: Sequence[Player], plan: Schedule, watch: Watch
     return Records.join(
         [_play_together(players[i].equip(source), {i: players[i]}, theirs, watch) for i, theirs in alone]
     )
+
+
+def meet(
+    source: Source, player: Player, opponents: Sequence[tuple[Player, int]], seed: Sequence[int], watch: Watcher
+) -> list[Records]:
+    """So many games against each opponent alone, on the same seeds, with `player` as 0 and the opponent as 1.
+
+    They are played side by side, so that the few long games of all are waited for only once.
+    """
+    counts = [games for _, games in opponents]
+    whole, whose = schedule(source, 2, max(counts), seed), np.repeat(range(len(counts)), counts)
+    plan = whole.part(np.concatenate([np.arange(games) for games in counts]))
+    together = plan._replace(numbers=np.arange(len(whose)), lineups=plan.lineups * (1 + whose[:, None]))
+    records = play(source, [player, *(opponent for opponent, _ in opponents)], together, watch)
+    return [records._replace(lineups=plan.lineups).part(whose == index) for index in range(len(counts))]
 
 
 def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule, watch: Watcher) -> Records:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 
 from gridarena.envs.source import Source
-from gridarena.evaluation.players.player import Player, Scripted, Trained
+from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.searching import ScriptedSearch, split_budget
 from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, unwatched
 from gridarena.machine import available_cpus, one_torch_thread
@@ -15,10 +15,10 @@ LEAST_GAMES_IN_A_THREAD = 500
 
 
 def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
-    if "_target_" in source.config() or not all(map(_shares_well, players)):
+    if "_target_" in source.config() or not all(map(_shares_well, members_in(players))):
         with one_torch_thread():
             return play(source, players, plan, watch)
-    least = 1 if any(isinstance(each, ScriptedSearch) for each in players) else LEAST_GAMES_IN_A_THREAD
+    least = 1 if any(isinstance(each, ScriptedSearch) for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
     threads, stop = max(1, min(available_cpus(), len(plan.numbers) // least)), threading.Event()
 
     def share(first: int) -> Records:

@@ -4,15 +4,17 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 
 from gridarena import archive
+from gridarena.arrays import Array
 from gridarena.cluster.embedded import local_ray
 from gridarena.cluster.joining import joined
 from gridarena.envs.registry import make_source, targets_in
@@ -21,11 +23,12 @@ from gridarena.errors import InputError
 from gridarena.evaluation.config import EvaluateConfig
 from gridarena.evaluation.players.language.journal import Journal
 from gridarena.evaluation.players.language.player import LanguagePlayer
-from gridarena.evaluation.players.player import Player, Trained
-from gridarena.evaluation.players.roster import player_in, targets_of
+from gridarena.evaluation.players.player import Player, Trained, members_in
+from gridarena.evaluation.players.roster import expanded, player_in, targets_of
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.statistics.figures import has_lost
 from gridarena.evaluation.statistics.methods import folder_of, seed_sets
+from gridarena.evaluation.tournament.cross_play import Pairings
 from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, schedule, unwatched
 from gridarena.evaluation.tournament.threads import play_on_cores
 from gridarena.files import write_atomically
@@ -33,6 +36,7 @@ from gridarena.machine import available_cpus
 
 MOST_GAMES_IN_ALL = 20_000_000
 MOST_RECORDED = 20_000
+FEW_REPLAYS, MANY_REPLAYS = 8, 32
 PARTS, PART_FORMAT = ".parts", 1
 GAMES_IN_A_PART = 10_000
 GAMES_IN_A_SPREAD_PART = 1000
@@ -53,7 +57,10 @@ class Tournament:
                 speaker.name += f" ({index + 1})"
         self.journal: Journal | None = None
         self._is_spread = bool(config.cluster.workers or config.cluster.address)
-        total = config.games * math.comb(count, min(count, self.source.team_count))
+        self.pairings = Pairings.of(self.source, self.players, self._opponents()) if config.cross_play else None
+        self._replays = min(max(2 * count, FEW_REPLAYS), MANY_REPLAYS) if config.replays is None else config.replays
+        self.players, groups = (self.pairings.players, self.pairings.groups) if self.pairings else (self.players, None)
+        total = config.games * (len(groups) if groups else math.comb(count, min(count, self.source.team_count)))
         if total > MOST_GAMES_IN_ALL:
             raise InputError(
                 f"games: these players would play {total:,} in all, and at most {MOST_GAMES_IN_ALL:,} are allowed"
@@ -64,8 +71,8 @@ class Tournament:
             raise InputError(f"cluster.workers: got {config.cluster.workers}, but this machine allows 0 to {most}")
         if self._is_spread and self.speakers:
             raise InputError("cluster: language models are asked from this process; raise llm.concurrency instead")
-        self.yardsticks = self._yardsticks()
-        self.plan = schedule(self.source, count, config.games, config.seed)
+        self.yardsticks = [] if self.pairings else self._yardsticks()
+        self.plan = schedule(self.source, groups or count, config.games, config.seed)
         if self.source.has_replays:
             self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
             self.plan.is_recorded[config.keep_games] = True
@@ -106,15 +113,21 @@ class Tournament:
         """Whom methods are measured against."""
         if self.source.team_count == 1:
             return [None]
-        members, named = {index for each in seed_sets(self.players) for index in each}, self.config.against
+        members = {index for each in seed_sets(self.players).values() for index in each}
         others = {each.name: each for index, each in enumerate(self.players) if index not in members}
         if self.source.team_count > 2:  # a language model is asked only within the tournament
             others = {name: each for name, each in others.items() if each not in self.speakers}
+        unstored = [name for name, each in others.items() if not any(map(folder_of, each.members))]
+        return list(self._opponents(unstored, others))
+
+    def _opponents(self, usual: Sequence[str] = (), known: Mapping[str, Player] = {}) -> list[Player]:
+        """Those of `against`, or else the `usual` ones, or else the strongest scripted player."""
+        if self.source.team_count == 1:
+            return []
         try:
-            names = (
-                named or [name for name, each in others.items() if not folder_of(each)] or self.source.player_names[-1:]
-            )
-            return [others.get(name) or player_in(self.source, name) for name in names]
+            names = [each for name in self.config.against for each in expanded(name)]
+            names = names or list(usual or self.source.player_names[-1:])
+            return [known.get(name) or player_in(self.source, name) for name in names]
         except InputError as error:
             raise InputError(f"against: {str(error).removeprefix('players: ')}") from None
 
@@ -125,20 +138,34 @@ class Tournament:
         with contextlib.suppress(OSError):  # it holds another tournament's, or was never made
             (out / PARTS).rmdir()
 
+    def seated(self, lineup: Sequence[int]) -> list[Player]:
+        """Who has each seat. Of a mixed team, that is one member."""
+        return [self.players[index].at(self.source, seat) for seat, index in enumerate(lineup)]
+
     def replay(self, records: Records, number: int) -> Replay:
-        seated = [self.players[index] for index in records.lineups[number]]
-        game = seated[0].equip(self.source) if self.source.team_count == 1 else self.source
+        seated = self.seated(records.lineups[number])
+        game = (
+            self.players[records.lineups[number, 0]].equip(self.source) if self.source.team_count == 1 else self.source
+        )
         transcript = self.journal.of_game(number) if self.journal else []
         return Replay.of(game, records.seeds[number], records.moves[number], [each.name for each in seated], transcript)
 
+    def losses(self, records: Records) -> list[Array]:
+        """The numbers of each player's, in an order that goes through its opponents in turn."""
+        order = np.argsort(records.numbers % self.config.games, kind="stable")
+        lost = (has_lost(self.source, records, records.lineups == index) for index in range(len(self.players)))
+        return [order[(each & records.finished)[order]] for each in lost]
+
     def games_to_keep(self, records: Records) -> list[int]:
-        """The first game, and then the first player's losses spread over the tournament, as far as there are any."""
-        recorded = np.flatnonzero(self.plan.is_recorded & records.finished)
-        losses = recorded[has_lost(self.source, records, records.lineups == 0)[recorded]]
-        count = self.config.replays
-        spread = losses[np.linspace(0, len(losses) - 1, min(len(losses), max(0, count - 1))).astype(int)]
+        """The first game, and then a loss of each player in turn, as far as there are any."""
+        is_recorded, count = self.plan.is_recorded & records.finished, self._replays
+        recorded, losses = (
+            np.flatnonzero(is_recorded),
+            [each[is_recorded[each]][:count] for each in self.losses(records)],
+        )
+        in_turn = [number for each in itertools.zip_longest(*losses) for number in each if number is not None]
         others = recorded[np.linspace(0, len(recorded) - 1, min(len(recorded), 2 * count)).astype(int)]
-        chosen = list(dict.fromkeys(np.concatenate([recorded[:1], spread, others]).tolist()))[:count]
+        chosen = list(dict.fromkeys(map(int, [*recorded[:1], *in_turn, *others])))[:count]
         return sorted({*chosen, *np.intersect1d(self.config.keep_games, recorded).astype(int).tolist()})
 
     def _play_in_waves(self, plan: Schedule, out: Path, watch: Watcher) -> list[Records]:
@@ -184,9 +211,11 @@ class Tournament:
     def _digest(self) -> str:
         """Of all that decides the games, but for the patience and the caps that a resume may want to raise."""
         settings = self.config.model_dump(include={"games", "seed", "sample", "shield"})
+        if teams := [player.name for player in self.players if len(player.members) > 1]:
+            settings |= {"teams": teams, "cross_play": self.config.cross_play}
         settings |= self.config.llm.model_dump(include={"temperature", "move_retries", "extra"})
         digest = hashlib.sha256(json.dumps([self.source.config(), settings], sort_keys=True).encode())
-        for player in self.players:
+        for player in members_in(self.players):
             digest.update(f"{player.name}\n".encode())
             for weights in player.policy.weights if isinstance(player, Trained) else ():
                 digest.update(b"".join(weights[key].tobytes() for key in sorted(weights)))

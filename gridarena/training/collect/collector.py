@@ -93,7 +93,7 @@ class Collector:
             if self.failure_replay:
                 self.failure_replay.take_snapshots()  # before any actor's memory has moved on
             self._move_learners(turn)
-            self.seating.move_opponents(self._moves)
+            self.seating.move_others(self._moves)
             self._step(turn)
             self._restart(self._episodes.restart)
         self.simulator.observe_waiting()
@@ -163,8 +163,8 @@ class Collector:
             self._has_begun = True
 
     def _arrays(self) -> dict[str, Array]:
-        seating = {"opponent": self.seating.opponent, "learning": self.seating.learning}
-        return {"open": self._episodes.open, "waiting": self._episodes.waiting, **seating, **self._totals.arrays}
+        episodes = {"open": self._episodes.open, "waiting": self._episodes.waiting}
+        return episodes | self.seating.arrays() | self._totals.arrays
 
 
 @kernel

@@ -72,12 +72,12 @@ def learner_figures(result: Mapping[str, Any], modules: Sequence[str]) -> dict[s
     return {name: statistics.fmean(values) for name, values in figures.items()}
 
 
-def evaluation_result(figures: Mapping[str, float], rows: Sequence[Row], own: Sequence[Row]) -> dict[str, Any]:
-    """`own` are the policy's among the `rows`: one, or one against each opponent."""
+def evaluation_result(figures: Mapping[str, float], own: Sequence[Row], others: Sequence[Row]) -> dict[str, Any]:
+    """`own` are the policy's rows: one, or one against each opponent."""
 
     def mean(key: str) -> float:
         return statistics.fmean(row[key] for row in own) if own else math.nan
 
     episodes = {"episode_return_mean": mean("return_mean"), "episode_len_mean": mean("turns_mean")}
     episodes["num_episodes"] = sum(row["games"] for row in own)
-    return {"env_runners": episodes, OURS: dict(figures), "table": list(rows)}
+    return {"env_runners": episodes, OURS: dict(figures), "table": [*own, *others]}

@@ -16,7 +16,7 @@ from gridarena.models.network import Weights
 from gridarena.models.places import CHECKPOINT_FORMAT
 from gridarena.models.policy import Policy
 from gridarena.training.algorithms.algorithm import Schedule
-from gridarena.training.assessment import Row, as_metrics, assess, own_rows, ways_to_play
+from gridarena.training.assessment import Assessment, as_metrics, assess, baselines, ways_to_play
 from gridarena.training.config import AUTO
 from gridarena.training.counters import Counters
 from gridarena.training.hooks import Hooks
@@ -24,6 +24,7 @@ from gridarena.training.migrations import upgraded_checkpoint
 from gridarena.training.resume import require_resumable
 from gridarena.training.rllib.results import OURS, evaluation_result
 from gridarena.training.seeds import Stream
+from gridarena.training.strength import Scale
 from gridarena.training.task import Task
 
 
@@ -32,6 +33,7 @@ class Trainee(ABC):
     hooks: Hooks
     metrics: MetricsLogger
     counters: Counters
+    scale: Scale
     seconds = 0.0
     """Spent on training."""
     is_done = False
@@ -46,7 +48,7 @@ class Trainee(ABC):
 
     @abstractmethod
     def _own_state(self) -> dict[str, Any]:
-        """What a checkpoint needs besides the counters, the weights and the hooks."""
+        """What a checkpoint needs besides the counters, the weights, the hooks and the scale."""
 
     @abstractmethod
     def _load_own(self, checkpoint: Mapping[str, Any]) -> None: ...
@@ -54,6 +56,7 @@ class Trainee(ABC):
     def get_state(self, components: Any = None, **kwargs: Any) -> dict[str, Any]:
         """A run's checkpoint: all that a resume needs, as arrays and JSON."""
         own = {"counters": dataclasses.asdict(self.counters), "weights": self.weights(), "hooks": self.hooks.state()}
+        own["scale"] = self.scale.state()
         config, ledger = self.task.config.plain(), {"seconds": self.seconds}
         return {"format": CHECKPOINT_FORMAT, "config": config, "ledger": ledger, "algorithm": own | self._own_state()}
 
@@ -68,6 +71,7 @@ class Trainee(ABC):
         own = checkpoint["algorithm"]
         self.counters, self.seconds = Counters(**own.get("counters", {})), checkpoint["ledger"].get("seconds", 0.0)
         self.hooks.load(own.get("hooks", {}))
+        self.scale = Scale(self.task, own.get("scale"))
         self._load_own(checkpoint)
 
     def _schedule(self) -> Schedule:
@@ -109,10 +113,11 @@ class Trainee(ABC):
         task.judged_on.require_an_end()
         if final:
             seed = Stream.FINAL_EVALUATION.of(task.config.seed)
-            rows = assess(task, self.policy(), settings.games, seed, baselines=True, watch=watch)
+            found = assess(task, self.scale, [self.policy()], self.counters.updates, settings.games, seed, watch)
+            others = baselines(task, settings.games, seed, watch)
         else:
-            rows = self.assess_and_choose(watch)
-        result = evaluation_result(as_metrics(task, rows, "final" if final else "eval"), rows, own_rows(task, rows))
+            found, others = self.assess_and_choose(watch), []
+        result = evaluation_result(as_metrics(task, found, "final" if final else "eval"), found.rows, others)
         self.notify("on_evaluate_end", metrics_logger=self.metrics, evaluation_metrics=result)
         return result
 
@@ -121,30 +126,23 @@ class Trainee(ABC):
         """For `evaluation.sample=auto`, unless an evaluation of these weights has made it."""
         return self.task.config.evaluation.sample == AUTO and self.counters.chosen_at != self.counters.updates
 
-    def assess_and_choose(self, watch: Watcher) -> list[Row]:
-        """Returns the rows of the better way to play. In a tie that is the likeliest action."""
-        task, settings = self.task, self.task.config.evaluation
-        seed = Stream.INTERIM_EVALUATION.of(task.config.seed)
-        rows = {
-            sample: assess(task, self.policy(sample), settings.interim_games, seed, baselines=False, watch=watch)
-            for sample in ways_to_play(task)
-        }
-        best = max(rows, key=lambda sample: as_metrics(task, rows[sample], "eval").get("eval/strength", sample))
-        self.counters.samples, self.counters.chosen_at = best, self.counters.updates
-        return rows[best]
+    def assess_and_choose(self, watch: Watcher) -> Assessment:
+        """Of the better way to play. In a tie that is the likeliest action."""
+        task, now, policies = self.task, self.counters, [self.policy(sample) for sample in ways_to_play(self.task)]
+        games, seed = task.config.evaluation.interim_games, Stream.INTERIM_EVALUATION.of(task.config.seed)
+        best = assess(task, self.scale, policies, now.updates, games, seed, watch)
+        now.samples, now.chosen_at = best.sample, now.updates
+        return best
 
     def policy(self, sample: bool | None = None) -> Policy:
         """A copy of the networks as they are now. By default it plays as was set, or as was last found best."""
-        cluster, description = self.task.config.cluster, self.task.description
         if sample is None and self.task.config.evaluation.sample == AUTO:
             sample = self.counters.samples
-        if sample is not None:
-            description = description.model_copy(update={"sample": sample})
-        device = "cuda" if cluster.gpus and cluster.has_local_learner else "cpu"
-        return Policy(description, self.weights(), device)
+        return self.task.policy(self.weights(), sample)
 
     def log_result(self, result: dict[str, Any]) -> None:
         """The numbers that callbacks add to the result, or to the metrics logger, join our own figures."""
+        self.scale.follow(self.policy, self.counters.updates, self.counters.chosen_at or 0)
         known, was_done = set(result), result["done"]
         self.notify("on_train_result", metrics_logger=self.metrics, result=result)
         result |= self.metrics.compile()

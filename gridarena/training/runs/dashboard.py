@@ -11,12 +11,12 @@ from gridarena.training.runs.tracking import AXIS, NO_KEY, TABLE, VIDEO, login, 
 # For each section, each panel's title and the pattern of the metrics that it draws.
 CURVES = {
     "Strength": {
-        "Strength": "eval/strength",
+        "Strength": "eval/strength(_low|_high)?",
         "Wins against fixed opponents": "eval/(.+/)?win_rate",
         "Score when judged": "eval/(.+/)?score_mean",
     },
     "Games": {
-        "Return": "game/return",
+        "Return": "game/(.+/)?return",
         "Score": "game/score",
         "Turns": "game/turns",
         "Games cut off": "game/truncation_rate",
@@ -36,7 +36,7 @@ CURVES = {
         "Share of steps replayed": "replay/step_share",
         "Failures in the pool": "replay/pool_size",
     },
-    "League": {"Ratings": "league/(.+/)?rating", "Score against opponents": "league/.+/score", "Size": "league/size"},
+    "League": {"Score against opponents": "league/.+/score", "Size": "league/size"},
     "Safety": {
         "Episodes with a cost": "game/violation_rate",
         "Collisions so far": "safety/collisions",

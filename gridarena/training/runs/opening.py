@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gridarena.training.rllib.trainee import Trainee
     from gridarena.training.runs.trainer import Trainer
 
+INHERITED = ("weights", "moments", "scale")
 NOT_RESTORED = "Not restored under RLlib: games in progress, failure pools, buffers, target networks, KL weights"
 
 
@@ -86,7 +87,7 @@ def make_ready(
         checkpoint = folder.checkpoint
         if is_heir := inheritance and checkpoint["ledger"].get("inherited_at", 0) < inheritance["report"]:
             checkpoint["ledger"]["inherited_at"] = inheritance["report"]
-            checkpoint["algorithm"] |= {part: inheritance[part] for part in ("weights", "moments")}
+            checkpoint["algorithm"] |= {part: each for part, each in inheritance.items() if part in INHERITED}
         if is_heir or not folder.has_begun:
             folder.save_checkpoint(checkpoint, task.config.checkpoint.keep)
         return task

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,9 @@ from rich.text import Text
 from gridarena.evaluation.report.digits import written
 
 LINE_EVERY_SECONDS, FIRST_LINE_SECONDS = 10, 3
+ROUNDING = 1e-5
+Figures = list[tuple[str, str]]  # each a label and a value
+_SIDE = re.compile(r"game/([^/]+)/return")
 _WHOLE, _PERCENT = "{:z,.0f}".format, "{:.0%}".format
 _SHOWN: dict[str, tuple[str, Callable[[float], str]]] = {  # metric: (label, how it is written)
     "speed/agent_steps_per_second": ("steps/s", _WHOLE),
@@ -27,9 +31,15 @@ _SHOWN: dict[str, tuple[str, Callable[[float], str]]] = {  # metric: (label, how
     "safety/multiplier": ("multiplier", written),
     "train/entropy": ("entropy", "{:.2f}".format),
     "train/epsilon": ("epsilon", "{:.2f}".format),
-    "league/rating": ("rating", _WHOLE),
     "replay/survival_rate": ("retries survived", _PERCENT),
 }
+STRENGTH_ENDS = "", "_low", "_high"
+
+
+def strength_in(metrics: Mapping[str, float], prefix: str, write: Callable[[float], str] = _WHOLE) -> str:
+    """With its interval, if it has one."""
+    value, *ends = (write(metrics[name]) for end in STRENGTH_ENDS if (name := f"{prefix}/strength{end}") in metrics)
+    return f"{value} ({' to '.join(ends)})" if ends else value
 
 
 class _Console(Console):
@@ -45,7 +55,9 @@ class Progress:
         self.console = _Console(highlight=False, markup=False, quiet=quiet, file=file, width=width, force_jupyter=False)
         self._live: Live | None = None
         self._latest: dict[str, float] = {}
-        self._last_line = -math.inf
+        self._judged: Mapping[str, float] = {}
+        """The metrics of the last iteration that had an evaluation."""
+        self._is_zero_sum, self._last_line = True, -math.inf
         self._warned: set[str] = set()
 
     def say(self, message: str) -> None:
@@ -84,7 +96,7 @@ class Progress:
                 done += ended
                 if time.monotonic() >= due:
                     line, due = (
-                        f"evaluating: {done:,} of {games:,} games",
+                        f"evaluating: {done:,} of {max(done, games):,} games",
                         time.monotonic() + (0.25 if live else LINE_EVERY_SECONDS),
                     )
                     live.update(Text(line), refresh=True) if live else self.say(line)
@@ -93,30 +105,41 @@ class Progress:
             yield count
 
     def show(self, metrics: Mapping[str, float], done: float) -> None:
-        """`done` is the share of the budget that is spent."""
+        """`done` is the share of the budget that is spent. In a log, an evaluation has a line of its own."""
         self._latest |= metrics
+        sides = [abs(value) for name, value in metrics.items() if _SIDE.fullmatch(name)]
+        self._is_zero_sum &= abs(metrics.get("game/return", 0)) <= ROUNDING * max(sides, default=0)
+        if is_judged := "eval/strength" in metrics:
+            self._judged = metrics
         done, seconds = min(1.0, done), metrics["seconds"]
-        headline = f"{done:4.0%} {seconds:5.0f} s {metrics['agent_steps']:>12,} steps"
+        if not (is_judged or done == 1 or seconds - self._last_line >= (0.25 if self._live else LINE_EVERY_SECONDS)):
+            return
+        headline, self._last_line = f"{done:4.0%} {seconds:5.0f} s {metrics['agent_steps']:>12,} steps", seconds
         if self._live is not None:
-            if seconds - self._last_line >= 0.25 or done == 1:
-                self._live.update(self._panel(headline, done), refresh=True)
-                self._last_line = seconds
-        elif seconds - self._last_line >= LINE_EVERY_SECONDS or done == 1:
-            self.say("  ".join([headline, *(f"{label} {value}" for label, value in self._figures())]))
-            self._last_line = seconds
+            self._live.update(self._panel(headline, done), refresh=True)
+            return
+        self.say(_line(headline, self._of_training()))
+        if is_judged:
+            self.say(_line("evaluation".rjust(len(headline)), self._of_evaluation()))
 
-    def _figures(self) -> list[tuple[str, str]]:
-        shown = dict(_SHOWN)
-        for name in self._latest:
-            match name.split("/"):
-                case ["eval", opponent, "win_rate"]:
-                    shown[name] = (f"wins v {opponent}", _PERCENT)
-                case ["game", role, "return"]:
-                    shown.pop("game/return", None)
-                    shown[name] = (f"return of {role}", written)
-                case ["eval", "win_rate"]:
-                    shown[name] = ("wins", _PERCENT)
-        return [(label, write(self._latest[name])) for name, (label, write) in shown.items() if name in self._latest]
+    def _of_training(self) -> Figures:
+        """The mean of the seats' returns is left out where they are not alike, or where they cancel out."""
+        figures = {name: (label, write) for name, (label, write) in _SHOWN.items() if name in self._latest}
+        sides = {name: side[1] for name in self._latest if (side := _SIDE.fullmatch(name))}
+        if sides and (self._is_zero_sum or "team_0" not in sides.values()):
+            figures.pop("game/return", None)
+            figures |= {name: (f"return of {side}", written) for name, side in sides.items()}
+        return [(label, write(self._latest[name])) for name, (label, write) in figures.items()]
+
+    def _of_evaluation(self) -> Figures:
+        if "eval/return_mean" in self._judged:  # which is the strength of a lone team
+            figures = [("return", strength_in(self._judged, "eval", written))]
+        else:
+            figures = [("strength", strength_in(self._judged, "eval"))]
+        for name, value in self._judged.items():
+            if wins := re.fullmatch(r"eval/(?:(.+)/)?win_rate", name):
+                figures.append((f"wins v {wins[1]}" if wins[1] else "wins", _PERCENT(value)))
+        return figures
 
     def _panel(self, headline: str, done: float) -> RenderableType:
         top = Table.grid(padding=(0, 1))
@@ -124,6 +147,13 @@ class Progress:
         figures = Table.grid(padding=(0, 2))
         figures.add_column(style="dim")
         figures.add_column(justify="right", style="bold")
-        for label, value in self._figures():
+        rows = self._of_training()
+        if self._judged:
+            rows += [("", ""), ("evaluation at", f"{self._judged['agent_steps']:,} steps"), *self._of_evaluation()]
+        for label, value in rows:
             figures.add_row(Text(label), value)
         return Group(top, figures)
+
+
+def _line(headline: str, figures: Figures) -> str:
+    return "  ".join([headline, *(f"{label} {value}" for label, value in figures)])

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gridarena.cluster.workers import WorkerLostError
-from gridarena.envs.custom.stored import FORMAT
 from gridarena.errors import InputError
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import figures_table, print_table
@@ -21,8 +20,9 @@ from gridarena.training.distributed.sampling import NoRunnerError
 from gridarena.training.rllib.results import OURS
 from gridarena.training.rllib.trainee import Trainee
 from gridarena.training.runs.folder import RunFolder
-from gridarena.training.runs.progress import Progress
+from gridarena.training.runs.progress import STRENGTH_ENDS, Progress, strength_in
 from gridarena.training.runs.tracking import TABLE, Tracker
+from gridarena.training.strength import yardstick_of
 
 if TYPE_CHECKING:
     from gridarena.training.runs.tensorboard import TensorBoard
@@ -104,7 +104,7 @@ class Trainer:
     def _choose_how_to_play(self) -> None:
         if self.algorithm.has_a_choice_to_make:
             self.save()  # whatever becomes of those games
-            with self.progress.evaluating(games_to_assess(self.task, baselines=False)) as count:
+            with self.progress.evaluating(games_to_assess(self.task, self.algorithm.scale, final=False)) as count:
                 self.algorithm.assess_and_choose(count)
 
     def _restore(self) -> None:
@@ -151,16 +151,22 @@ class Trainer:
         self.progress.warn_once(task.warnings)
         if not (rows := result.get("table")):
             return {}
-        is_contest = task.judged_on.team_count > 1
+        is_contest, figures = task.judged_on.team_count > 1, result[OURS]
         content: dict[str, Any] = {"against" if is_contest else "players": rows}
+        if is_contest:
+            content["strength"], *content["strength_ci"] = (figures[f"final/strength{end}"] for end in STRENGTH_ENDS)
+            content["anchors"] = self.algorithm.scale.anchors
         write_results(self.folder.path / EVALUATION_FILE, agent_steps=agent_steps, **content)
         self.folder.send_copies()
         self.tracker.table("final/table", rows, agent_steps)
-        self._log({"agent_steps": agent_steps, **result[OURS]})
+        self._log({"agent_steps": agent_steps, **figures})
         self.progress.say("")
         title = "The trained policy, with 95% intervals"
         print_table(self.progress.console, figures_table(rows, title, "against" if is_contest else "player"))
-        return dict(result[OURS])
+        if is_contest:
+            anchors = ", ".join(f"{name} {rating:z,.0f}" for name, rating in content["anchors"].items())
+            self.progress.say(f"Strength {strength_in(figures, 'final')} on the Elo scale, beside {anchors}")
+        return dict(figures)
 
     def objective(self) -> float:
         """The last value of the config's `objective`; NaN, with a warning, if there is none."""
@@ -226,15 +232,14 @@ class Trainer:
         return metrics
 
     def _evaluate(self, final: bool, stop: Callable[[], bool] = bool) -> dict[str, Any]:
-        with self.progress.evaluating(games_to_assess(self.task, baselines=final)) as count:
+        with self.progress.evaluating(games_to_assess(self.task, self.algorithm.scale, final)) as count:
             return self.algorithm.evaluate(final=final, watch=lambda ended: count(ended) or stop())
 
     def _keep_if_best(self, strength: float) -> None:
         """The mark lies beside its policy, not in a checkpoint, which a kill can leave behind both."""
         task, path = self.task, self.folder.best / "strength.json"
-        sample = task.config.evaluation.sample
-        env = {key: value for key, value in task.judged_on.config().items() if key != FORMAT}  # older marks lack it
-        yardstick = {"env": env, "opponents": list(task.yardsticks), "sample": sample}
+        yardstick = yardstick_of(task) | {"sample": task.config.evaluation.sample}
+        yardstick |= {"anchors": self.algorithm.scale.anchors} if self.algorithm.scale.exists else {}
         with contextlib.suppress(FileNotFoundError, ValueError):
             mark = json.loads(path.read_bytes())
             if mark["yardstick"] == yardstick and mark["strength"] > strength:

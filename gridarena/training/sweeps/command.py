@@ -13,6 +13,7 @@ from gridarena.compose import Composed
 from gridarena.errors import InputError
 from gridarena.evaluation.players.roster import keep_copies
 from gridarena.evaluation.report.tables import Table, print_table
+from gridarena.evaluation.tournament.matches import unwatched
 from gridarena.keys import changed, flatten
 from gridarena.models.policy import Policy
 from gridarena.training.assessment import as_metrics, assess
@@ -24,6 +25,7 @@ from gridarena.training.initialization import initial_weights
 from gridarena.training.runs.opening import make_ready
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
+from gridarena.training.strength import Scale
 from gridarena.training.sweeps.record import Trial
 from gridarena.training.sweeps.scheduler import Work, run_all
 from gridarena.training.sweeps.space import Sweep
@@ -60,6 +62,8 @@ def sweep(given: Composed, callbacks: Sequence[Any], progress: Progress) -> tupl
             task, hooks = _a_valid_trial(config, settings, study.players), Hooks.of(config.hooks, callbacks)
             _check_objective(task, settings.objective)
             keep_copies(task.players, study.players)
+            if study.record.forget_former_strengths(settings.objective, task.judged_on.team_count > 1):
+                progress.say("Its trials were ranked by their mean win rate or return, and are now rated instead")
         earlier = f", of which {ended} have ended" if ended else ""
         progress.say(f"Sweeping {settings.size} trials in {study.folder}{earlier}")
         if rules := _common_rules(config, settings):
@@ -99,8 +103,8 @@ def _check_objective(task: Task, objective: str) -> None:
     """By one real evaluation, which also compiles the game for the trials on this machine."""
     task.judged_on.require_an_end()
     policy = Policy(task.description, initial_weights(task))
-    rows = assess(task, policy, 1, Stream.INTERIM_EVALUATION.of(task.config.seed), baselines=False)
-    if objective not in (names := as_metrics(task, rows, "eval")):
+    found = assess(task, Scale(task), [policy], 0, 2, Stream.INTERIM_EVALUATION.of(task.config.seed), unwatched)
+    if objective not in (names := as_metrics(task, found, "eval")):
         allowed = ", ".join(names) or "none, while evaluation.opponents is empty"
         raise InputError(f"sweep.objective: there is no figure {objective}; allowed: {allowed}")
 

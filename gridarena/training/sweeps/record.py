@@ -59,6 +59,8 @@ class Record(BaseModel):
     generation: int = 0
     """The reports after which a population has been bred."""
     saves: int = 0
+    has_ratings: bool = False
+    """Whether `eval/strength` was a rating when its trials of a contest reported. In formats 1 and 2 it was not."""
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
@@ -88,6 +90,16 @@ class Record(BaseModel):
             raise InputError("\n".join([*problems[:20], advice]))
         self.config = {**config.plain(), "sweep": sweep.plain()}
         return self.history.record(changes, sum(trial.agent_steps for trial in self.trials))
+
+    def forget_former_strengths(self, objective: str, is_contest: bool) -> bool:
+        """Before more trials join those of an earlier format. The finished ones are judged again, with no training."""
+        is_former = objective == "eval/strength" and is_contest and not self.has_ratings
+        judged = [trial for trial in self.trials if trial.objectives and is_former]
+        for trial in judged:
+            trial.objectives, trial.by_seed, trial.confirmed = {}, [], None
+            trial.status = "running" if trial.status == "finished" else trial.status
+        self.has_ratings = True
+        return bool(judged)
 
     @property
     def stamp(self) -> Stamp:

@@ -21,7 +21,7 @@ from gridarena.training.resume import amended, mirror_of, with_typed
 from gridarena.training.runs.config_file import History, write_config_file
 from gridarena.training.runs.folder import PLAYERS, RunFolder
 from gridarena.training.runs.mirror import Mirror
-from gridarena.training.runs.opening import make_ready
+from gridarena.training.runs.opening import INHERITED, make_ready
 from gridarena.training.runs.progress import Progress
 from gridarena.training.seeds import Stream
 from gridarena.training.sweeps.judging import with_one_game
@@ -177,7 +177,7 @@ class Study:
         for child, parent, values in successions(living, self.sweep.space, settings, seed):
             given = self.runs_of(parent)[0]
             with (run := RunFolder(Path(given["run_dir"]))).opened(given, self._progress.warn):
-                learnt = {part: run.checkpoint["algorithm"][part] for part in ("weights", "moments")}
+                learnt = {part: each for part, each in run.checkpoint["algorithm"].items() if part in INHERITED}
             content = archive.pack({"format": SWEEP_FORMAT, "report": report, **learnt})
             write_atomically(self._inheritance(child, report), content)
             child.successions.append(Succession(report=report, parent=parent.number, values_before=child.values))

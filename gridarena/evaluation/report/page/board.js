@@ -12,10 +12,6 @@ const PAINTERS = {
   polygon(pen, corners) {
     for (let index = 0; index < corners.length; index += 2) pen.lineTo(corners[index], corners[index + 1]);
   },
-  text(pen, [x, y], text, size, side) {
-    Object.assign(pen, { font: `${size - 2}px system-ui, sans-serif`, textAlign: side, textBaseline: "top" });
-    pen.fillText(text, x, y + 4);
-  },
 };
 
 function paint(canvas, backdrop, frame) {
@@ -33,4 +29,11 @@ function paint(canvas, backdrop, frame) {
     image.onload = () => canvas.frame === frame && pen.drawImage(image, 0, 0);
     image.src = `data:image/png;base64,${frame.png}`;
   }
+}
+
+// What a GIF has beside the board. As text, it keeps its size on a small screen.
+function panelLine([label, value, color, bar]) {
+  const swatch = element("span", { class: "swatch", style: `background: rgb(${color})` });
+  const filled = bar === null ? [] : [element("span", { class: "bar", style: `width: ${100 * bar}%; background: rgb(${color})` })];
+  return element("li", {}, element("span", {}, swatch, label), element("span", {}, value), ...filled);
 }

@@ -17,8 +17,8 @@ function offer(select, labels) {
   select.replaceChildren(...labels.map((label, index) => element("option", { value: index }, label)));
 }
 
-// A name that may break after a slash or a colon, and not within a word.
-const breakable = (name) => name.split(/(?<=[/:])/).flatMap((part) => [part, element("wbr", {})]);
+// A name that may break after a slash, a colon or a plus, and not within a word.
+const breakable = (name) => name.split(/(?<=[/:+])/).flatMap((part) => [part, element("wbr", {})]);
 
 // Calls `draw` with the node's width, now and whenever that changes.
 function fitTo(node, draw) {

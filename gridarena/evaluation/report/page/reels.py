@@ -27,9 +27,14 @@ MOST_TURNS, TURNS_AROUND_A_LOSS = 300, 30
 MOST_MOVES_LISTED = 32
 
 
-def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]) -> dict[str, Any]:
-    """Of a long game it holds `MOST_TURNS`, and more only as far as is needed to show every loss."""
-    ending = Ending(replay)
+def reel(
+    replay: Replay, label: str, seated: Sequence[Player], lineup: list[int], names: Sequence[str]
+) -> dict[str, Any]:
+    """Of a long game it holds `MOST_TURNS`, and more only as far as is needed to show every loss.
+
+    `lineup` has each seat's index among the page's players, whose `names` those are.
+    """
+    ending = Ending(replay, [names[player] for player in lineup])
     losses = {player: loss for player in set(lineup) if (loss := ending.loss_of(np.array(lineup) == player))}
     turns = [loss["turn"] for loss in losses.values()] or [replay.turns]
     last = min(replay.turns, max(MOST_TURNS, max(turns) + TURNS_AROUND_A_LOSS))
@@ -41,6 +46,7 @@ def reel(replay: Replay, label: str, seated: Sequence[Player], lineup: list[int]
             "verdict": ending.verdict(),
             "losses": losses,
             "endings": [ending.words_for(seat) for seat in range(len(lineup))],
+            "results": [ending.result_of(seat) for seat in range(len(lineup))],
             "ways": [_way_of(player, replay.game) for player in seated],
             "colors": replay.game.seat_colors() if isinstance(replay.game, Game) else [],
         }
@@ -74,8 +80,7 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
         seats: dict[int, dict[str, Any]] = {
-            seat: {"move": _effect(simulator, seat, replay.moves[turn, seat]).round(2).tolist()}
-            | _options(simulator, allowed, seat)
+            seat: _move(simulator, seat, replay.moves[turn, seat]) | _options(simulator, allowed, seat)
             for seat in np.flatnonzero(simulator.acting[0]).tolist()
         }
         for seat, shown in seats.items():
@@ -93,6 +98,13 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
         "failures": failures,
         "transcript": [exchange._asdict() for exchange in replay.transcript],
     }
+
+
+def _move(simulator: Simulator, seat: int, move: Array) -> dict[str, Any]:
+    """The one that was `asked` for, and the `move` that was made."""
+    asked = _effect(simulator, seat, move).round(2).tolist()
+    made = simulator.game.went(simulator.state, 0, seat, asked) if isinstance(simulator, ArraySimulator) else asked
+    return {"move": made} | ({"asked": asked} if asked != made else {})
 
 
 def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
@@ -127,7 +139,8 @@ def _opinions(policy: "Policy", simulator: Simulator, teams: Sequence[int]) -> "
 
 def _picture(simulator: Simulator) -> dict[str, Any]:
     if isinstance(simulator, ArraySimulator) and (canvas := simulator.game.sketch(simulator.state, 0)) is not None:
-        return {"size": canvas.size, "shapes": canvas.shapes}
+        panel = [line for line in canvas.lines.values() if line[0] != "turn"]  # which the viewer has beside its slider
+        return {"size": canvas.board_size, "shapes": canvas.shapes, "panel": panel}
     image, content = simulator.picture(0), io.BytesIO()
     image.save(content, "PNG")
     return {"size": image.size, "shapes": [], "png": base64.b64encode(content.getvalue()).decode()}

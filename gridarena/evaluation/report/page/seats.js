@@ -6,7 +6,7 @@ const seatColor = (reel, seat) => (reel.colors.length ? `rgb(${reel.colors[seat]
 
 function moveRow(name, move, choice) {
   const chance = choice.mask[move] ? choice.chances?.[move] : undefined;
-  const isTaken = move === choice.move && choice.choices > 0;
+  const isTaken = move === choice.move;
   return element(
     "div",
     { class: `move ${choice.mask[move] ? "" : "masked"} ${isTaken ? "taken" : ""}` },
@@ -18,39 +18,48 @@ function moveRow(name, move, choice) {
   );
 }
 
-function exchangeCard({ kind, prompt, reply }) {
-  return element(
-    "div",
-    { class: "exchange" },
-    element("details", {}, element("summary", {}, `prompt, and ${REPLY_KINDS[kind]}`), element("pre", {}, prompt)),
-    element("pre", { class: "reply" }, reply),
-  );
+// A seat's prompts stay open from turn to turn.
+function exchangeCard({ kind, prompt, reply, seat }, openPrompts) {
+  const details = element("details", {}, element("summary", {}, "prompt"), element("pre", {}, prompt));
+  details.open = openPrompts.has(seat);
+  details.firstChild.onclick = () => (details.open ? openPrompts.delete(seat) : openPrompts.add(seat));
+  const label = element("p", { class: "note" }, REPLY_KINDS[kind]);
+  return element("div", { class: "exchange" }, label, element("pre", { class: "reply" }, reply), details);
 }
 
-function lastChoiceButton(reel, turn, seat, goTo) {
+function lastChoiceButton(reel, turn, seat, { goTo, turnName }) {
   const index = reel.frames.findLastIndex((frame, index) => index < turn - reel.first && frame.seats[seat]?.choices > 1);
   if (index < 0) return [];
-  const button = element("button", {}, `Last real choice: turn ${reel.first + index}`);
+  const button = element("button", {}, `Last real choice: turn ${turnName(reel.first + index)}`);
   return [Object.assign(button, { onclick: () => goTo(reel.first + index) })];
 }
 
-function seatCard(reel, turn, seat, goTo) {
+// For what the rows of moves cannot show.
+function moveNote(reel, choice) {
+  if (!reel.moves.length) return `move ${[choice.move].flat().join(", ")}`;
+  if (choice.move >= reel.moves.length) return "made no move";
+  return choice.asked === undefined ? "" : `asked for ${reel.moves[choice.asked]}, which the rules made ${reel.moves[choice.move]}`;
+}
+
+function seatCard(reel, turn, seat, viewer) {
   const choice = reel.frames[turn - reel.first].seats[seat];
   const isHere = (each) => each.turn === turn && each.seat === seat;
   const isFailing = reel.failures.some(isHere);
   const notes = choice
     ? [choice.value !== undefined && `value ${choice.written_value}`, ...reel.ways[seat]]
     : [reel.endings[seat] || (turn === reel.turns ? "game over" : "no move")];
+  const line = (text, kind) => (text ? [element("p", { class: kind }, text)] : []);
   return element(
     "div",
     { class: isFailing ? "seat failing" : "seat", style: `--seat: ${seatColor(reel, seat)}` },
     element("h3", {}, ...breakable(reel.players[seat]), " ", element("small", {}, reel.agents[seat])),
     ...(choice ? reel.moves.map((name, move) => moveRow(name, move, choice)) : []),
-    ...(choice && !reel.moves.length ? [element("p", {}, `move ${[choice.move].flat().join(", ")}`)] : []),
+    ...line(choice && moveNote(reel, choice), "made"),
+    ...line(turn === reel.turns && reel.results[seat], "result"),
     element("p", { class: "note" }, notes.filter(Boolean).join(", ")),
-    ...(choice?.choices === 0 ? [element("p", { class: "trapped" }, "no safe move")] : []),
-    ...(isFailing ? [element("p", { class: "fate" }, `then: ${reel.endings[seat] || "failed"}`)] : []),
-    ...(isFailing && choice.choices < 2 ? lastChoiceButton(reel, turn, seat, goTo) : []),
-    ...reel.transcript.filter(isHere).map(exchangeCard),
+    ...line(choice?.choices === 0 && "no safe move", "trapped"),
+    ...line(isFailing && `then: ${reel.endings[seat] || "failed"}`, "fate"),
+    ...(isFailing && choice?.choices < 2 ? lastChoiceButton(reel, turn, seat, viewer) : []),
+    ...reel.transcript.filter(isHere).map((exchange) => exchangeCard(exchange, viewer.openPrompts)),
   );
 }
