@@ -34,6 +34,7 @@ from gridarena.models.memory import Stretches
 from gridarena.models.network import Blueprint, Network, Output, Weights
 
 TEAMMATES, MEMORY = "teammates", "memory"
+BEYOND_ANY_LOG_CHANCE = 50.0
 SEQUENCE_TURNS = 16  # through which a GRU learns
 Batch = dict[str, Any]
 
@@ -126,6 +127,10 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI, QNetAPI, TargetNetworkAPI, I
         return self._forward(batch)
 
     def _forward_train(self, batch: Batch, **kwargs: Any) -> Batch:
+        if Columns.LOSS_MASK in batch and Columns.ACTION_LOGP in batch:
+            # RLlib's V-trace takes the row that it bootstraps from for a step that earns nothing and ends the episode,
+            # and so loses all that comes after a fragment. With an importance weight of 0, the row keeps its value.
+            batch[Columns.ACTION_LOGP].masked_fill_(~batch[Columns.LOSS_MASK].bool(), BEYOND_ANY_LOG_CHANCE)
         if not (self.network.blueprint.q_values and Columns.NEXT_OBS in batch):
             return _policy(self.network, batch)
         seen = batch[Columns.NEXT_OBS]

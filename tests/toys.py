@@ -4,6 +4,7 @@ import json
 import math
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
@@ -161,3 +162,15 @@ class Upwards:
     def act(self, observation, info):
         assert observation.shape[1:] == (7, 7)
         return 0
+
+
+class Pension(gymnasium.Env):
+    observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.turn = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.turn += 1
+        return np.zeros(1, np.float32), 1.0, False, self.turn == 50, {}

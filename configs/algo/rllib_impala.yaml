@@ -4,8 +4,9 @@ defaults: [rllib_ppo, _self_]
 
 algo:
   _target_: ray.rllib.algorithms.impala.IMPALA
-  games: 8
-  rollout: 16
+  games: 32
+  rollout: 8
   epochs: 1
-  lr: 4.0e-4 # V-trace's advantages are not normalised: with PPO's rate and bonus, the policy soon stops exploring
-  entropy: 0.02
+  lr: 5.0e-4 # V-trace's advantages are not normalised, so PPO's rate would be too noisy, and its bonus too large
+  entropy: 0.01
+  entropy_final_share: 0.3

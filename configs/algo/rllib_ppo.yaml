@@ -10,6 +10,8 @@ algo:
   epochs: auto
   lr: 1.0e-3
   lr_final_share: 0.1
+  entropy: 0.03 # in plain self-play, copies that are sure of each other's moves run into anyone else
+  entropy_final_share: 0.5
 opponents: # it plays every seat
   self_play: 1.0
   past_policies: 0

@@ -52,6 +52,16 @@ def test_each_learns_a_users_env(commands, algo, env, steps, at_least):
     assert not (commands.folder / "home/ray_results").exists()
 
 
+@pytest.mark.parametrize("algo", ["rllib_appo", "rllib_impala"])
+def test_values_go_on_past_the_end_of_a_fragment(commands, algo):
+    """Every move of this env earns 1, and it is only ever cut off."""
+    own = "env=custom", "env._target_=tests.toys.Pension", "algo.normalise_returns=false", "algo.gamma=0.8"
+    commands.run("train", *SMALL, *own, f"algo={algo}", "algo.rollout=2", "stop.steps=3000", "algo.lr=0.02")
+    (network,) = gridarena.load_policy(commands.folder / "run").networks
+    seen = torch.zeros(1, *network.blueprint.inputs.shape), torch.zeros(1, 0), torch.ones(1, 2, dtype=torch.bool)
+    assert network.values(network(*seen).embeddings).item() == pytest.approx(1 / (1 - 0.8), abs=0.5)
+
+
 def test_the_chain_logs_its_retries_and_resumes_with_its_schedules_and_moments(commands):
     run, chain = commands.folder / "run", (*SMALL, "experiment=battlesnake_chain", "algo.epochs=1")
     commands.run("train", *chain, "stop.steps=2000", "algo.anneal_steps=4000", "wandb.mode=offline")
