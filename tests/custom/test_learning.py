@@ -13,9 +13,12 @@ from PIL import Image
 import gridarena
 from gridarena import InputError
 from gridarena.envs.view import Inputs
+from gridarena.evaluation.tournament.matches import unwatched
 from gridarena.models.distributions import distribution_for
 from gridarena.models.export import export
-from gridarena.training.assessment import as_metrics, assess
+from gridarena.training.assessment import assess
+from gridarena.training.initialization import initial_weights
+from gridarena.training.strength import Scale
 from tests.custom import envs
 from tests.custom.support import HERE, custom, trained
 from tests.support import TINY, collected, config, make_task, metrics_of, results_of, untrained_policy, wait_until
@@ -103,8 +106,9 @@ def test_roles_have_networks_figures_replays_and_files_of_their_own(tmp_path):
     assert not {"win_rate", "rating"} & ours.keys()
     assert (ours["cat/return_mean"] > theirs["cat/return_mean"] + 4, ours["mouse/return_mean"]) == (True, 4)
     task = make_task(*settings)
-    metrics = as_metrics(task, assess(task, policy, 10, [0], baselines=True), "eval")
-    assert metrics["eval/strength"] == (metrics["eval/random/cat/return_mean"] + 4) / 2
+    untrained = task.policy(initial_weights(task), sample=True)
+    before, after = (assess(task, Scale(task), [each], 0, 40, [0], unwatched) for each in (untrained, policy))
+    assert before.interval[0] < 0 < before.interval[1] < after.interval[0]
 
     replay = gridarena.load_replay(tmp_path / "out/replays/0.json")
     assert (replay.turns, Image.open(tmp_path / "out/game.gif").size) == (4, (90, 60))

@@ -1,5 +1,7 @@
 import json
+import warnings
 
+import matplotlib as mpl
 import numpy as np
 import pytest
 import yaml
@@ -10,7 +12,7 @@ from gridarena import InputError
 from gridarena.errors import InputWarning
 from gridarena.evaluation.compare.command import compare
 from gridarena.evaluation.compare.groups import Run, grouped
-from tests.support import TINY, config, metrics_of, read_csv
+from tests.support import TINY, config, metrics_of, read_csv, results_of, two_methods
 
 
 def fake_run(folder, lr, seed, length=10, **more):
@@ -198,3 +200,71 @@ def test_every_steps_puts_real_runs_points_at_the_same_steps_and_a_slow_evaluati
     )
     assert first != second
     assert [float(row["steps"]) for row in compared(tmp_path / "runs")[0]] == [2000, 4000, 6000]
+
+
+def test_runs_with_only_a_final_evaluation_give_their_table_and_every_file_has_the_warnings(runs):
+    compared(runs)
+    for run in runs.glob("[0-9]"):
+        lines = [{key: value for key, value in line.items() if "eval/" not in key} for line in metrics_of(run)]
+        (run / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    out = runs.parent / "out"
+    with pytest.warns(InputWarning, match=(caution := "has only a final evaluation")):
+        compare(config("compare", f"runs=[{runs}]", f"out={out}"))
+    assert {path.name for path in out.iterdir()} == {"table.csv", "table.tex", "warnings.txt"}
+    assert [float(row["final/random/win_rate"]) for row in read_csv(out / "table.csv")] == pytest.approx([0.52, 0.598])
+    with pytest.warns(InputWarning, match=caution):
+        compared(runs, "metrics=[eval/strength,game/turns]")
+    for name in ("table.csv", "table.tex", "warnings.txt", "curves.svg", "curves.png", "curves.pdf"):
+        assert caution.encode() in (out / name).read_bytes()
+
+
+def test_a_former_strength_is_left_out_beside_ratings(runs):
+    for run in runs.glob("[0-9]"):
+        lines = metrics_of(run)
+        for line in lines[0 if run.name != "0" else 50 :]:
+            line |= {"eval/strength_low": 0} if "eval/strength" in line else {}
+        (run / "metrics.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    with pytest.warns(InputWarning, match="runs/0 has logged eval/strength as a win rate"):
+        curves, _ = compared(runs)
+    assert min(float(row["steps"]) for row in curves if row["group"] == "algo.lr=0.098") == 6000
+
+
+def test_a_name_is_drawn_or_refused(runs, monkeypatch):
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    with pytest.raises(InputError, match="no installed font can draw 方法 in 'b 方法'"):
+        compared(runs, "names=[a,b 方法]")
+    assert not (runs.parent / "out").exists()
+    compared(runs, "names=[быстро,αργά]")
+    # One that comes with Matplotlib, and has letters that its usual font lacks
+    other = f"{mpl.get_data_path()}/fonts/ttf/STIXGeneral.ttf"
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: [other])
+    with warnings.catch_warnings(action="error"):
+        compared(runs, "names=[a,\N{MATHEMATICAL SCRIPT CAPITAL A}]")
+    assert "STIXGeneral" in (runs.parent / "out/curves.svg").read_text()
+
+
+def test_evaluations_give_a_line_for_each_method_across_their_conditions(tmp_path):
+    runs, reports = two_methods(tmp_path), tmp_path / "reports"
+    found = {
+        f"{size}x{size}": results_of(
+            reports / str(size), f"players=[{runs}/*,random]", f"env.size=[{size},{size}]", "games=4", "replays=0"
+        )
+        for size in (10, 5)
+    }
+    curves, table = compared(reports, "x=env.size")
+    assert [(row["group"], row["env.size"]) for row in curves] == [
+        (f"method={method}, against random", size) for method in "ab" for size in ("5x5", "10x10")
+    ]
+    for row in curves:
+        (method,) = (each for each in found[row["env.size"]]["across_seeds"] if row["group"].startswith(each["name"]))
+        assert [float(row[key]) for key in ("value", "value_low", "value_high")] == [
+            method["win_rate"],
+            *method["win_rate_ci"],
+        ]
+    assert compared(reports) == (curves, table)  # since they differ in nothing else
+    with pytest.raises(InputError, match=r"x: got env\.sise, .* they differ in env\.size"):
+        compared(reports, "x=env.sise")
+    with pytest.raises(InputError, match=r"both have .* at seed=0\. .* group_by=\[env.size\]"):
+        compared(reports, "x=seed")
+    with pytest.raises(InputError, match="the evaluations have no wins; they have win_rate"):
+        compared(reports, "metrics=wins")

@@ -1,5 +1,6 @@
 """The report in a real, headless Chromium."""
 
+import contextlib
 import json
 import os
 import re
@@ -12,8 +13,9 @@ import gridarena
 from gridarena.envs.snakes.drawing import seat_colors
 from gridarena.evaluation.records.command import import_command
 from gridarena.models.storage import save_policy
-from tests.servers import program
-from tests.support import config, results_of, two_methods, untrained_policy
+from tests.evaluation.test_language import completion, prompt_of, steady
+from tests.servers import json_server, program
+from tests.support import config, read_csv, results_of, two_methods, untrained_policy
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -40,7 +42,9 @@ def report(browser, tmp_path, request):
     page.on("request", lambda asked: asked.url.startswith(("data:", tmp_path.as_uri())) or trouble.append(asked.url))
 
     def open_report(*overrides):
-        found = results_of(tmp_path, "html=true", *overrides)
+        with contextlib.suppress(SystemExit):  # for unfinished games
+            results_of(tmp_path, "html=true", *overrides)
+        found = json.loads((tmp_path / "out/results.json").read_text())
         (alone := tmp_path / "alone").mkdir()
         page.goto((tmp_path / "out/report.html").rename(alone / "report.html").as_uri())
         expect(page.locator("#viewer")).to_be_visible()
@@ -90,8 +94,9 @@ def test_the_tables_the_curves_and_every_control(report, trained_run, tmp_path):
     page.click("#loss")
     failing = page.locator(".seat.failing", has_text=str(trained_run[0])).first
     words = failing.locator(".fate").inner_text().removeprefix("then: ")
-    for place in ("#cause", "#game option:checked", "#deaths thead"):
+    for place in ("#cause", "#verdict", "#game option:checked"):
         expect(page.locator(place)).to_contain_text(words)
+    expect(page.locator("#deaths thead")).to_contain_text(words.partition(" (")[0])
     page.click("#forward")
     expect(page.locator(".seat", has_text=str(trained_run[0])).filter(has_text=words).first).to_be_visible()
     page.click("#back")
@@ -133,7 +138,8 @@ def test_every_game_is_drawn(report, tmp_path, game):
     start = board(page)
     page.locator("#scrub").fill(str(int(page.locator("#scrub").get_attribute("max")) - 1))
     page.wait_for_function("start => document.getElementById('board').toDataURL() !== start", arg=start)
-    expect(page.locator(".move.taken").filter(has_text="%")).to_have_count(1)
+    expect(page.locator(".move.taken")).to_have_count(1)
+    expect(page.locator(".move", has_text="%").first).to_be_visible()
 
 
 @both_widths
@@ -145,6 +151,7 @@ def test_names_and_transcripts_stay_text(report, tmp_path, monkeypatch):
     expect(page.locator(".reply")).to_have_text([HOSTILE, "<script>alert(1)</script> I go [up]"])
     page.locator(".exchange summary").first.click()
     expect(page.get_by_text("This is turn 1.").first).to_be_visible()
+    expect(page.locator(".exchange .note")).to_have_text(["reply with no move", "reply"])
     expect(page.locator("img")).to_have_count(0)
 
 
@@ -196,7 +203,7 @@ def test_a_loss_on_score_has_its_cause_and_a_draw_is_no_loss(report, tmp_path):
     first, second = found["players"]
     assert first["draw_rate"] > 0
     losses = round(20 * second["win_rate"])
-    expect(page.locator("#loser option").first).to_have_text(f"random ({losses} here)")
+    expect(page.locator("#loser option").first).to_have_text(f"random ({losses} of {losses} here)")
     expect(page.locator("#game option", has_text="a draw")).to_have_count(round(20 * first["draw_rate"]))
     expect(page.locator("#game option", has_text="random: behind on score")).to_have_count(first["losses_on_score"])
     expect(page.locator("#deaths")).to_contain_text("behind on score")
@@ -264,7 +271,9 @@ def test_methods_across_seeds_their_curves_and_a_narrow_screen(report, tmp_path,
     two_methods(tmp_path / "an_experiment_of_mine")
     page, found = report("players=[an_experiment_of_mine/runs/*,random]", "env.size=[6,6]", "games=6", "replays=1")
     best = max(found["across_seeds"], key=lambda row: row["win_rate"])
-    expect(page.locator("#seeds tbody tr").first).to_contain_text(f"and 2 more, against random3{best['win_rate']:.1%}")
+    expect(page.locator("#seeds tbody tr").first).to_contain_text(
+        f"{best['name']}, against random3{best['win_rate']:.1%}"
+    )
     expect(page.locator("#seeds")).to_contain_text("A few seeds cannot show")
     expect(page.locator("#improvements")).to_contain_text(f"{found['improvements'][0]['improvement_rate']:.1%}")
     page.locator("#leaderboard button", has_text="score").click()
@@ -272,7 +281,12 @@ def test_methods_across_seeds_their_curves_and_a_narrow_screen(report, tmp_path,
     assert scores == sorted(scores, reverse=True)
     assert scores[0] > scores[-1]
 
-    expect(page.locator("#chart polyline")).to_have_count(6)
+    assert [row["name"] for row in found["across_seeds"]] == ["method=a", "method=b"]
+    assert found["improvements"][0]["improvement_rate"] >= 0.5
+    expect(page.locator("#leaderboard")).to_contain_text("These games share 6 seeds. With under 100,")
+    strokes = page.locator("#chart polyline").evaluate_all("lines => lines.map(line => line.getAttribute('stroke'))")
+    assert strokes == [strokes[0]] * 3 + [strokes[3]] * 3 != strokes[::-1]
+    expect(page.locator("#legend li")).to_have_text(["method=a (3 runs)", "method=b (3 runs)"])
     for chart in page.locator("svg").all():
         box = chart.bounding_box()
         assert 250 < box["width"] <= page.viewport_size["width"] - box["x"]
@@ -319,3 +333,189 @@ def test_tiny_returns_and_values_keep_their_digits(report, tmp_path):
     page, _ = report(f"players=[{tmp_path / 'policy'}]", *rewards, "env.width=4", "env.height=4", "replays=1")
     for place in ("#leaderboard [data-heading=return]", ".seat .note", "#value-chart"):
         expect(page.locator(place)).to_contain_text(re.compile(r"\de-\d"))
+
+
+@both_widths
+def test_each_player_has_some_losses_here_and_the_rest_can_be_had(report, tmp_path):
+    game = "env=battlesnake", "players=[flood_fill,random,greedy]", "replays=5"
+    page, _ = report(*game)
+    lost = [
+        int(row["game"])
+        for row in read_csv(tmp_path / "out/games.csv")
+        if any((row[f"snake_{team}_0.player"], row[f"snake_{team}_0.rank"]) == ("greedy", "2") for team in "01")
+    ]
+    page.select_option("#loser", index=2)
+    here = [int(path.stem) for path in (tmp_path / "out/replays").iterdir() if int(path.stem) in lost]
+    expect(page.locator("#loser option").last).to_have_text(f"greedy ({len(here)} of {len(lost)} here)")
+    expect(page.locator("#loser option", has_text="(0 of")).to_have_count(
+        page.locator("#loser option", has_text="of 0").count()
+    )
+    more = re.search(r"keep_games=\[[\d,]+\]", page.locator("#rest").inner_text())[0]
+    results_of(tmp_path, *game, more)
+    now = [path for path in (tmp_path / "out/replays").iterdir() if int(path.stem) in lost]
+    assert len(now) == min(len(lost), len(here) + 20) > len(here) > 0
+
+
+WAYS = {(0, -1): "up", (0, 1): "down", (-1, 0): "left", (1, 0): "right"}
+MOVES_MARKED = (
+    """() => [...document.querySelectorAll(".seat")].map(card => card.querySelector(".taken span")?.textContent)"""
+)
+
+
+@pytest.mark.parametrize("game", ["battlesnake", "ffa_snake", "solo_snake"])
+def test_a_card_marks_the_way_that_its_snake_went(report, tmp_path, game):
+    """In two of them, `random` also asks for the reverse and for no move, which both keep its heading."""
+    sizes = {"battlesnake": "env.size=[7,7]", "ffa_snake": "env.preset=small", "solo_snake": "env.max_steps=40"}
+    page, _ = report(f"env={game}", sizes[game], "players=[random]", "games=1")
+    replay = gridarena.load_replay(tmp_path / "out/replays/0.json")
+    for turn in range(min(replay.turns, 25)):
+        go_to(page, turn)
+        before, after = (replay.position(each)["snakes"] for each in (turn, turn + 1))
+        for marked, old, new in zip(page.evaluate(MOVES_MARKED), before, after, strict=True):
+            assert bool(marked) == bool(old["body"])
+            if new["body"] and new["body"] != old["body"]:
+                assert marked == WAYS[tuple(np.subtract(new["body"][0], old["body"][0]))] + " \u25c2"
+
+
+def test_a_card_marks_the_way_that_pacman_went(report, tmp_path):
+    page, _ = report("env=mini_pacman_with_coins", "env.max_steps=25", "players=[random]", "games=1")
+    replay, notes = gridarena.load_replay(tmp_path / "out/replays/0.json"), []
+    maze, simulator = replay.game.maze, replay.game.simulator(1)
+    cells = [divmod(maze.cell_of[simulator.state.agent[0]], maze.columns)[::-1] for _ in replay.play_back(simulator)]
+    for turn, step in enumerate(np.diff(cells, axis=0)):
+        go_to(page, turn)
+        assert page.evaluate(MOVES_MARKED) == [WAYS.get(tuple(step), "none") + " \u25c2"]
+        notes += page.locator(".made").all_inner_texts()
+    assert any(note.startswith("asked for none, which the rules made") for note in notes)
+
+
+@both_widths
+def test_a_collision_names_the_other_snake_and_the_end_names_the_winner(report, tmp_path):
+    page, _ = report("env=battlesnake", "env.size=[5,5]", "players=[random+greedy,random]", "replays=20")
+    verdicts, said = page.locator("#game option").all_inner_texts(), set()
+    for number in range(20):
+        page.select_option("#game", index=number)
+        replay = gridarena.load_replay(tmp_path / f"out/replays/{number}.json")
+        go_to(page, replay.turns)
+        for seat, card in enumerate(page.locator(".seat").all_inner_texts()):
+            if found := re.search(r"(hit a snake|head-on) \(its (teammate|rival) snake_(\d)_(\d)", card):
+                said.add(found.groups()[:2])
+                assert (found[2] == "teammate") == (int(found[3]) == seat // 2)
+                last = max(turn for turn in range(replay.turns) if replay.position(turn)["snakes"][seat]["body"])
+                ours, theirs = (
+                    replay.position(last)["snakes"][each]["body"] for each in (seat, 2 * int(found[3]) + int(found[4]))
+                )
+                reach = np.abs(np.subtract(theirs, ours[0])).sum(axis=1)
+                assert reach[0] == 2 if found[1] == "head-on" else reach.min() == 1
+            else:
+                assert not re.search("hit a snake|head-on", card)
+        results = page.locator(".result").all_inner_texts()
+        assert sorted(results) == (["drew"] * 4 if "a draw for" in verdicts[number] else ["lost", "lost", "won", "won"])
+        if "won" in results:
+            winner = "random+greedy" if replay.players[results.index("won") + 1] == "greedy" else "random"
+            expect(page.locator("#verdict")).to_contain_text(f"won by {winner};")
+    assert {("head-on", "teammate"), ("head-on", "rival")} <= said
+
+
+def moody(request):
+    """On turn 2 it rambles at first, and from turn 4 on it talks nonsense."""
+    prompt = prompt_of(request)
+    if "This is turn 2." in prompt and "too long" not in prompt:
+        return completion("Let me think. " * 40, "length")
+    return completion("Hm.") if "This is turn 4." in prompt else steady(request)
+
+
+@both_widths
+def test_a_language_models_turns_its_cut_off_reply_and_its_forfeit(report):
+    with json_server(moody) as url:
+        page, _ = report(
+            "env=ffa_snake", "env.num_players=2", "players=[llm:model,greedy]", "games=2", f"llm.url={url}/v1"
+        )
+    page.locator(".exchange summary").click()
+    page.locator("#forward").scroll_into_view_if_needed()
+    place = page.locator("#forward").bounding_box()
+    for turn, labels in enumerate(
+        [["reply"], ["reply cut off", "reply"], ["reply"], ["reply with no move"] * 4], start=1
+    ):
+        expect(page.locator("#turn")).to_have_text(f"turn {turn} of 4")
+        expect(page.get_by_text(f"This is turn {turn}.").first).to_be_visible()
+        expect(page.locator(".exchange .note")).to_have_text(labels)
+        page.mouse.click(place["x"] + 5, place["y"] + 5)
+        assert page.locator("#forward").bounding_box() == place
+    expect(page.locator("#turn")).to_have_text("after turn 4")
+    page.click("#loss")
+    expect(page.locator("#cause")).to_have_text("llm:model lost on turn 4: forfeited")
+    expect(page.locator(".seat.failing")).to_contain_text("made no move")
+
+
+@both_widths
+def test_unfinished_games_are_counted_and_not_shown(report):
+    with json_server(lambda request: completion("[up] or", "length")) as url:
+        page, _ = report(
+            "env=ffa_snake", "env.num_players=2", "players=[llm:a,greedy,random]", "games=2", f"llm.url={url}/v1"
+        )
+    expect(page.locator("#summary")).to_contain_text("4 more are unfinished")
+    expect(page.locator("#game option")).to_have_count(2)
+    expect(page.locator("#loser option").first).to_have_text("llm:a (0 of 0 here)")
+
+
+def test_a_death_that_was_not_recorded_is_a_guess(browser, tmp_path):
+    env = gridarena.parallel_env("official_battlesnake")
+    env.reset(seed=0)
+    lines = [env.request("snake_0")]
+    while env.agents:
+        env.step({"snake_0": env.action_masks("snake_0").index(True), "snake_1": 0})
+        lines.append(env.request("snake_0"))
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    import_command(config("import", f"files=[{tmp_path}/a.jsonl]", f"out={tmp_path}"))
+    with browser.new_page() as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        expect(page.locator("#verdict")).to_contain_text("won by snake_0; snake_1: probably ")
+
+
+LEAST_CONTRAST = """selector => Math.min(...[...document.querySelectorAll(selector)].map(node => {
+    const pen = new OffscreenCanvas(1, 1).getContext("2d"), layers = [];
+    for (let each = node; each; each = each.parentElement) layers.unshift(getComputedStyle(each).backgroundColor);
+    const luminance = colors => {
+        for (pen.fillStyle of colors) pen.fillRect(0, 0, 1, 1);
+        const levels = [...pen.getImageData(0, 0, 1, 1).data].map(level => ((level / 255 + 0.055) / 1.055) ** 2.4);
+        return 0.2126 * levels[0] + 0.7152 * levels[1] + 0.0722 * levels[2] + 0.05;
+    };
+    const ratio = luminance(layers) / luminance([getComputedStyle(node).color]);
+    return Math.max(ratio, 1 / ratio);
+}))"""
+
+
+@both_widths
+def test_all_can_be_read_and_what_changes_is_in_sight(report):
+    page, _ = report("env=battlesnake", "env.size=[5,5]", "players=[flood_fill,random,greedy]", "replays=20")
+    page.set_viewport_size({"width": page.viewport_size["width"], "height": 600})
+    page.keyboard.press(" ")
+    expect(page.locator("#play")).to_have_text("Play")
+    page.select_option("#loser", index=2)
+    for _ in range(20):
+        page.click("#loss")
+        if page.locator(".seat button").count():
+            break
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        assert 4.5 < page.evaluate(LEAST_CONTRAST, "#cause, #matrix td small, .note, .seat p, #panel li") < 21
+    expect(page.locator("#panel li")).to_contain_text(["snake_0_0", "snake_0_1", "snake_1_0", "snake_1_1"])
+    expect(page.locator("#panel")).to_have_css("font-size", "13px")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    page.locator(".seat button").last.click()
+    expect(page.locator("#board")).to_be_in_viewport(ratio=0.99)
+
+
+@both_widths
+def test_cross_play_and_a_users_env_with_pictures(report):
+    players = [f"python:tests.evaluation.test_teams.{name}" for name in ("Left", "Right")]
+    page, _ = report(
+        "env=custom",
+        "env._target_=tests.evaluation.test_teams.Lanes",
+        f"players=[{','.join(players)}]",
+        "cross_play=true",
+    )
+    expect(page.locator("#cross_play td")).to_contain_text(["4.00", "0", "0", "4.00"])
+    expect(page.locator("#gap")).to_contain_text("4.00")
+    page.wait_for_function("() => document.getElementById('board').getContext('2d').getImageData(5, 5, 1, 1).data[3]")

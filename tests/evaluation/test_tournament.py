@@ -84,13 +84,11 @@ def test_a_methods_figure_does_not_change_with_who_else_is_entered(tmp_path, tea
         methods(f"players=[{runs}/a*]", "against=[random]"),
         methods(f"players=[{runs}/*,random,greedy]"),
     )
-    key = f"{runs}/a0 and 2 more", "random"
+    key = "method=a", "random"
     assert (list(alone), len(among)) == ([key], 4)
     for name, figure in alone[key].items():
         assert among[key][name] == pytest.approx(figure)
-    assert [(pair["over"], pair["against"]) for pair in pairs] == [
-        (f"{runs}/b0 and 2 more", name) for name in ("random", "greedy")
-    ]
+    assert [(pair["over"], pair["against"]) for pair in pairs] == [("method=b", name) for name in ("random", "greedy")]
     assert min(row[f"{key}_ci"][0] for row in among.values() for key in ("win_rate", "score_mean", "turns_mean")) >= 0
 
 

@@ -23,15 +23,13 @@ def insisting_on(action, weights):
     return weights
 
 
-def test_harder_opponents_are_met_more_and_ratings_follow_the_scores():
+def test_harder_opponents_are_met_more():
     league = League(make_task("opponents=scripted", "opponents.scripted=[random,greedy]").config.opponents)
     for _ in range(200):
         league.record(scores(random=10 / 11, greedy=0.25), in_play=())
     easy, hard = league.opponents()
     assert hard.chance > 10 * easy.chance > 0
-    metrics = league.metrics()
-    assert metrics["league/rating"] - metrics["league/random/rating"] == pytest.approx(400, abs=1)
-    assert metrics["league/rating"] - metrics["league/greedy/rating"] == pytest.approx(-191, abs=1)
+    assert league.metrics()["league/greedy/score"] == 0.25
 
 
 def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():

@@ -62,7 +62,7 @@ def seat_players(
 def members_of(name: str) -> list[str]:
     """Of a mixed team, `a+b`. A plus sign that belongs to a path that is there, or to a model's name, parts nothing."""
     pieces = [name] if name.partition(":")[0] in SPEAKERS else name.split(AND)
-    count = next((count for count in range(len(pieces), 1, -1) if _paths(AND.join(pieces[:count]))), 1)
+    count = next((count for count in range(len(pieces), 1, -1) if _paths(AND.join(pieces[:count]).strip())), 1)
     if count == len(pieces):
         return [name]
     first, rest = AND.join(pieces[:count]).strip(), AND.join(pieces[count:]).strip()
