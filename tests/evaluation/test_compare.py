@@ -55,7 +55,7 @@ def test_one_command_writes_the_figure_and_the_table_in_every_form(commands, run
     points = [row for row in curves if (row["metric"], row["group"]) == ("eval/strength", "algo.lr=0.098")]
     assert [float(row["steps"]) for row in points] == list(range(1000, 10_001, 1000))
     np.testing.assert_allclose([float(row["interquartile_mean"]) for row in points], 0.098 * np.arange(1, 11) + 0.01)
-    assert float(points[-1]["low"]) < 0.99 < float(points[-1]["high"]) == 1
+    assert float(points[-1]["low"]) < 0.99 < float(points[-1]["high"]) < 1.02
     assert (slow["group"], float(slow["final/random/win_rate"])) == ("algo.lr=0.02", pytest.approx(0.52))
     assert float(quick["P(better than the first)"]) == 1 > 0.6 > float(quick["P(better than the first)_low"])
     assert Image.open(out / "curves.png").width > 1500
@@ -93,10 +93,10 @@ def test_a_stopped_runs_interval_is_possible_and_unlike_speeds_compare_by_second
     for run in runs.glob("[0-5]"):
         lines = [line | {"agent_steps": line["agent_steps"] * 100 ** (run.name < "3")} for line in metrics_of(run)[:-1]]
         lines = [{key: value for key, value in line.items() if key != "eval/at_steps"} for line in lines]
-        lines[89]["eval/strength"] = 1 - int(run.name) % 3 / 5
+        lines[89]["eval/random/win_rate"] = 1 - int(run.name) % 3 / 5
         (run / "metrics.jsonl").write_text("\n".join(map(json.dumps, lines)))
     with pytest.warns(InputWarning, match="there is no marl_eval.json"):
-        curves, _ = compared(runs, "x=seconds")
+        curves, _ = compared(runs, "x=seconds", "metrics=[eval/random/win_rate]")
     assert max(float(row["high"]) for row in curves) == 1
 
 

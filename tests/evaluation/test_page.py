@@ -138,8 +138,7 @@ def test_every_game_is_drawn(report, tmp_path, game):
     start = board(page)
     page.locator("#scrub").fill(str(int(page.locator("#scrub").get_attribute("max")) - 1))
     page.wait_for_function("start => document.getElementById('board').toDataURL() !== start", arg=start)
-    expect(page.locator(".move.taken")).to_have_count(1)
-    expect(page.locator(".move", has_text="%").first).to_be_visible()
+    expect(page.locator(".seat", has_text="%").locator(".move.taken")).to_have_count(1)
 
 
 @both_widths
@@ -365,7 +364,7 @@ MOVES_MARKED = (
 @pytest.mark.parametrize("game", ["battlesnake", "ffa_snake", "solo_snake"])
 def test_a_card_marks_the_way_that_its_snake_went(report, tmp_path, game):
     """In two of them, `random` also asks for the reverse and for no move, which both keep its heading."""
-    sizes = {"battlesnake": "env.size=[7,7]", "ffa_snake": "env.preset=small", "solo_snake": "env.max_steps=40"}
+    sizes = {"battlesnake": "env.size=[7,7]", "ffa_snake": "env.preset=small", "solo_snake": "env.width=6"}
     page, _ = report(f"env={game}", sizes[game], "players=[random]", "games=1")
     replay = gridarena.load_replay(tmp_path / "out/replays/0.json")
     for turn in range(min(replay.turns, 25)):
@@ -431,6 +430,7 @@ def test_a_language_models_turns_its_cut_off_reply_and_its_forfeit(report):
         page, _ = report(
             "env=ffa_snake", "env.num_players=2", "players=[llm:model,greedy]", "games=2", f"llm.url={url}/v1"
         )
+    page.select_option("#game", label=page.locator("#game option", has_text="forfeited").inner_text())
     page.locator(".exchange summary").click()
     page.locator("#forward").scroll_into_view_if_needed()
     place = page.locator("#forward").bounding_box()
@@ -443,7 +443,7 @@ def test_a_language_models_turns_its_cut_off_reply_and_its_forfeit(report):
         page.mouse.click(place["x"] + 5, place["y"] + 5)
         assert page.locator("#forward").bounding_box() == place
     expect(page.locator("#turn")).to_have_text("after turn 4")
-    page.click("#loss")
+    page.click("#back")
     expect(page.locator("#cause")).to_have_text("llm:model lost on turn 4: forfeited")
     expect(page.locator(".seat.failing")).to_contain_text("made no move")
 
@@ -474,7 +474,7 @@ def test_a_death_that_was_not_recorded_is_a_guess(browser, tmp_path):
 
 
 LEAST_CONTRAST = """selector => Math.min(...[...document.querySelectorAll(selector)].map(node => {
-    const pen = new OffscreenCanvas(1, 1).getContext("2d"), layers = [];
+    const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true}), layers = [];
     for (let each = node; each; each = each.parentElement) layers.unshift(getComputedStyle(each).backgroundColor);
     const luminance = colors => {
         for (pen.fillStyle of colors) pen.fillRect(0, 0, 1, 1);
@@ -488,11 +488,11 @@ LEAST_CONTRAST = """selector => Math.min(...[...document.querySelectorAll(select
 
 @both_widths
 def test_all_can_be_read_and_what_changes_is_in_sight(report):
-    page, _ = report("env=battlesnake", "env.size=[5,5]", "players=[flood_fill,random,greedy]", "replays=20")
+    page, _ = report("env=battlesnake", "env.size=[5,5]", "players=[flood_fill,random,greedy]", "replays=40")
     page.set_viewport_size({"width": page.viewport_size["width"], "height": 600})
     page.keyboard.press(" ")
     expect(page.locator("#play")).to_have_text("Play")
-    page.select_option("#loser", index=2)
+    page.select_option("#loser", index=1)
     for _ in range(20):
         page.click("#loss")
         if page.locator(".seat button").count():

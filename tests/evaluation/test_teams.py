@@ -34,14 +34,17 @@ class AlsoLeft(Left):
     pass
 
 
+class Upwards(Left):
+    view: ClassVar = {"view": "planes"}  # of Battlesnake, which does not turn with the snake
+
+
 class Right:
     def act(self, observation, info):
         return 2
 
 
 LANES = "env=custom", f"env._target_={__name__}.Lanes"
-LEFT, ALSO_LEFT, RIGHT = (f"python:{__name__}.{name}" for name in ("Left", "AlsoLeft", "Right"))
-UPWARDS = LEFT  # in Battlesnake
+LEFT, ALSO_LEFT, RIGHT, UPWARDS = (f"python:{__name__}.{name}" for name in ("Left", "AlsoLeft", "Right", "Upwards"))
 
 
 def test_a_teams_seats_take_its_members_in_turn(tmp_path):
