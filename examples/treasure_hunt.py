@@ -76,8 +76,11 @@ class TreasureHunt(Game):
     def text(self, state, game):
         return "\n".join(" ".join(".$RB"[mark] for mark in row) for row in self._marks(state, game))
 
+    def seat_colors(self):
+        return [(240, 80, 100), (80, 160, 250)]
+
     def picture(self, state, game):
-        colors = np.array([(30, 36, 51), (250, 210, 50), (240, 80, 100), (80, 160, 250)], np.uint8)
+        colors = np.array([(30, 36, 51), (250, 210, 50), *self.seat_colors()], np.uint8)
         return Image.fromarray(colors[self._marks(state, game)].repeat(32, axis=0).repeat(32, axis=1))
 
     def _found(self, state):
