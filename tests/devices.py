@@ -20,7 +20,7 @@ SETUPS = {
     "battlesnake": (
         *("env.size=[6,6]", "env.territory=true", "env.three_actions=true", "env.max_steps=9", "frame_stack=2"),
         *(*_LEAGUE, "opponents.scripted=[random,greedy,flood_fill]", *_RETRIES, "algo.team_credit=1"),
-        "algo.teacher=champion:battlesnake",
+        *("algo.teacher=champion:battlesnake", "opponents.teammates=[flood_fill,past]"),
     ),
     "battlesnake colors": ("env.size=[5,5]", "env.view=colors", "algo.critic=central", "algo.policies=per_team"),
     "battlesnake qmix": ("env.size=[5,5]", "algo=qmix", "model=gru", "model._gru_=4", *_LEAGUE, *_RETRIES),

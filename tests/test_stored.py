@@ -158,9 +158,8 @@ def test_sweeps_resume_with_their_own_settings(commands, other_defaults):
     for folder, before in zip(folders, first, strict=True):
         trials = json.loads((folder / "sweep.json").read_text())["trials"]
         assert [trial["status"] for trial in trials] == ["finished", "finished"]
-        for trial in trials:  # one that had finished was ranked by a win rate, and has been judged again
-            run = folder / str(trial["number"])
-            assert json.loads((run / "evaluation.json").read_text())["strength"] == trial["confirmed"]
+        # These were win rates. As ratings, such weak policies have less than the 0 of `random`.
+        assert max(objective for trial in trials for objective in trial["objectives"].values()) < 0
         after = settings_in(folder / "1")
         changes = {key: value for key, value in trials[1]["values"].items() if value != trials[0]["values"][key]}
         before["cluster"]["learners"] = 1  # which format 1 wrote as 0

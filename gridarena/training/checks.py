@@ -54,6 +54,7 @@ def _checked(task: Task) -> Task:
     _check_against_game(task)
     _check_processors(task.config.cluster)
     task.sources()
+    task.players  # noqa: B018 (reading them checks them)
     for key in config.opponents.named:
         _check_players(task, key)
     _check_teacher(task)

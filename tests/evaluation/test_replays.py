@@ -39,7 +39,7 @@ def test_a_replay_ends_as_its_game_did(tmp_path, game):
     for path in paths:
         replay, row = gridarena.load_replay(path), games[int(path.stem)]
         assert path.stat().st_size < 3000 + 2 * replay.moves.size
-        end = replay._at(replay.turns)
+        end = replay.at(replay.turns)
         assert (end.over[0], end.turns[0]) == (True, int(row["turns"]))
         assert end.results(np.array([0])).score[0].tolist() == [float(row[f"{seat}.score"]) for seat in end.game.agents]
 

@@ -84,11 +84,12 @@ def test_a_methods_figure_does_not_change_with_who_else_is_entered(tmp_path, tea
         methods(f"players=[{runs}/a*]", "against=[random]"),
         methods(f"players=[{runs}/*,random,greedy]"),
     )
-    key = "method=a", "random"
+    key = f"{runs}/a*", "random"  # alone, it has no setting that sets it apart
     assert (list(alone), len(among)) == ([key], 4)
-    for name, figure in alone[key].items():
-        assert among[key][name] == pytest.approx(figure)
-    assert [(pair["over"], pair["against"]) for pair in pairs] == [("method=b", name) for name in ("random", "greedy")]
+    for name, figure in (alone[key] | {"name": "method=a"}).items():
+        assert among["method=a", "random"][name] == pytest.approx(figure)
+    assert [pair["against"] for pair in pairs] == ["random", "greedy"]
+    assert min(pair["probability"] for pair in pairs) >= 0.5
     assert min(row[f"{key}_ci"][0] for row in among.values() for key in ("win_rate", "score_mean", "turns_mean")) >= 0
 
 

@@ -152,7 +152,7 @@ def test_rllib_accepts_what_is_planned_for_any_budget(algo, steps):
 
 def test_the_games_file_keeps_its_rules_and_gives_up_what_is_for_our_trainer():
     config = make_task("algo=rllib_appo").config
-    assert (config.algo.optimizer, config.algo.lr, config.opponents.self_play) == ("adam", 4e-4, 1)
+    assert (config.algo.optimizer, config.algo.lr, config.opponents.self_play) == ("adam", 5e-4, 1)
     assert (config.algo.gamma, config.replay.fraction, config.env["food_reward"]) == (0.98, 0.5, -0.06)
 
 

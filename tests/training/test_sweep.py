@@ -56,7 +56,7 @@ def test_a_killed_sweep_resumes_and_ends_with_its_best_config(commands):
     rows = read_csv(run / "trials.csv")
     assert [row["status"] for row in rows] == ["finished", "stopped", "stopped", "failed"]
     assert "algo.lr: got -1" in rows[-1]["error"]
-    assert float(rows[0]["confirmed"]) == json.loads((run / "0/evaluation.json").read_text())["against"][0]["win_rate"]
+    assert float(rows[0]["confirmed"]) == json.loads((run / "0/evaluation.json").read_text())["strength"]
     for row in rows[:3]:
         trial, logged = run / row["trial"], read_run(run / row["trial"])
         assert logged.name == f"{row['trial']}: algo.lr={float(row['algo.lr']):.4g}"
