@@ -41,8 +41,8 @@ def report(browser, tmp_path, request):
     page.on("dialog", lambda dialog: trouble.append(dialog.message))
     page.on("request", lambda asked: asked.url.startswith(("data:", tmp_path.as_uri())) or trouble.append(asked.url))
 
-    def open_report(*overrides):
-        with contextlib.suppress(SystemExit):  # for unfinished games
+    def open_report(*overrides, unfinished=False):
+        with pytest.raises(SystemExit) if unfinished else contextlib.nullcontext():
             results_of(tmp_path, "html=true", *overrides)
         found = json.loads((tmp_path / "out/results.json").read_text())
         (alone := tmp_path / "alone").mkdir()
@@ -451,9 +451,8 @@ def test_a_language_models_turns_its_cut_off_reply_and_its_forfeit(report):
 @both_widths
 def test_unfinished_games_are_counted_and_not_shown(report):
     with json_server(lambda request: completion("[up] or", "length")) as url:
-        page, _ = report(
-            "env=ffa_snake", "env.num_players=2", "players=[llm:a,greedy,random]", "games=2", f"llm.url={url}/v1"
-        )
+        game = "env=ffa_snake", "env.num_players=2", "players=[llm:a,greedy,random]", "games=2"
+        page, _ = report(*game, f"llm.url={url}/v1", unfinished=True)
     expect(page.locator("#summary")).to_contain_text("4 more are unfinished")
     expect(page.locator("#game option")).to_have_count(2)
     expect(page.locator("#loser option").first).to_have_text("llm:a (0 of 0 here)")

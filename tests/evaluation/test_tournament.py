@@ -88,7 +88,9 @@ def test_a_methods_figure_does_not_change_with_who_else_is_entered(tmp_path, tea
     assert (list(alone), len(among)) == ([key], 4)
     for name, figure in (alone[key] | {"name": "method=a"}).items():
         assert among["method=a", "random"][name] == pytest.approx(figure)
-    assert [pair["against"] for pair in pairs] == ["random", "greedy"]
+    assert [({pair["name"], pair["over"]}, pair["against"]) for pair in pairs] == [
+        ({"method=a", "method=b"}, name) for name in ("random", "greedy")
+    ]
     assert min(pair["improvement_rate"] for pair in pairs) >= 0.5
     assert min(row[f"{key}_ci"][0] for row in among.values() for key in ("win_rate", "score_mean", "turns_mean")) >= 0
 
