@@ -49,3 +49,42 @@ def test_it_finds_a_goal_that_random_play_does_not(tmp_path, rewards, seed):
 def test_it_stops_seeking_at_the_first_sign_of_what_is_better(tmp_path, each_turn, at_the_top, top, expected):
     options = f"env.each_turn={each_turn}", f"env.at_the_top={at_the_top}", f"env.top={top}"
     assert on_slope(tmp_path, *options, iterations=2)[1] == expected
+
+
+class Lock(gymnasium.Env):
+    """Five turns at a small toll. Naming every lamp opens it, which random play does once in 1,024 episodes."""
+
+    observation_space = action_space = spaces.Discrete(4)
+
+    def __init__(self, prize=1.0, is_cut_off=False):
+        self.prize, self.is_cut_off = prize, is_cut_off
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.turn = self.hits = 0
+        self.lamp = self.np_random.integers(4)
+        return self.lamp, {}
+
+    def step(self, action):
+        self.turn, self.hits = self.turn + 1, self.hits + (action == self.lamp)
+        self.lamp, is_over = self.np_random.integers(4), self.turn == 5
+        reward = self.prize * (self.hits == 5) - 0.01
+        return self.lamp, reward, is_over and not self.is_cut_off, is_over and self.is_cut_off, {}
+
+
+def on_lock(folder, *options, iterations):
+    shape = "algo.games=16", "algo.rollout=32", "algo.minibatch=160", "algo.epochs=8", "algo.lr=0.001"
+    returns = "algo.gamma=0.99", "algo.gae_lambda=0.95"
+    settings = "env=custom", f"env._target_={__name__}.Lock", *shape, *returns, *options
+    return trained(folder, *settings, iterations=iterations)
+
+
+def test_episodes_that_all_end_alike_lead_the_policy_nowhere(tmp_path):
+    on_lock(tmp_path, "env.prize=0", iterations=20)
+    policy = gridarena.load_policy(tmp_path)
+    assert np.array([policy.probabilities(lamp) for lamp in range(4)]) == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize("is_cut_off", [False, True])
+def test_a_rare_prize_is_learnt(tmp_path, is_cut_off):
+    assert on_lock(tmp_path, f"env.is_cut_off={is_cut_off}", iterations=80)["game/return"] > 0.5

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gridarena.training.algorithms.algorithm import Algorithm, Samples, Schedule
 from gridarena.training.algorithms.batch import Batch, lambda_returns
+from gridarena.training.algorithms.exploration import is_barren
 from gridarena.training.collect.trajectory import COST, REWARD
 
 if TYPE_CHECKING:
@@ -31,8 +32,11 @@ class PPO(Algorithm):
         acted, actions = batch.at(trajectory.steps.acted, rows), batch.at(trajectory.actions, rows)
         targets = batch.at(lambda_returns(trajectory.steps, trajectory.outputs["values"], self.config), rows)
         advantages = targets - batch.at(trajectory.outputs["values"], rows)
+        errors = advantages[:, REWARD].clone()
+        if network.returns and is_barren(batch):  # scaled up, its noise would outweigh the rollouts that have a prize
+            advantages[:, REWARD] = 0
         priced = advantages[:, REWARD] - schedule.multiplier * advantages[:, COST:].sum(dim=1)
-        means, variances = batch.moments([priced, advantages[:, REWARD], *targets.T], acted)
+        means, variances = batch.moments([priced, errors, *targets.T], acted)
         if network.popart:
             network.popart.follow(means[2:], variances[2:])
         before = network.distribution.parameters_of(batch.at(trajectory.outputs["probabilities"], rows))
