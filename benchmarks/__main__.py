@@ -24,6 +24,7 @@ SUITES = {
     "gpu": "training:gpu",
     "tournament": "tournament:measure",
     "duels": "ladder:duels",
+    "engine": "engine:speed",
     "serving": "ladder:serving",
     "kills": "kills:measure",
     "start_up": "training:start_up",

@@ -12,6 +12,7 @@ import time
 
 import httpx
 import numpy as np
+import psutil
 
 from gridarena.envs.adapters.single import ONLY
 from gridarena.envs.registry import make_game
@@ -24,7 +25,6 @@ NAME = "official_battlesnake"
 DUELS = (
     ("champion", "flood_fill"),
     ("search:champion@100", "champion"),
-    ("search:champion@5ms", "minimax@5ms"),
 )
 GAMES, GAMES_AT_ONCE, MOVES = 1000, 20, 10_000
 
@@ -43,6 +43,15 @@ class Timed:
         self.seconds, self.moves = self.seconds + time.perf_counter() - started, self.moves + seats.sum()
 
 
+def share_of(wins, games):
+    low, high = rate_interval(int(wins), games)
+    return f"{wins / games:.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def milliseconds(our_seconds, their_seconds, our_moves, their_moves):
+    return f"{1000 * our_seconds / our_moves:.2f} and {1000 * their_seconds / their_moves:.2f}"
+
+
 def share_of_a_duel(names, games, first, step, seed=0):
     game, players = seat_players(list(names), {"name": NAME})
     with one_torch_thread():
@@ -59,15 +68,14 @@ def duels(scale, pairs=DUELS):
         for names in pairs:
             shares = [pool.submit(share_of_a_duel, names, games, first, cores) for first in range(cores)]
             wins, losses, turns, *spent = np.sum([each.result() for each in shares], axis=0)
-            low, high = rate_interval(int(wins), games)
             rows.append(
                 {
                     "player": names[0],
                     "against": names[1],
-                    "wins": f"{wins / games:.1%} ({100 * low:.1f} to {100 * high:.1f})",
+                    "wins": share_of(wins, games),
                     "losses": f"{losses / games:.1%}",
                     "turns": f"{turns / games:.0f}",
-                    "ms a move": " and ".join(f"{1000 * spent[side] / spent[2 + side]:.2f}" for side in range(2)),
+                    "ms a move": milliseconds(*spent),
                 }
             )
     return rows
@@ -76,20 +84,22 @@ def duels(scale, pairs=DUELS):
 def serving(scale):
     """The games are against `flood_fill`. They are run on the server's own cores, and tell it its latency."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "gridarena", "serve", "player=search:champion", "port=0", f"out={folder}"]
+        command = [sys.executable, "-m", "gridarena", "serve", "port=0", f"out={folder}"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 url = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
-                latencies, results = asyncio.run(_load(url, round(MOVES * scale)))
+                latencies, results, memory = asyncio.run(_load(url, round(MOVES * scale), psutil.Process(server.pid)))
             finally:
                 server.terminate()
     figures = dict(zip(("median ms", "99.9%", "most"), np.quantile(latencies, [0.5, 0.999, 1]), strict=True))
     late = {"moves": f"{len(latencies):,}", "late": str(sum(each >= 500 for each in latencies))}
-    return [late | {key: f"{ms:.0f}" for key, ms in figures.items()} | {"won": f"{sum(results)} of {len(results)}"}]
+    quarters = ", ".join(f"{max(part) / 1e6:.0f}" for part in np.array_split(memory, 4))
+    rest = {"won": f"{sum(results)} of {len(results)}", "most MB, by quarter": quarters}
+    return [late | {key: f"{ms:.0f}" for key, ms in figures.items()} | rest]
 
 
-async def _load(url, count):
-    game, latencies, results = make_game(NAME, {}), [], []
+async def _load(url, count, server):
+    game, latencies, results, memory = make_game(NAME, {}), [], [], []
 
     async def table(client, simulator, seeds):
         while len(latencies) < count:
@@ -101,6 +111,7 @@ async def _load(url, count):
                 body["you"]["latency"] = latency
                 answer = (await client.post("/move", json=body)).raise_for_status().json()
                 latencies.append(1000 * (time.perf_counter() - started))
+                memory.append(server.memory_info().rss)
                 latency = str(int(latencies[-1]))
                 simulator.play_scripted("flood_fill", simulator.acting, moves)
                 moves[0, 0] = game.keys[answer["move"]]
@@ -113,4 +124,4 @@ async def _load(url, count):
     async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as client:
         tables = (table(client, game.simulator(1), np.random.default_rng(seed)) for seed in range(GAMES_AT_ONCE))
         await asyncio.gather(*tables)
-    return latencies, results
+    return latencies, results, memory

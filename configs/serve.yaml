@@ -3,7 +3,7 @@ defaults:
   - _self_
   - env: official_battlesnake # the board to warm up on; each game brings its own rules
 
-player: search:champion # any that evaluate takes. Without @nodes or @ms, a search takes all the time that it has
+player: engine # any that evaluate takes. Without @nodes or @ms, a search takes all the time that it has
 host: 127.0.0.1 # 0.0.0.0 lets other machines in
 port: 8000 # 0 takes a free one
 out: games # where games are recorded; null for nowhere

@@ -29,7 +29,7 @@ opponents:
   players: [] # against any that evaluate takes,
   past_policies: 0 # and against this many frozen copies of the learner
   freeze_every_steps: 200_000
-  blunders: 0.0 # the share of a frozen copy's moves that are random
+  blunders: 0.0 # the share of a frozen copy's moves that are random; under algo=expert_iteration, of all moves
   teammates: [] # any that evaluate takes, and `past` for frozen copies. One of them has all seats of a team but one
   teammate_share: 0.5 # in this share of the games
 

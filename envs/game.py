@@ -2,7 +2,7 @@
 
 import functools
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from gridarena.envs.narrator import Narrator
 from gridarena.envs.results import Results
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.device import Device
-from gridarena.envs.sim.search_actor import Budget, SearchActor
+from gridarena.envs.sim.search_actor import Budget, GameSearch
 from gridarena.envs.source import Source
 from gridarena.envs.state import State
 from gridarena.envs.view import Inputs, View
@@ -98,8 +98,12 @@ class Game(Source, Generic[OptionsT, StateT]):
         """Scripted players, weakest first. Every game has `random` besides."""
         return {}
 
-    def search_actor(self, name: str, budget: Budget | None, state: StateT) -> SearchActor:
-        """One of `search_player_names`, for the games of that state."""
+    def search_actor(self, budget: Budget | None, state: StateT) -> GameSearch:
+        """The search behind `search_player_names`, for the games of that state."""
+        raise NotImplementedError
+
+    def mode(self) -> Hashable:
+        """Games with equal modes are so alike, whatever their seats, that one trained evaluation fits them all."""
         raise NotImplementedError
 
     def info(self, state: StateT, game: int) -> dict[str, Any]:

@@ -73,6 +73,8 @@ class View(ABC, Generic[S_contra]):
     inputs: Inputs
     reflection: Reflection | None = None
     """If the rules are the same in a mirror, and nothing is gained by telling left from right."""
+    widths_in_search: tuple[int, ...] = ()
+    """If its network is the evaluation of the game's search, and chooses no actions: the most units of each layer."""
 
     @abstractmethod
     def observe(self, state: S_contra, which: Array, frame: Frame) -> None:

@@ -112,6 +112,7 @@ def export(given: Mapping[str, Any]) -> None:
     if not config.out.endswith(".onnx"):
         raise InputError(f"out: got {config.out}, but it should end in .onnx")
     policy = load_policy(config.policy)
+    policy.require_actions(f"policy: {config.policy}")
     for role in policy.description.roles or [None]:
         out = config.out if role is None else f"{config.out.removesuffix('.onnx')}.{role}.onnx"
         write_atomically(Path(out).expanduser(), to_onnx(policy, role))

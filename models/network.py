@@ -51,6 +51,8 @@ class Blueprint(Options):
     normalises_inputs: bool = False
     normalises_returns: bool = False
     """Its values are then in units of `Network.value_unit`."""
+    search_nodes: int = 0
+    """If not 0, it is the evaluation of its game's search, and plays through that, with so many nodes a move."""
     seats: Sequence[int] | None = None
     """Those of its role, if the game has roles."""
 

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import gridarena
 from gridarena.envs.source import Source
@@ -44,12 +45,22 @@ def champion_names() -> list[str]:
     return sorted(path.parent.name for path in CHAMPIONS.glob(f"*/{DESCRIPTION_FILE}"))
 
 
+def evaluation_names() -> list[str]:
+    """Of the champions that judge positions for their game's search."""
+    return [f"{CHAMPION}:{name}" for name in champion_names() if _stored(name)["network"].get("search_nodes")]
+
+
+def _stored(name: str) -> dict[str, Any]:
+    return dict(json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes()))
+
+
 def champion_of(source: Source) -> str | None:
     """The name of the best shipped policy for this game; of several, the one whose options are most like the game's."""
     ours, likeness = source.config(), {}
     for name in champion_names():
-        stored = json.loads((CHAMPIONS / name / DESCRIPTION_FILE).read_bytes())
+        stored = _stored(name)
         env, own_view = stored["env"], stored["view"]  # it sees through its own view in any game
-        if env["name"] == ours.get("name") and not (CHAMPIONS / name / VARIANT_FILE).exists():
+        is_only_by_name = (CHAMPIONS / name / VARIANT_FILE).exists() or stored["network"].get("search_nodes")
+        if env["name"] == ours.get("name") and not is_only_by_name:
             likeness[name] = sum(ours.get(key) == value for key, value in env.items() if key not in own_view)
     return f"{CHAMPION}:{max(likeness, key=likeness.__getitem__)}" if likeness else None

@@ -68,6 +68,15 @@ class Policy:
     def frame_stack(self) -> int:
         return self.description.frame_stack
 
+    @property
+    def is_evaluation(self) -> bool:
+        """Whether it judges positions for its game's search."""
+        return self.description.network.search_nodes > 0
+
+    def require_actions(self, name: str) -> None:
+        if self.is_evaluation:
+            raise InputError(f"{name} is an evaluation, and chooses no moves itself; it plays as engine:<its path>")
+
     def make_env(self, render_mode: str | None = None) -> Any:
         """The policy's game as a PettingZoo env, with its view and its shield; or a user's env, with its wrappers."""
         return env_of(self._source, render_mode)
@@ -112,6 +121,7 @@ class Policy:
 
     def probabilities(self, observations: Any, infos: Any = None, agent: Any = None) -> Any:
         """Each agent's action probabilities. Call this or `act`, once a step."""
+        self.require_actions("this policy")
         if self._custom:
             return self._custom.probabilities(observations, infos, agent)
         if not observations:

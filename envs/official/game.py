@@ -1,6 +1,6 @@
 """The official game's options, and what it declares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -8,14 +8,15 @@ from pydantic import Field
 
 from gridarena.arrays import Array
 from gridarena.envs.official import api, areas, maps, players, positions, rules
+from gridarena.envs.official.engine.actor import Engine
+from gridarena.envs.official.engine.evaluation import EngineView
 from gridarena.envs.official.grid import MOST_SIDE, Grid, Point
-from gridarena.envs.official.minimax import Minimax
 from gridarena.envs.official.positions import Position
 from gridarena.envs.official.state import FATES, MOST_SNAKES, Board
 from gridarena.envs.official.views import OfficialView
 from gridarena.envs.registry import register_game
 from gridarena.envs.results import Results
-from gridarena.envs.sim.search_actor import Budget, SearchActor
+from gridarena.envs.sim.search_actor import Budget, GameSearch
 from gridarena.envs.snakes import board, drawing
 from gridarena.envs.snakes.game import EPITAPHS, DrawnSnakes
 from gridarena.envs.view import View
@@ -43,7 +44,7 @@ class OfficialOptions(Options):
     death_reward: Real = -1.0
     win_reward: Real = 1.0
 
-    view: Literal["board", "egocentric"] = "board"
+    view: Literal["board", "egocentric", "engine"] = "board"
     view_radius: Annotated[Integer, Field(ge=1, le=MOST_SIDE)] = 4
     territory: bool = False
 
@@ -54,12 +55,13 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     options_type = OfficialOptions
     view_options: ClassVar[Sequence[str]] = ("view", "view_radius", "territory")
     start_options: ClassVar[Sequence[str]] = ("position", "request")
-    search_player_names: ClassVar[Sequence[str]] = ("minimax",)
+    search_player_names: ClassVar[Sequence[str]] = ("minimax", "engine")
     move_count = 4
     fate_names, fate_words = FATES, dict(zip(FATES[1:], _EPITAPHS, strict=True))
 
     def __init__(self, options: OfficialOptions) -> None:
         super().__init__(options)
+        self.runs_on_gpu = options.view != "engine"
         seats, ruleset, has_food = options.num_snakes, options.ruleset, options.map != "empty"
         self.agents, self.teams = [f"snake_{seat}" for seat in range(seats)], list(range(seats))
         self.grid, self._seats = Grid.of(options.width, options.height, "wrapped" in ruleset), np.arange(seats)
@@ -103,6 +105,8 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
 
     def make_view(self) -> View[Board]:
         options = self.options
+        if options.view == "engine":
+            return EngineView(self.rules)
         return OfficialView(self.rules, options.view_radius * (options.view == "egocentric"), options.territory)
 
     def play_where(self, player: str, state: Board, seats: Array, noise: Array, moves: Array) -> None:
@@ -111,8 +115,13 @@ class OfficialBattlesnake(DrawnSnakes[OfficialOptions, Board]):
     def safe_moves(self, state: Board, game: int, seat: int) -> list[int]:
         return rules.safe_directions(state, game, seat, self.rules)
 
-    def search_actor(self, name: str, budget: Budget | None, state: Board) -> SearchActor:
-        return Minimax(state, self.rules, budget)
+    def search_actor(self, budget: Budget | None, state: Board) -> GameSearch:
+        return Engine(state, self.rules, budget, self._map.shrink_every > 0)
+
+    def mode(self) -> Hashable:
+        grid, has_food = self.grid, self._map.minimum_food > 0 or self._map.food_chance > 0
+        shape = grid.width, grid.height, grid.wraps
+        return shape, self.rules.constricts, self.has_winner, has_food, self._map.shrink_every > 0
 
     def start(self, state: Board, games: Array, options: Mapping[str, Any]) -> None:
         if "request" in options:

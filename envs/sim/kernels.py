@@ -29,6 +29,8 @@ _njit: Any = functools.partial(numba.njit, error_model="numpy")  # its annotatio
 _ENVS = Path(__file__).parents[1]
 # The files that hold compiled code, or constants that go into it.
 _COMPILED = re.compile(rb"^@(rule|kernel|on_cpu)|^import numba|^RUNNING\b", re.MULTILINE)
+unsigned = cast(Callable[[int], int], np.uint64)
+"""For an index, which Numba would otherwise test for being negative."""
 
 
 def rule(function: F) -> F:

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +28,19 @@ class Budget(NamedTuple):
         return left
 
 
+class Layer(NamedTuple):
+    """Of a network that a search evaluates by itself."""
+
+    weights: Array  # (outputs, inputs)
+    bias: Array
+
+
 class SearchActor(ABC):
     """It takes one game at a time, so that its moves do not depend on how games are batched."""
 
     usual_budget: Budget
+    cores = 1
+    """How many it may use now."""
 
     def __init__(self, budget: Budget | None) -> None:
         self.budget = budget
@@ -44,3 +53,19 @@ class SearchActor(ABC):
     @abstractmethod
     def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
         """Write ever better `moves` for the `seats` of one game. It yields often, and may be dropped."""
+
+
+class GameSearch(SearchActor):
+    """A game's own search. Until it is given networks, it judges positions by hand."""
+
+    @abstractmethod
+    def judge_with(self, networks: Mapping[int, Sequence[Layer]]) -> None:
+        """Each is for up to so many living seats, and gives the logit of a seat's chance to win."""
+
+    @abstractmethod
+    def appraise(self, seats: Array, moves: Array, logits: Array) -> None:
+        """`act` within its budget in nodes, and write what it makes of each seat's position."""
+
+    @abstractmethod
+    def expected_line(self, seat: int) -> Array:
+        """(turns, seats): the moves that it expects after the position that it searched last; -1 for the dead."""

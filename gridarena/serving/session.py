@@ -3,7 +3,7 @@
 import collections
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -57,8 +57,8 @@ class Session:
         simulator.play_scripted(self.game.player_names[-1], self._seats & simulator.acting, moves)
         return moves
 
-    def think(self, player: Player, position: dict[str, Any], moves: Array) -> Iterator[None]:
-        """Improve the `moves` in short steps, for as long as it is iterated."""
+    def think(self, player: Player, position: dict[str, Any], moves: Array, cores: Callable[[], int]) -> Iterator[None]:
+        """Improve the `moves` in short steps, for as long as it is iterated. `cores` tells how many it may use."""
         simulator = self._own
         if self._actor is None:
             self._actor = _joined(player, self.game, simulator)
@@ -70,7 +70,10 @@ class Session:
         if not simulator.acting[0, self.seat] or simulator.acting.sum() < self.game.rules.fewest_snakes:
             return  # the official CLI asks once more after the end
         if isinstance(self._actor, SearchActor):
-            yield from self._actor.search(0, self._seats[0], moves[0], self._actor.budget or Budget())
+            self._actor.cores = cores()
+            for _ in self._actor.search(0, self._seats[0], moves[0], self._actor.budget or Budget()):
+                yield
+                self._actor.cores = cores()
         else:
             self._actor.act(self._seats, moves)
 

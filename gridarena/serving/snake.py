@@ -63,7 +63,8 @@ class Snake:
     ) -> None:
         self._player, self._recorder, self._margin, self._forget_seconds = player, recorder, margin, forget_seconds
         self._think_seconds = think_seconds
-        self._cores = concurrent.futures.ThreadPoolExecutor(available_cpus())
+        self._core_count, self._thinkers = available_cpus(), 0
+        self._cores = concurrent.futures.ThreadPoolExecutor(self._core_count)
         self.games: dict[tuple[str, str], _Game] = {}
         self._warner = Warner()
 
@@ -75,7 +76,7 @@ class Snake:
             request = Request.parse(game.request(simulator.state, 0, 0))
             session = session or Session(request)
             moves = session.safe_moves(position := session.position(request))
-            list(itertools.islice(session.think(self._player, position, moves), WARM_UP_STEPS))
+            list(itertools.islice(session.think(self._player, position, moves, self._cores_each), WARM_UP_STEPS))
 
     async def start(self, call: Call) -> dict[str, str]:
         game, request = self._game_of(call)
@@ -132,7 +133,7 @@ class Snake:
         seconds = session.seconds_for(request) - self._margin * request.game.timeout / 1000
         deadline = call.arrived + min(seconds, self._think_seconds)
         if game.is_readable:
-            steps = session.think(self._player, position, moves)
+            steps = session.think(self._player, position, moves, self._cores_each)
             game.thinking = asyncio.create_task(self._think(game, game.thinking, steps, call, deadline))
             await asyncio.wait([game.thinking], timeout=deadline - time.monotonic())
         session.note_answer(request, time.monotonic() - call.arrived)
@@ -144,9 +145,15 @@ class Snake:
         if last:
             await last  # its final step may still be under way
         loop, is_done = asyncio.get_running_loop(), False
+        self._thinkers += 1
         try:
             while not is_done and time.monotonic() < until and not await call.is_abandoned():
                 is_done = bool(await loop.run_in_executor(self._cores, next, steps, True))
         except Exception as error:  # a user's player may raise anything
             game.is_readable = False
             self._warner.once(f"flood_fill takes over where {self._player.name} fails: {error}")
+        finally:
+            self._thinkers -= 1
+
+    def _cores_each(self) -> int:
+        return max(1, self._core_count // max(1, self._thinkers))

@@ -97,6 +97,10 @@ def _check_against_game(task: Task) -> None:
         raise InputError(
             f"replay.fraction: {source.name} has no snapshot() and restore() methods, so only 0 is allowed"
         )
+    if isinstance(source, Game) and source.view.widths_in_search and "search_nodes" not in task.network_needs():
+        raise InputError(
+            "env.view: this one tells no action from another, so only algo=expert_iteration learns from it"
+        )
     if source.layout_doubt and config.model["_target_"] != MLP:  # to which the order of its inputs is all the same
         raise InputError(source.layout_doubt)
     if config.evaluation.games or config.evaluation.has_interims:
@@ -139,6 +143,7 @@ def _check_teacher(task: Task) -> None:
         return
     if not isinstance(teacher := task.players[name], Trained):
         raise InputError(f"algo.teacher: {name} has no probabilities to imitate; name a run, a policy or a champion")
+    teacher.policy.require_actions(f"algo.teacher: {name}")
     theirs = teacher.policy.description
     if config.runner != "batched" or config.replay.files or {config.safety.shield, theirs.shield} != {None}:
         raise InputError("algo.teacher: it needs a game with runner=batched, no shield and no replay.files")

@@ -136,7 +136,7 @@ class Task:
         if self.config.runner == "pettingzoo":
             return "they are PettingZoo envs" if isinstance(self.source, Game) else "they are your own env's"
         for player in itertools.chain(*map(self.playing, self.config.opponents.named)):
-            if type(player) not in (Scripted, Trained):
+            if type(player) not in (Scripted, Trained) or player.uses_games_search:
                 return f"{player.name} plays there"
         return None if self.source.runs_on_gpu else f"the rules of {self.source.name} are not compiled"
 

@@ -305,6 +305,17 @@ def test_an_early_loss_in_a_long_game_is_shown(report):
     expect(page.locator("#cause")).to_contain_text(f"random lost on turn {turn}:")
 
 
+def test_the_engine_shows_its_value_and_the_line_that_it_expects(report):
+    page, _ = report("env=official_battlesnake", "players=[engine@500,random]", "games=2", "replays=1")
+    card = page.locator(".seat", has_text="engine@500")
+    expect(card).to_contain_text(re.compile(r"value 0\.[3-6]\d"))
+    own = card.locator(".line", has_text=card.locator("h3 small").inner_text()).inner_text().split()[1:]
+    taken = card.locator(".taken").inner_text().split()[0]
+    assert len(own) > 2
+    assert own[0] == {"up": "↑", "down": "↓", "left": "←", "right": "→"}[taken]
+    expect(page.locator(".seat", has_text="random").locator(".line")).to_have_count(0)
+
+
 def test_imported_games_are_shown(browser, tmp_path):
     env = gridarena.parallel_env("official_battlesnake", ruleset="royale", shrink_every=1)
     env.reset(seed=0)

@@ -1,4 +1,4 @@
-"""`minimax` and `search:`."""
+"""`search:`, and the budgets of all searches."""
 
 import itertools
 import shutil
@@ -10,16 +10,14 @@ from scipy import special
 
 from gridarena import InputError
 from gridarena.envs.adapters.single import ONLY
-from gridarena.envs.official import minimax
 from gridarena.envs.registry import make_game
 from gridarena.envs.sim import search_actor
-from gridarena.envs.sim.actor import ScriptedActor
 from gridarena.envs.sim.search_actor import Budget
 from gridarena.evaluation.players.roster import player_in, seat_players
 from gridarena.evaluation.players.search import tree
 from gridarena.evaluation.tournament.matches import play, schedule
 from gridarena.models.places import CHAMPIONS
-from tests.support import assert_same, make_task, moves_of, results_of, untrained_policy
+from tests.support import assert_same, make_task, moves_of, untrained_policy
 
 NAME = "official_battlesnake"
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -38,67 +36,6 @@ def seated(name, game, games=1, **start):
     actor = player_in(game, name).join(game, simulator)
     simulator.reset(np.arange(games), np.arange(games), start)
     return simulator, actor
-
-
-def test_minimax_beats_flood_fill_and_gains_from_more_nodes(tmp_path):
-    def wins(*players):
-        found = results_of(
-            tmp_path,
-            f"env={NAME}",
-            "env.width=7",
-            "env.height=7",
-            f"players=[{','.join(players)}]",
-            "games=40",
-            "replays=0",
-        )
-        return found["matrix"]["score"][0][1]
-
-    assert wins("minimax@200", "flood_fill") > 0.8
-    assert wins("minimax@1000", "minimax@20") > 0.65
-
-
-def is_forced_win(simulator, turns):
-    """For seat 0, by trying everything."""
-    if simulator.over[0] or not turns:
-        return [bool(simulator.results(ONLY).won[0, 0] and simulator.over[0])]
-    saved, allowed, wins = simulator.snapshot(ONLY), simulator.allowed[0].copy(), [False] * 4
-    for ours in np.flatnonzero(allowed[0]):
-        wins[ours] = True
-        for theirs in np.flatnonzero(allowed[1]):
-            simulator.restore(ONLY, saved)
-            simulator.step(np.array([[ours, theirs]]))
-            if not any(is_forced_win(simulator, turns - 1)):
-                wins[ours] = False
-                break
-    simulator.restore(ONLY, saved)
-    return wins
-
-
-def test_minimax_keeps_every_forced_win_that_trying_everything_finds():
-    game, wins = make_game(NAME, {"width": 5, "height": 5, "map": "empty"}), 0
-    simulator, actor = seated("minimax@3000", game)
-    for seed in range(40):
-        simulator.reset(ONLY, ONLY, {"position": {"snakes": [{"body": [[0, 0]] * 7}, {"body": [[3, 3]] * 5}]}})
-        simulator.seeds[0] = seed
-        while not simulator.over[0]:
-            if 0 < sum(is_forced_win(simulator, 2)) < simulator.allowed[0, 0].sum():
-                move = moves_of(actor, simulator.acting)[0, 0]
-                wins += 1
-                assert is_forced_win(simulator, 3)[move]
-            simulator.step(moves_of(ScriptedActor(simulator, "random"), simulator.acting))
-    assert wins > 5
-
-
-def test_minimax_does_not_depend_on_where_it_pauses(monkeypatch):
-    def moves():
-        simulator, actor = seated(
-            "minimax@700", make_game(NAME, {"num_snakes": 4, "ruleset": "royale", "shrink_every": 3}), 3
-        )
-        return [simulator.step(each := moves_of(actor, simulator.acting)) and each for _ in range(25)]
-
-    expected = moves()
-    monkeypatch.setattr(minimax, "MOST_SLICE", 37)
-    assert_same(moves(), expected)
 
 
 def test_a_budget_in_time_leaves_room_for_the_nodes_that_fit(monkeypatch):

@@ -26,7 +26,7 @@ from gridarena.serving.snake import MOST_GAMES
 from tests.official.data import RECORDINGS, imported, needs_recordings, survivors
 from tests.official.serving import call, snake_of, started
 from tests.servers import free_port, json_server
-from tests.support import ROOT, TINY, Commands, config, metrics_of, results_of, untrained_policy
+from tests.support import ROOT, TINY, Commands, config, last_wins, metrics_of, results_of, untrained_policy
 
 NAME = "official_battlesnake"
 # The first snake's only safe move is to the right.
@@ -198,10 +198,9 @@ def test_the_manuals_way_from_training_to_a_served_snake_to_its_losses(commands)
     """The page's own commands, with less of everything."""
     page = (ROOT / "docs/ladder.md").read_text().replace("\\\n", "")
     lines = [shlex.split(line, comments=True)[1:] for line in re.findall(r"^gridarena .*", page, re.MULTILINE)]
-    train, serve, evaluate, import_, retrain = lines[:5]
-    small = (*TINY, "stop.steps=1000", "evaluation.every_seconds=null")
-    commands.run(*train, *small)
-    process, url = started(commands, *(each + "@30" if each.startswith("player=") else each for each in serve[1:]))
+    serve, evaluate, import_, retrain, compare, serve_again = lines
+    small = (*TINY, "model.hidden=[64,32]", "stop.steps=1000", "evaluation.every_steps=null")
+    process, url = started(commands, *serve[1:], "player=engine@30")
     evaluate = [each.replace("http://127.0.0.1:8000", url).replace("minimax", "minimax@200") for each in evaluate]
     commands.run(*evaluate, "games=3", "gif=false", "env.timeout=20000")
     with pytest.raises(InputError, match="cannot listen"):
@@ -214,7 +213,9 @@ def test_the_manuals_way_from_training_to_a_served_snake_to_its_losses(commands)
         return sorted(gridarena.load_replay(path).moves[:-1].tolist() for path in commands.folder.glob(pattern))
 
     assert moves("reports/imported/replays/*") == moves("reports/trial/replays/*")
-    against = ("opponents=fixed", "opponents.players=[minimax@20]")
-    commands.run(*(each.replace("http://127.0.0.1:8000", url) for each in retrain), *small, *against)
-    first = metrics_of(commands.folder / "runs/snake2")[0]
+    commands.run(*(each.replace("http://127.0.0.1:8000", url) for each in retrain), *last_wins(small))
+    first = metrics_of(commands.folder / "runs/snake")[0]
     assert first["replay/step_share"] > 0
+    commands.run(*(each.replace("@2000", "@30") for each in compare), "games=2", "gif=false", "html=false")
+    process, url = started(commands, *serve_again[1:])
+    assert httpx.get(url, trust_env=False).json()["apiversion"] == "1"

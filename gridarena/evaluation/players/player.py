@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gridarena.envs.sim.actor import Actor, ScriptedActor
+from gridarena.envs.sim.search_actor import Budget
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.safety.shielded import shielded
@@ -31,6 +32,11 @@ class Player(ABC):
     def members(self) -> "Sequence[Player]":
         """Those of a mixed team; otherwise only itself."""
         return [self]
+
+    @property
+    def uses_games_search(self) -> bool:
+        """Whether its actor is a `GameSearch`."""
+        return False
 
     def at(self, source: Source, seat: int) -> "Player":
         """The member that has this seat, where it holds the seat's team."""
@@ -70,11 +76,18 @@ class Trained(Player):
     def frames(self) -> int:
         return self.policy.frame_stack
 
+    @property
+    def uses_games_search(self) -> bool:
+        return self.policy.is_evaluation
+
     def equip(self, source: Source) -> Source:
         return shielded(source, self.policy.description.shield, enforced=self.shield)
 
     def join(self, source: Source, simulator: Simulator) -> Actor:
         from gridarena.models.actor import NetworkActor  # scripted players need no torch
+        from gridarena.models.searching import search_with
 
+        if self.uses_games_search:
+            return search_with(self.policy.networks[0], simulator, Budget(self.policy.description.network.search_nodes))
         observer = simulator.observer(self.frames, self.policy.description.view)
         return NetworkActor(simulator, observer, self.policy.networks, source.teams, self.sample)

@@ -21,7 +21,15 @@ from gridarena.evaluation.players.optimal import OPTIMAL, Optimal
 from gridarena.evaluation.players.own import Own
 from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.remote import SCHEMES, Remote
-from gridarena.evaluation.players.searching import SEARCH, PolicySearch, ScriptedSearch, searched_policy, split_budget
+from gridarena.evaluation.players.searching import (
+    SEARCH,
+    PolicySearch,
+    ScriptedSearch,
+    TrainedSearch,
+    is_search_with_policy,
+    searched_policy,
+    split_budget,
+)
 from gridarena.evaluation.players.team import AND, team_of
 from gridarena.files import write_atomically
 from gridarena.models.places import (
@@ -85,7 +93,7 @@ def player_in(source: Source, name: str, copies: Path | None = None) -> Player:
     from gridarena.models.storage import load_policy
 
     player = _trained(name, load_policy(copy.parent, is_trusted=True), source, None, True)
-    return PolicySearch.around(player, str(copy.parent), source) if name.startswith(SEARCH) else player
+    return _with_search(player, str(copy.parent), source)
 
 
 def keep_copies(players: Mapping[str, Player], copies: Path) -> None:
@@ -108,12 +116,19 @@ def _player(
 ) -> Player:
     if (path := searched_policy(name)) == CHAMPION and policy is None:
         policy = _find_policy(path := _champion(source))
-    if policy is None and name.startswith(SEARCH):
-        raise InputError(f"players: {name}: what follows {SEARCH} should be a run, a policy folder or {CHAMPION}")
+    if policy is None and is_search_with_policy(name):
+        prefix = name.partition(":")[0]
+        raise InputError(f"players: {name}: what follows {prefix}: should be a run, a policy folder or {CHAMPION}")
     if policy is None:
         return _other(name, source, llm)
-    player = _trained(name, policy, source, sample, shield)
-    return PolicySearch.around(player, path, source) if name.startswith(SEARCH) else player
+    return _with_search(_trained(name, policy, source, sample, shield), path, source)
+
+
+def _with_search(player: Trained, path: str, source: Source) -> Trained:
+    """If its name asks for one."""
+    if player.name.startswith(SEARCH):
+        return PolicySearch.around(player, path, source)
+    return TrainedSearch.around(player, path) if is_search_with_policy(player.name) else player
 
 
 def targets_of(players: list[Player]) -> list[str]:

@@ -1,7 +1,9 @@
-"""Players that look ahead: `search:<policy>`, and a game's own such as `minimax`. `@500` or `@20ms` sets a budget."""
+"""Players that look ahead: `search:<policy>`, and a game's own search. `@500` or `@20ms` sets a budget."""
 
 import dataclasses
+import functools
 import re
+from collections.abc import Hashable
 from typing import Any, cast
 
 import yaml
@@ -11,14 +13,14 @@ from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
 from gridarena.envs.sim.actor import Actor
 from gridarena.envs.sim.array_simulator import ArraySimulator
-from gridarena.envs.sim.search_actor import Budget
+from gridarena.envs.sim.search_actor import Budget, GameSearch, Layer
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
 from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Trained
-from gridarena.models.places import CONFIG_FILE, policy_folder
+from gridarena.models.places import CONFIG_FILE, evaluation_names, policy_folder
 
-SEARCH = "search:"
+SEARCH, ENGINE = "search:", "engine"
 MOST_NODES, MOST_MILLISECONDS = 10**9, 600_000
 
 
@@ -31,9 +33,13 @@ def split_budget(name: str) -> tuple[str, Budget | None]:
     return found[1], Budget(seconds=amount / 1000) if found[4] else Budget(nodes=int(amount))
 
 
+def is_search_with_policy(name: str) -> bool:
+    return name.startswith((SEARCH, f"{ENGINE}:"))
+
+
 def searched_policy(name: str) -> str:
     """The name of the policy within that of a search. Any other name stays as it is."""
-    return split_budget(name.removeprefix(SEARCH))[0] if name.startswith(SEARCH) else name
+    return split_budget(name.partition(":")[2])[0] if is_search_with_policy(name) else name
 
 
 def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
@@ -44,11 +50,47 @@ def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
 
 @dataclasses.dataclass(frozen=True)
 class ScriptedSearch(Player):
-    name: str
+    """A game's own search. As `engine` it has the shipped evaluations that fit the game, if there are any."""
 
-    def join(self, source: Source, simulator: Simulator) -> Actor:
-        arrays = _arrays(simulator, self.name)
-        return arrays.game.search_actor(*split_budget(self.name), arrays.state)
+    name: str
+    uses_games_search = True
+
+    def join(self, source: Source, simulator: Simulator) -> GameSearch:
+        arrays, (kind, budget) = _arrays(simulator, self.name), split_budget(self.name)
+        actor = arrays.game.search_actor(budget, arrays.state)
+        if kind == ENGINE:
+            actor.judge_with(_shipped_evaluations().get((arrays.game.name, arrays.game.mode()), {}))
+        return actor
+
+
+@functools.cache
+def _shipped_evaluations() -> dict[Hashable, dict[int, list[Layer]]]:
+    """By the game and the mode that each was trained on, and then by its seats."""
+    from gridarena.models.searching import layers_of  # the others need no torch
+    from gridarena.models.storage import load_policy
+
+    found: dict[Hashable, dict[int, list[Layer]]] = {}
+    for policy in map(load_policy, evaluation_names()):
+        game = cast(Game[Any, Any], make_source(policy.env))
+        found.setdefault((game.name, game.mode()), {})[len(game.agents)] = layers_of(policy.networks[0])
+    return found
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainedSearch(Trained):
+    """`engine:<policy>`: a game's own search, with that evaluation."""
+
+    @classmethod
+    def around(cls, player: Trained, path: str) -> "TrainedSearch":
+        if not player.policy.is_evaluation:
+            raise InputError(f"players: {path} is no evaluation for the {ENGINE}; it can play as {SEARCH}{path}")
+        split_budget(player.name)
+        return cls(**vars(player))
+
+    def join(self, source: Source, simulator: Simulator) -> GameSearch:
+        from gridarena.models.searching import search_with
+
+        return search_with(self.policy.networks[0], simulator, split_budget(self.name)[1])
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -63,6 +105,7 @@ class PolicySearch(Trained):
         if not isinstance(source, CompiledGame):
             raise InputError(f"players: {player.name} needs one of the compiled games, and {source.name} is not")
         split_budget(player.name)
+        player.policy.require_actions(f"players: {path}")
         folder = policy_folder(path)
         file = next((each for each in (folder / CONFIG_FILE, folder.parent / CONFIG_FILE) if each.exists()), None)
         try:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
-from gridarena.evaluation.players.searching import ScriptedSearch, split_budget
+from gridarena.evaluation.players.searching import ScriptedSearch, TrainedSearch, split_budget
 from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, unwatched
 from gridarena.machine import available_cpus, one_torch_thread
 
@@ -18,7 +18,7 @@ def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, wat
     if "_target_" in source.config() or not all(map(_shares_well, members_in(players))):
         with one_torch_thread():
             return play(source, players, plan, watch)
-    least = 1 if any(isinstance(each, ScriptedSearch) for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
+    least = 1 if any(each.uses_games_search for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
     threads, stop = max(1, min(available_cpus(), len(plan.numbers) // least)), threading.Event()
 
     def share(first: int) -> Records:
@@ -35,4 +35,4 @@ def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, wat
 def _shares_well(player: Player) -> bool:
     """One that plays against the clock should not have to wait for the GIL."""
     budget = split_budget(player.name)[1]
-    return type(player) in (Trained, Scripted, ScriptedSearch) and not (budget and budget.seconds)
+    return type(player) in (Trained, Scripted, ScriptedSearch, TrainedSearch) and not (budget and budget.seconds)

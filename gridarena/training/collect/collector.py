@@ -16,6 +16,7 @@ from gridarena.models.actor import NetworkActor
 from gridarena.models.network import Network
 from gridarena.tally import Tally
 from gridarena.training.collect.episodes import Episodes, close_turn, open_turn
+from gridarena.training.collect.expert import Expert
 from gridarena.training.collect.failure_replay import FailureReplay, reserved_games
 from gridarena.training.collect.league import Opponent
 from gridarena.training.collect.seating import Seating
@@ -50,7 +51,11 @@ class Collector:
         simulator = self.simulator = task.simulator(source, task.games_of(source), device)
         simulator.may_share_draws = True
         self.observer = simulator.observer(config.frame_stack)
-        self._actor = NetworkActor(simulator, self.observer, networks, source.teams, learns_in=source)
+        self._actor: NetworkActor | Expert
+        if networks[0].blueprint.search_nodes:
+            self._actor = Expert(simulator, networks[0], config.opponents.blunders)
+        else:
+            self._actor = NetworkActor(simulator, self.observer, networks, source.teams, learns_in=source)
         self._teacher, self._outputs = None, dict(self._actor.outputs)
         if name := config.algo.teacher:
             self._teacher = Teacher(task.player_on(name, networks[0].device), source, simulator, self.observer)

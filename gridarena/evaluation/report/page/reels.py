@@ -4,7 +4,7 @@ import base64
 import contextlib
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.players.searching import PolicySearch
 from gridarena.evaluation.replays import Replay
 from gridarena.evaluation.report.page.endings import Ending
+from gridarena.evaluation.report.page.expectations import Expectations
 from gridarena.safety.shielded import Shielded
 
 if TYPE_CHECKING:
     from gridarena.evaluation.report.page.opinions import Opinions
-    from gridarena.models.policy import Policy
 
 MOST_TURNS, TURNS_AROUND_A_LOSS = 300, 30
 MOST_MOVES_LISTED = 32
@@ -57,6 +57,7 @@ def _way_of(player: Player, game: Source) -> list[str]:
     ways = {
         "sampled": isinstance(player, Trained) and player.sample,
         "the network's odds, before its search": isinstance(player, PolicySearch),
+        "searched again for this page": player.uses_games_search,
         "inside a shield": isinstance(game, Shielded) and game.enforced,
     }
     return [words for words, holds in ways.items() if holds]
@@ -67,8 +68,8 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
     allowed = simulator.allowed if isinstance(simulator, ArraySimulator) else simulator.observer().observation.mask
     names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
     is_listed = simulator.parts is None and len(names) <= MOST_MOVES_LISTED
-    policies = {id(player): player.policy for player in seated if isinstance(player, Trained)}
-    opinions = {key: _opinions(each, simulator, game.teams) for key, each in policies.items()}
+    thinkers = {id(player): player for player in seated if isinstance(player, Trained) or player.uses_games_search}
+    opinions = {key: _opinions(player, game, simulator) for key, player in thinkers.items()}
     failures = []
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
@@ -131,10 +132,12 @@ def _effect(simulator: Simulator, seat: int, moves: Array) -> Array:
     return moves
 
 
-def _opinions(policy: "Policy", simulator: Simulator, teams: Sequence[int]) -> "Opinions":
+def _opinions(player: Player, game: Source, simulator: Simulator) -> "Opinions | Expectations":
+    if player.uses_games_search:
+        return Expectations(player, game, simulator)
     from gridarena.evaluation.report.page.opinions import Opinions  # scripted players need no torch
 
-    return Opinions(policy, simulator, teams)
+    return Opinions(cast(Trained, player).policy, simulator, game.teams)
 
 
 def _picture(simulator: Simulator) -> dict[str, Any]:

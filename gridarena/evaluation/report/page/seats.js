@@ -1,6 +1,7 @@
 // A card for each seat: what it could do on a turn, what its policy thought, and what it did.
 
 const REPLY_KINDS = { move: "reply", invalid: "reply with no move", cut_off: "reply cut off", outage: "outage" };
+const ARROWS = { up: "\u2191", down: "\u2193", left: "\u2190", right: "\u2192" };
 
 const seatColor = (reel, seat) => (reel.colors.length ? `rgb(${reel.colors[seat]})` : nthColor(seat));
 
@@ -41,6 +42,15 @@ function moveNote(reel, choice) {
   return choice.asked === undefined ? "" : `asked for ${reel.moves[choice.asked]}, which the rules made ${reel.moves[choice.move]}`;
 }
 
+// The moves that a search expects of every seat, from this turn on.
+function expectedLine(reel, lines = []) {
+  const rows = lines.flatMap((moves, seat) => {
+    const arrows = moves.map((move) => ARROWS[reel.moves[move]] ?? reel.moves[move]).join(" ");
+    return moves.length ? [element("p", { class: "line" }, `${reel.agents[seat]} ${arrows}`)] : [];
+  });
+  return rows.length ? [element("p", { class: "note" }, "it expects"), ...rows] : [];
+}
+
 function seatCard(reel, turn, seat, viewer) {
   const choice = reel.frames[turn - reel.first].seats[seat];
   const isHere = (each) => each.turn === turn && each.seat === seat;
@@ -57,6 +67,7 @@ function seatCard(reel, turn, seat, viewer) {
     ...line(choice && moveNote(reel, choice), "made"),
     ...line(turn === reel.turns && reel.results[seat], "result"),
     element("p", { class: "note" }, notes.filter(Boolean).join(", ")),
+    ...expectedLine(reel, choice?.lines),
     ...line(choice?.choices === 0 && "no safe move", "trapped"),
     ...line(isFailing && `then: ${reel.endings[seat] || "failed"}`, "fate"),
     ...(isFailing && choice?.choices < 2 ? lastChoiceButton(reel, turn, seat, viewer) : []),
