@@ -54,7 +54,7 @@ def test_the_free_for_all_champion_ranks_above_flood_fill(tmp_path):
 
 
 def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
-    assert len(champion_names()) == 7
+    assert len(champion_names()) == 11
     for name in champion_names():
         with initialize_config_dir(str(CHAMPIONS / name), version_base="1.3"):
             stored = compose("config", [f"hydra.searchpath=[file://{CONFIGS}]"])
@@ -68,6 +68,8 @@ def test_each_comes_with_the_config_that_made_it_and_all_fit_in_5_mb():
     [
         ("battlesnake", {}, "battlesnake"),
         ("battlesnake", {"hints": False, "kill_reward": 0.5, "teammate_death_reward": -0.3}, "battlesnake"),
+        ("official_battlesnake", {}, "official_duel"),
+        ("official_battlesnake", {"num_snakes": 4}, "official_standard"),
         ("ffa_snake", {}, "ffa_snake_territory"),
         ("solo_snake", {}, "solo_15x20_bare"),
         ("solo_snake", {"view_radius": 3, "hints": True}, "solo_15x20_bare"),
