@@ -29,7 +29,14 @@ SETUPS = {
         *("env.ruleset=wrapped", "env.map=royale", "env.shrink_every=2", "env.hazard_damage=40", *_LEAGUE),
         *("opponents.scripted=[flood_fill]", *_RETRIES),
     ),
-    "ffa_snake": ("env=ffa_snake", "env.preset=small", "env.view=planes", *_LEAGUE, *_RETRIES),
+    "ffa_snake": (
+        "env=ffa_snake",
+        "env.preset=small",
+        "env.view=planes",
+        *_LEAGUE,
+        *_RETRIES,
+        "algo.normalise_returns=true",
+    ),
     "solo_snake": (
         "env=solo_snake",
         "env.width=4",

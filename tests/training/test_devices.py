@@ -102,6 +102,7 @@ def test_no_game_of_a_kernel_depends_on_another(setup):
 
 def test_the_setups_launch_every_kernel():
     launched = {each for setup in EVERY_SETUP for each in played(setup)[1]}
+    gc.unfreeze()  # or what was imported before a freeze would not be listed
     ours = {each for each in gc.get_objects() if type(each) is Kernel and "gridarena" in each.function.__module__}
     only_on_the_host = {"_rank", "choose_parts", "_choose", "_double"}  # of users' games and envs, and of the check
     assert {each.function.__name__ for each in ours - launched} <= only_on_the_host
