@@ -61,16 +61,27 @@ def _searched(actor, simulator):
     return nodes / (time.process_time() - started), np.mean(depths)
 
 
+class WhileRivalled(Timed):
+    """It does not think once its opponent is dead, since the rest of such a game would change no figure."""
+
+    def join(self, source, simulator):
+        self.simulator = simulator
+        return super().join(source, simulator)
+
+    def act(self, seats, moves):
+        super().act(seats & (self.simulator.acting & ~seats).any(axis=1, keepdims=True), moves)
+
+
 def match(names, games, env, seed):
     game, players = seat_players(names, {"name": NAME, **env})
     lineup = [[0] + [1] * (len(game.agents) - 1)]
     play(game, players, schedule(game, lineup, 1, seed=[seed, 1]))  # to compile
-    timed, plan = [Timed(player) for player in players], schedule(game, lineup, games, seed)
+    timed, plan = [Timed(players[0]), WhileRivalled(players[1])], schedule(game, lineup, games, seed)
     parts = (plan.part(slice(first, first + GAMES_AT_ONCE)) for first in range(0, games, GAMES_AT_ONCE))
     records = Records.join([play(game, timed, part) for part in parts])
-    wins, losses = ((records.won & (records.lineups == index)).sum() for index in range(2))
+    wins, losses = records.won[records.lineups == 0].sum(), (records.place[records.lineups == 0] > 0).sum()
     print(f"{' against '.join(names)}, {games} games of {env}, seed {seed}")
-    print(f"wins {share_of(wins, games)}, losses {losses / games:.1%}, {records.turns.mean():.0f} turns")
+    print(f"wins {share_of(wins, games)}, losses {losses / games:.1%}")
     print(f"ms a move: {milliseconds(*(each.seconds for each in timed), *(each.moves for each in timed))}")
     for warning in game.warnings.values():
         print(warning)

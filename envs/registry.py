@@ -83,9 +83,9 @@ def make_source(config: Mapping[str, Any], changes: Mapping[str, Any] | None = N
         with refusing_exit(str(path)):
             game: Source = target.create(options, "env")
         return game
-    from gridarena.envs.custom.source import CustomSource
-
-    return CustomSource({**config, **changes})
+    kind = getattr(target, "_source_class_", "gridarena.envs.custom.source.CustomSource")
+    source: Source = locate(kind, "env._target_")({**config, **changes})
+    return source
 
 
 def env_of(source: Source, render_mode: str | None = None) -> Any:

@@ -87,6 +87,16 @@ class Source(ABC):
         return self.team_count > 1
 
     @property
+    def is_zero_sum(self) -> bool:
+        """Whether what one team gains the others lose."""
+        return False
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether it is kept whole in arrays, which gives it a `batched_simulator` and an exact exploitability."""
+        return False
+
+    @property
     def hides_information(self) -> bool:
         """Whether rivals move unseen or are dealt something, so that a good policy may have to be random."""
         return False
@@ -120,6 +130,10 @@ class Source(ABC):
     @abstractmethod
     def simulator(self, size: int) -> Simulator:
         """Of so many games."""
+
+    def batched_simulator(self, size: int) -> Simulator:
+        """For training, where there is a quicker one."""
+        return self.simulator(size)
 
     def drawn_simulator(self) -> Simulator:
         """Of one game, with `picture`."""

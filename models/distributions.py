@@ -43,6 +43,10 @@ class Categorical(nn.Module):
     def entropy(self, parameters: Tensor) -> Tensor:
         return -(parameters.exp() * parameters).sum(dim=1)
 
+    def divergence(self, first: Tensor, second: Tensor) -> Tensor:
+        """KL(first ‖ second)"""
+        return (first.exp() * (first - second)).sum(dim=1)
+
 
 class Gaussian(nn.Module):
     """Independent real numbers. The parameters are their means, and then deviations that depend on no observation."""
@@ -65,6 +69,9 @@ class Gaussian(nn.Module):
 
     def entropy(self, parameters: Tensor) -> Tensor:
         return self._normal(parameters).entropy().sum(dim=1)  # type: ignore[no-any-return]
+
+    def divergence(self, first: Tensor, second: Tensor) -> Tensor:
+        return torch.distributions.kl_divergence(self._normal(first), self._normal(second)).sum(dim=1)
 
     def _normal(self, parameters: Tensor) -> torch.distributions.Normal:
         means, deviations = parameters.chunk(2, dim=1)
@@ -100,6 +107,10 @@ class Hybrid(nn.Module):
     def entropy(self, parameters: Tensor) -> Tensor:
         of_choices, of_reals = self._split(parameters)
         return self.choices.entropy(of_choices) + self.reals.entropy(of_reals)
+
+    def divergence(self, first: Tensor, second: Tensor) -> Tensor:
+        of_choices, of_reals = zip(self._split(first), self._split(second), strict=True)
+        return self.choices.divergence(*of_choices) + self.reals.divergence(*of_reals)
 
     def _split(self, columns: Tensor) -> tuple[Tensor, Tensor]:
         return columns[:, : self.choices.width], columns[:, self.choices.width :]

@@ -4,8 +4,6 @@ import numpy as np
 
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.search_actor import Budget, GameSearch, Layer
-from gridarena.envs.sim.simulator import Simulator
-from gridarena.errors import InputError
 from gridarena.models.network import Network
 
 
@@ -17,10 +15,8 @@ def layers_of(network: Network) -> list[Layer]:
     return [Layer(np.hstack([weights["encoder.dense.of_features.weight"], first.weights]), first.bias), *later]
 
 
-def search_with(network: Network, simulator: Simulator, budget: Budget | None) -> GameSearch:
+def search_with(network: Network, simulator: ArraySimulator, budget: Budget | None) -> GameSearch:
     """It judges by that network, however many seats are left."""
-    if not isinstance(simulator, ArraySimulator):
-        raise InputError("a search needs runner=batched")
     actor = simulator.game.search_actor(budget, simulator.state)
     actor.judge_with({simulator.acting.shape[1]: layers_of(network)})
     return actor

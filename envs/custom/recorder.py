@@ -23,7 +23,7 @@ class Recorder:
     """`write` each seat that has something new, and then `finish` them all at once."""
 
     def __init__(self, source: "CustomSource", size: int, frames: int) -> None:
-        self._source, inputs, shape = source, source.inputs, (size, len(source.agents))
+        self.source, inputs, shape = source, source.inputs, (size, len(source.agents))
         self._frame, features, actions = Frame.blank(inputs, *shape)
         planes = np.zeros((*shape, *inputs.stacked(frames).shape), inputs.dtype) if frames > 1 else self._frame
         self.observer = Observer(Observation(planes, features, np.ones(actions.shape, np.bool_)), actions)
@@ -43,19 +43,25 @@ class Recorder:
             self.arrays[name][which] = 0
 
     def write(self, game: int, seat: int, observation: Any, info: Mapping[str, Any], has_move: bool) -> None:
-        kind, (_, features, masks) = self._source.kind_of[seat], self.observer.observation
+        kind, (_, features, masks) = self.source.kind_of[seat], self.observer.observation
         kind.reader.write(observation, info, self._rows[game, seat], features[game, seat])
         mask = observation.get(MASK) if isinstance(observation, dict | Mapping) else None
         mask = info.get(MASK) if mask is None else mask
         if has_move and mask is not None:
             flat = kind.actions.flat_mask(mask)
-            if not self._source.is_of_format_2:
+            if not self.source.is_of_format_2:
                 require_zeros_and_ones(flat)
             masks[game, seat, : len(flat)] = flat
-            self._source.has_masks = True
+            self.source.has_masks = True
         else:
             masks[game, seat] = True
         self._is_new[game, seat] = True
+
+    def copy(self, seats: Array, table: Observation, rows: Array) -> None:
+        """In the place of `write`, for what another recorder has finished: these `rows`, in the order of the seats."""
+        _, features, masks = self.observer.observation
+        self._frame[seats], features[seats], masks[seats] = (part[rows] for part in table)
+        self._is_new |= seats
 
     def finish(self, acting: Array, turns: Array) -> None:
         seen, is_new = self.observer.observation, self._is_new
@@ -64,6 +70,10 @@ class Recorder:
                 seen.features[..., kind.inputs.features - 1][is_new & seats] = ~acting[is_new & seats]
             seen.mask[:, seats, kind.inputs.actions :] = False
             self._check(kind, bounds, np.argwhere(is_new & seats), turns)
+        self.stack(acting)
+
+    def stack(self, acting: Array) -> None:
+        seen, is_new = self.observer.observation, self._is_new
         if (own_turns := self.arrays.get("own_turns")) is not None:  # what it sees as it waits is not kept
             seen.planes[is_new] = own_turns[is_new]
             push_frames(is_new & acting, self._frame, own_turns)
@@ -72,7 +82,7 @@ class Recorder:
         is_new[:] = False
 
     def _check(self, kind: "Kind", bounds: list[Bounds], places: Array, turns: Array) -> None:
-        source, (games, seats), (_, features, masks) = self._source, places.T, self.observer.observation
+        source, (games, seats), (_, features, masks) = self.source, places.T, self.observer.observation
 
         def where(row: int) -> str:
             return source.where(turns[games[row]], seats[row])

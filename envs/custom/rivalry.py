@@ -39,6 +39,14 @@ def find_teams(source: Source, roles: Sequence[str], games: list[Array], further
     return teams
 
 
+def have_a_constant_sum(teams: Sequence[int], games: Sequence[Array]) -> bool:
+    """Of the teams' returns, in the games that were not drawn. A team's is the mean of its members'."""
+    members = np.equal.outer(teams, np.unique(teams))
+    returns = np.array([game.sum(axis=0) for game in games]) @ (members / members.sum(axis=0))
+    sums = returns[np.ptp(returns, axis=1) > 0].sum(axis=1)
+    return bool(np.allclose(sums, sums[:1], atol=1e-5 * np.abs(returns).max()))
+
+
 class _Evidence:
     """Its answers are None where more games could change them. If it `is_all` that there will be, less has to do."""
 

@@ -57,15 +57,10 @@ class CustomSimulator(Simulator):
 
     def ask(self, act: Callable[[Any, dict[str, Any]], Any], game: int, seat: int, who: str) -> Any:
         """The move of a user's player, which is given the env's own observation and returns its own kind of action."""
-        step, agent, actions = self._last_steps[game], self._keys[seat], self._source.kind_of[seat].actions
+        (observation, info), actions = self._seen_by(game, seat), self._source.kind_of[seat].actions
         mask = self._mask()[game, seat, : actions.mask_size or actions.count].astype(np.int8)
-        info = {
-            "action_mask": mask,
-            "features": np.zeros(0, np.float32),
-            **(step.infos.get(agent) or {}),
-            "agent": agent,
-        }
-        row = actions.encode(act(copy.deepcopy(step.observations[agent]), info), who)
+        info = {"action_mask": mask, "features": np.zeros(0, np.float32), **info, "agent": self._keys[seat]}
+        row = actions.encode(act(copy.deepcopy(observation), info), who)
         return row[0] if self.parts is None else np.pad(row, (0, self.parts.shape[1] - len(row)))
 
     def advance(self, moves: Array) -> Outcome:
@@ -174,6 +169,10 @@ class CustomSimulator(Simulator):
         for recorder in self._recorders.values():
             recorder.finish(self.acting, self.turns)
 
+    def _seen_by(self, game: int, seat: int) -> tuple[Any, Mapping[str, Any]]:
+        step, agent = self._last_steps[game], self._keys[seat]
+        return step.observations[agent], step.infos.get(agent) or {}
+
     def _mask(self) -> Array:
         return next(iter(self._recorders.values())).observer.observation.mask
 
@@ -192,7 +191,9 @@ class CustomSimulator(Simulator):
         self._returns[which], self.acting[which] = 0, False
         for recorder in self._recorders.values():
             recorder.clear(which)
+        self._start(which)
 
+    def _start(self, which: Array) -> None:
         def begin(game: int) -> None:
             self._present[game] = []
             self._take(game, self._reset(game))

@@ -22,7 +22,7 @@ from gridarena.envs.custom.layout import layout_of
 from gridarena.envs.custom.maker import Layout, Maker, blaming
 from gridarena.envs.custom.observations import Reader
 from gridarena.envs.custom.probe import further_games, probe
-from gridarena.envs.custom.rivalry import find_teams
+from gridarena.envs.custom.rivalry import find_teams, have_a_constant_sum
 from gridarena.envs.custom.simulator import CustomSimulator
 from gridarena.envs.custom.stored import teams_in_format_2
 from gridarena.envs.custom.tuples import meaning_of_tuples
@@ -150,11 +150,13 @@ class CustomSource(Source):
             return teams_in_format_2(self.seen.rewards, teams.numbers_of(self._roles), may_be_a_duel)
         if len(self.agents) == 1:
             return [0]
+        self._settle(_teams_=teams.worded(found := self._found_teams(), self._roles))
+        return found
+
+    def _found_teams(self) -> list[int]:
         # On a copy: this source has to be like the others that are made from its config, which take no long look.
         with contextlib.closing(further_games(copy.copy(self), self.seen)) as further:
-            found = find_teams(self, self._roles, self.seen.by_game(), further)
-        self._settle(_teams_=teams.worded(found, self._roles))
-        return found
+            return find_teams(self, self._roles, self.seen.by_game(), further)
 
     @property
     def inputs(self) -> Inputs:
@@ -169,6 +171,10 @@ class CustomSource(Source):
     @property
     def has_winner(self) -> bool:
         return self.team_count > 1 and teams.are_alike(self.teams, self._roles)
+
+    @property
+    def is_zero_sum(self) -> bool:
+        return self.team_count > 1 and have_a_constant_sum(self.teams, self.seen.by_game())
 
     @functools.cached_property
     def hides_information(self) -> bool:

@@ -15,6 +15,7 @@ from gridarena.envs.sim.kernels import fill, kernel
 from gridarena.envs.sim.simulator import Observation, Observer, Outcome, Simulator
 from gridarena.envs.state import RUNNING, TERMINATED, TRUNCATED
 from gridarena.envs.view import Frame, View
+from gridarena.errors import InputError
 
 if TYPE_CHECKING:
     from gridarena.envs.game import Game
@@ -188,3 +189,10 @@ def _mask_actions(g: int, which: Array, allowed: Array, moves: Array, mask: Arra
                 mask[g, seat, action], has_any = is_allowed, has_any | is_allowed
             if not has_any:  # the view has no action for the move that is left
                 fill(mask[g, seat], 0, mask.shape[2], True)
+
+
+def arrays_of(simulator: Simulator, who: str) -> ArraySimulator:
+    """For one `who` works on the games' arrays themselves."""
+    if not isinstance(simulator, ArraySimulator):
+        raise InputError(f"{who} needs runner=batched")
+    return simulator

@@ -16,6 +16,10 @@ class Budget(NamedTuple):
     nodes: int = 2**31
     seconds: float | None = None
 
+    @property
+    def limits_nodes(self) -> bool:
+        return self.nodes != Budget().nodes
+
     def start(self) -> Callable[[int], int]:
         """Returns a function from the nodes that have been searched to those that there is still room for."""
         began = time.perf_counter()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gridarena.errors import InputError
+from gridarena.evaluation.exploitability import exploitability
 from gridarena.evaluation.film import gif
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.replays import Replay
@@ -27,6 +28,7 @@ class Assessment(NamedTuple):
     strength: float | None = None
     """With several teams its rating, if it has had opponents. With one team, its mean return."""
     interval: Interval | None = None
+    exploitability: float | None = None
 
 
 def assess(
@@ -39,14 +41,16 @@ def assess(
         player, row = max(zip(players, rows, strict=True), key=lambda each: each[1]["return_mean"])
         return Assessment(player.sample, [row], row["return_mean"], row["return_mean_ci"])
     if not scale.exists:
-        return Assessment(players[-1].sample, [])
+        return Assessment(players[-1].sample, [], exploitability=exploitability(task.judged_on, players[-1]))
     with watchdog(task.config):
         showings = scale.rate(players, updates, games, seed, watch)
     player, best = max(zip(players, showings, strict=True), key=lambda each: each[1].rating.value)
     scale.nominate(player.policy, updates, best)
     met = zip(task.yardsticks, best.against_anchors, strict=True)
     rows = [{"name": name, **summarize(task.judged_on, records, player=0)} for name, records in met]
-    return Assessment(player.sample, rows, best.rating.value, best.rating.interval)
+    return Assessment(
+        player.sample, rows, best.rating.value, best.rating.interval, exploitability(task.judged_on, player)
+    )
 
 
 def baselines(task: Task, games: int, seed: Sequence[int], watch: Watcher) -> list[Row]:
@@ -106,4 +110,6 @@ def as_metrics(task: Task, assessment: Assessment, prefix: str) -> dict[str, flo
         metrics[f"{prefix}/strength"] = assessment.strength
     if assessment.interval:
         metrics[f"{prefix}/strength_low"], metrics[f"{prefix}/strength_high"] = assessment.interval
+    if assessment.exploitability is not None:
+        metrics[f"{prefix}/exploitability"] = assessment.exploitability
     return metrics

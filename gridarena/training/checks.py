@@ -27,6 +27,8 @@ _NOT_RLLIBS: dict[str, list[Any]] = {
     "algo.critic": ["independent"],
     "algo.optimizer": ["adam"],
     "algo.precision": [AUTO, "float32"],
+    "algo.regularisation": [AUTO, 0],
+    "algo.momentum": [AUTO, 0.9],
     "algo.symmetric": [False],
     "algo.teacher": [None],
     "algo.team_credit": [0],

@@ -117,6 +117,9 @@ class Algo(Options):
     symmetric: bool
     teacher: Name | None
     imitation: Weight
+    regularisation: OrAuto[Weight]
+    renewals: Weight
+    momentum: OrAuto[Annotated[Real, Field(ge=0, lt=1)]]
 
     @property
     def is_rllibs(self) -> bool:

@@ -18,6 +18,8 @@ class Counters:
     collisions: int = 0
     env_steps: int = 0
     episodes: int = 0
+    progress: float = 0.0
+    """Of the schedules, at the last update."""
     samples: bool | None = None
     """Whether drawing its actions made the policy stronger than taking the likeliest,"""
     chosen_at: int | None = None

@@ -12,7 +12,7 @@ from gridarena.envs.registry import is_custom
 from gridarena.errors import InputError
 from gridarena.keys import flatten
 from gridarena.models.places import MEMORY
-from gridarena.training.config import AUTO, MLP, OPEN, TrainConfig
+from gridarena.training.config import AUTO, MLP, OPEN, PPO, TrainConfig
 from gridarena.training.resources import learners_for
 from gridarena.training.task import Task
 
@@ -20,9 +20,10 @@ from gridarena.training.task import Task
 COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED, RLLIB_SPEED = 45_000, 5_000, 500_000, 2_000
 SLOW_TURN_SECONDS = 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
-SHORTEST_ROLLOUT, LONGEST_ROLLOUT = 32, 64
+SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
+REGULARISATION, MOMENTUM = 0.2, 0.9
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
 
@@ -41,7 +42,7 @@ def placed(task: Task, cpus: int | None = None) -> Task:
 def planned(task: Task, learners: int | str) -> Task:
     """The task as it was asked for, with that many Learners. If they are still `auto`, it is planned for one."""
     task = task.with_config(task.asked.with_values({"cluster.learners": learners}))
-    steps = _expected_steps(task)
+    task, steps = _with(task, _regularisation(task)), _expected_steps(task)
     task = _with(task, _schedule(task.config) | _shape(task, steps) | _normalisation(task) | _evaluation(task, steps))
     task = _with(task, _discount(task) | _multiplier(task, steps))
     return task.with_config(task.config.with_values({"algo.symmetric": _is_symmetric(task)}))
@@ -96,23 +97,34 @@ def _schedule(config: TrainConfig) -> dict[str, Any]:
     }
 
 
+def _regularisation(task: Task) -> dict[str, float]:
+    """Momentum makes each side answer what the other did some steps ago, which keeps them going in circles."""
+    algo, others = task.config.algo, task.config.opponents
+    is_due = task.source.is_zero_sum and algo.target == PPO and (others.self_play or others.past_policies)
+    weight = REGULARISATION * bool(is_due) if algo.regularisation == OPEN else algo.regularisation
+    return {"algo.regularisation": weight, "algo.momentum": 0.0 if weight else MOMENTUM}
+
+
 def _shape(task: Task, steps: float) -> dict[str, int]:
     """A larger budget gets both more updates and larger ones: 100 of 1,000 steps, or 400 of 50,000."""
     algo, cluster, moves = task.config.algo, task.config.cluster, moves_a_turn(task)
-    turns = steps**0.75 / 6 / moves / cluster.collector_count
-    rollout = algo.rollout
-    if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
-        wanted = _within(task.source.episode_turns, SHORTEST_ROLLOUT, LONGEST_ROLLOUT)
-        rollout = _within(turns * cluster.collector_count / LEAST_GAMES, 4, wanted)
     minibatch = math.sqrt(steps) / 2 * (3 if algo.optimizer == "muon" else 1)  # whose steps take longer
+    batch, shortest = steps**0.75 / 6, SHORTEST_ROLLOUT
+    if algo.regularisation:  # each step answers the rivals as they are now
+        batch, shortest = min(batch, minibatch), SHORTEST_REGULARISED_ROLLOUT
+    turns, rollout = batch / moves / cluster.collector_count, algo.rollout
+    if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
+        wanted = _within(task.source.episode_turns, shortest, LONGEST_ROLLOUT)
+        rollout = _within(batch / moves / LEAST_GAMES, 4, wanted)
     sharing = 1 if cluster.runners and not algo.is_rllibs else cluster.learner_count
     least = LEAST_RLLIB_MINIBATCH if algo.is_rllibs else LEAST_MINIBATCH
     are_games_cheap = isinstance(task.source, Game) and not algo.is_rllibs  # cheaper than more passes over the old
+    epochs = 2 if are_games_cheap else _within(math.sqrt(1e7 / steps), 4, 8)
     return {
         "algo.games": _within(turns / rollout, 2, MOST_GAMES_ON_GPU if cluster.gpus else MOST_GAMES),
         "algo.rollout": rollout,
         "algo.minibatch": math.ceil(max(minibatch, least) / sharing),
-        "algo.epochs": 2 if are_games_cheap else _within(math.sqrt(1e7 / steps), 4, 8),
+        "algo.epochs": 1 if algo.regularisation and task.config.runner == "batched" else epochs,
     }
 
 

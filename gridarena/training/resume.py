@@ -42,7 +42,7 @@ _SPANS = ("algo.anneal_steps", "algo.anneal_seconds")
 _PLANNED = (
     *_SPANS,
     *("algo.games", "algo.rollout", "algo.minibatch", "algo.epochs", "algo.gamma"),
-    *("algo.normalise_observations", "algo.normalise_returns"),
+    *("algo.normalise_observations", "algo.normalise_returns", "algo.regularisation", "algo.momentum"),
     *("evaluation.games", "evaluation.interim_games", "safety.multiplier_lr", "safety.multiplier_rise"),
 )
 

@@ -34,7 +34,7 @@ class Task:
     def __init__(self, config: TrainConfig, copies: Path | None = None) -> None:
         """`copies` is where a run keeps its own of the policies that it names."""
         self.unshielded, self._copies = make_source(config.env), copies
-        runner = config.runner if isinstance(self.unshielded, Game) else "pettingzoo"
+        runner = config.runner if isinstance(self.unshielded, Game) or self.unshielded.has_tree else "pettingzoo"
         self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner})
         self.asked = self.config
         """The config before it was planned, with `auto` wherever that was given."""

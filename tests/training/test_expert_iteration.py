@@ -8,7 +8,7 @@ from gridarena import InputError
 from gridarena.training.algorithms import Schedule
 from gridarena.training.algorithms.batch import Batch
 from tests.custom.support import trained
-from tests.support import make_collector, make_task, results_of, untrained_policy
+from tests.support import assert_same, make_collector, make_task, results_of, untrained_policy
 
 SMALL = "experiment=engine_duel", "env.width=7", "env.height=7", "model.hidden=[32,16]", "algo.options.nodes=20"
 
@@ -78,3 +78,14 @@ def test_what_the_search_could_not_use_is_refused(override, words):
 def test_no_other_method_trains_on_the_engines_view():
     with pytest.raises(InputError, match="only algo=expert_iteration learns from it"):
         make_task("env=official_battlesnake", "env.view=engine")
+
+
+@pytest.mark.parametrize("cluster", ["cluster.learners=2", "cluster.runners=1"])
+def test_several_processes_make_its_games_and_it_resumes_exactly(tmp_path, cluster):
+    same = *SMALL, cluster, "replay.fraction=0.25", "algo.anneal_steps=3000", "evaluation.every_steps=null"
+    whole, _, parts = (
+        train(tmp_path / name, *same, f"stop.steps={steps}")
+        for name, steps in (("whole", 3000), ("parts", 1500), ("parts", 3000))
+    )
+    assert_same(whole.policy.weights, parts.policy.weights)
+    assert whole.metrics[-1]["train/squared_error"] > 0

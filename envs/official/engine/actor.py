@@ -32,7 +32,7 @@ class Engine(GameSearch):
         super().__init__(budget)
         self._state, self._rules, self._expects_hazards = state, rules, expects_hazards
         self._searches: list[Search] = []  # one for each core
-        self._networks, self._by_hand = dict[int, Network](), Network.of(None)
+        self.judge_with({})
         self._owners = itertools.count(1)
 
     @property
@@ -46,7 +46,8 @@ class Engine(GameSearch):
         return int(self._searches[0].progress[0]["depth"]) // TURN
 
     def judge_with(self, networks: Mapping[int, Sequence[Layer]]) -> None:
-        self._networks = {snakes: Network.of(networks[snakes]) for snakes in sorted(networks)}
+        self._most_snakes = sorted(networks)
+        self._networks = [*(Network.of(networks[snakes]) for snakes in self._most_snakes), Network.of(None)]
 
     def act(self, seats: Array, moves: Array) -> None:
         if (self.budget or self.usual_budget).seconds:
@@ -57,15 +58,15 @@ class Engine(GameSearch):
     def appraise(self, seats: Array, moves: Array, logits: Array) -> None:
         budget, choice = self.budget or self.usual_budget, self._choose_networks(slice(None))
         (search,) = self._searches_for(budget)
-        for index, network in enumerate([*self._networks.values(), self._by_hand]):
+        for index, network in enumerate(self._networks):
             if (own := seats & (choice == index)[:, None]).any():
                 owner = next(self._owners) << 32
                 _search_all(search, self._state, own, self._rules, network, budget.nodes, owner, moves, logits)
 
     def search(self, game: int, seats: Array, moves: Array, budget: Budget) -> Iterator[None]:
-        network = [*self._networks.values(), self._by_hand][self._choose_networks([game]).item()]
+        network = self._networks[self._choose_networks([game]).item()]
         search, *helpers = searches = self._searches_for(budget)
-        progress, owner = search.progress[0], 0 if budget.nodes == Budget().nodes else next(self._owners) << 32
+        progress, owner = search.progress[0], next(self._owners) << 32 if budget.limits_nodes else 0
         for seat in np.flatnonzero(seats).tolist():
             left, spent = budget.start(), 0
             for number, each in enumerate(searches):
@@ -87,14 +88,14 @@ class Engine(GameSearch):
 
     def _choose_networks(self, games: slice | list[int]) -> Array:
         """For each game, the number of the one for the fewest snakes that will do. After the last comes the hand."""
-        choice: Array = np.searchsorted(list(self._networks), self._state.alive[games].sum(axis=1))
-        if self._networks and not self._expects_hazards:
-            choice[self._state.hazards[games].any(axis=1)] = len(self._networks)
+        choice: Array = np.searchsorted(self._most_snakes, self._state.alive[games].sum(axis=1))
+        if self._most_snakes and not self._expects_hazards:
+            choice[self._state.hazards[games].any(axis=1)] = len(self._most_snakes)
         return choice
 
     def _searches_for(self, budget: Budget) -> list[Search]:
         """Only a search against the clock gets helpers, which fill the same table: they would not repeat exactly."""
-        count = self.cores if budget.nodes == Budget().nodes else 1
+        count = 1 if budget.limits_nodes else self.cores
         entries = min(MOST_ENTRIES, max(LEAST_ENTRIES, 2 << budget.nodes.bit_length()))
         while len(self._searches) < count:
             table = self._searches[0].table if self._searches else Table.blank(entries)

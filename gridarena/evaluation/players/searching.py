@@ -12,7 +12,7 @@ from gridarena.envs.compiled import CompiledGame
 from gridarena.envs.game import Game
 from gridarena.envs.registry import make_source
 from gridarena.envs.sim.actor import Actor
-from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.array_simulator import arrays_of
 from gridarena.envs.sim.search_actor import Budget, GameSearch, Layer
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
@@ -42,12 +42,6 @@ def searched_policy(name: str) -> str:
     return split_budget(name.partition(":")[2])[0] if is_search_with_policy(name) else name
 
 
-def _arrays(simulator: Simulator, name: str) -> ArraySimulator:
-    if not isinstance(simulator, ArraySimulator):
-        raise InputError(f"{name} needs runner=batched")
-    return simulator
-
-
 @dataclasses.dataclass(frozen=True)
 class ScriptedSearch(Player):
     """A game's own search. As `engine` it has the shipped evaluations that fit the game, if there are any."""
@@ -56,7 +50,7 @@ class ScriptedSearch(Player):
     uses_games_search = True
 
     def join(self, source: Source, simulator: Simulator) -> GameSearch:
-        arrays, (kind, budget) = _arrays(simulator, self.name), split_budget(self.name)
+        arrays, (kind, budget) = arrays_of(simulator, self.name), split_budget(self.name)
         actor = arrays.game.search_actor(budget, arrays.state)
         if kind == ENGINE:
             actor.judge_with(_shipped_evaluations().get((arrays.game.name, arrays.game.mode()), {}))
@@ -90,7 +84,7 @@ class TrainedSearch(Trained):
     def join(self, source: Source, simulator: Simulator) -> GameSearch:
         from gridarena.models.searching import search_with
 
-        return search_with(self.policy.networks[0], simulator, split_budget(self.name)[1])
+        return search_with(self.policy.networks[0], arrays_of(simulator, self.name), split_budget(self.name)[1])
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,6 +123,6 @@ class PolicySearch(Trained):
         from gridarena.evaluation.players.search.actor import PolicySearchActor  # the others need no torch
 
         game = cast(Game[Any, Any], self.equip(make_source(source.config(), self.rewards)))
-        arrays, budget = _arrays(simulator, self.name), split_budget(self.name)[1]
+        arrays, budget = arrays_of(simulator, self.name), split_budget(self.name)[1]
         scale = self.reward_scale / self.policy.networks[0].value_unit
         return PolicySearchActor(arrays, game, self.policy, self.discount, scale, self.sample, budget)

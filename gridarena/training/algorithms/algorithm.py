@@ -27,7 +27,9 @@ class Schedule(NamedTuple):
     """The price of cost, in reward."""
     agent_steps: int = 0
     progress: float = 0.0
-    """How far the schedules have come, from 0 to 1."""
+    """How far the schedules have come, from 0 to 1,"""
+    advance: float = 0.0
+    """and how much of that since the last update."""
 
 
 class Samples(NamedTuple):
@@ -50,6 +52,7 @@ class Algorithm(ABC):
         )
         self.refuse_if(task.config.safety.method == "lagrangian", "safety=lagrangian", "it has no critic of costs")
         self.refuse_if(self.config.teacher, "algo.teacher", "only PPO imitates one")
+        self.refuse_if(self.config.regularisation, "algo.regularisation", "only PPO has that term")
         return {}
 
     @abstractmethod

@@ -25,10 +25,13 @@ class Batch:
         seats: Tensor,
         teams: Sequence[int],
         all_reduce: Callable[[Tensor], Tensor],
+        reference: Network | None = None,
     ) -> None:
         """The trajectory holds tensors, and `seats` marks those that the network plays."""
         self.network, self.seats, self.teams, self.all_reduce = network, seats, teams, all_reduce
         self.trajectory: Any = trajectory
+        self.reference = reference
+        """Under `algo.regularisation`, the slow average of the network."""
 
     def rows(self) -> Tensor:
         """Those to learn from: the network's moves, and where it only waited, its values."""
@@ -41,14 +44,14 @@ class Batch:
         chosen: Tensor = array.flatten(0, 2).index_select(0, rows)
         return chosen
 
-    def forward(self, rows: Tensor) -> Output:
+    def forward(self, rows: Tensor, network: Network | None = None) -> Output:
         """With memory, gradients flow back to the rollout's start. `rows` are then whole games, in order."""
         observation = (self.at(part, rows) for part in self.trajectory.observations)
         stretches = None
         if self.network.memory_width:
             firsts, stretch = self.at(self._first_rows, rows).unique(return_inverse=True)
             stretches = Stretches(stretch, self.at(self.trajectory.outputs["memory"], firsts))
-        output: Output = self.network(*observation, stretches)
+        output: Output = (network or self.network)(*observation, stretches)
         return output
 
     def state(self, rows: Tensor) -> Tensor:

@@ -10,8 +10,6 @@ from gridarena.arrays import Array
 from gridarena.models.symmetry import Symmetry
 from gridarena.training.algorithms.algorithm import AllReduce
 
-MOMENTUM = 0.9
-
 Moments = dict[str, dict[str, Array]]
 """Adam's state, by the parameters' names. Muon's momentum is its `exp_avg`."""
 
@@ -19,7 +17,9 @@ Moments = dict[str, dict[str, Array]]
 class Optimizer:
     """It calls torch's Adam as a function: the class imports torch's compiler, which doubles a Learner's start."""
 
-    def __init__(self, network: nn.Module, muon: bool = False, symmetry: Symmetry | None = None) -> None:
+    def __init__(
+        self, network: nn.Module, muon: bool = False, symmetry: Symmetry | None = None, momentum: float = 0.9
+    ) -> None:
         """`muon` is for the encoder's matrices. Weights that are loaded with the `symmetry` keep it."""
         named = {name: each for name, each in network.named_parameters() if each.requires_grad}
         sizes = [each.numel() for each in named.values()]
@@ -36,7 +36,7 @@ class Optimizer:
             is_matrix = muon and name.startswith("encoder.") and parameter.ndim > 1
             group = self._for_muon if is_matrix else self._for_adam
             group.append((parameter, parameter.grad, *self._state[name].values()))
-        self._symmetry, self._is_tied = symmetry, False
+        self._symmetry, self._is_tied, self._momentum = symmetry, False, momentum
 
     @torch.no_grad()
     def step(self, samples: int, lr: float, most_norm: float, all_reduce: AllReduce) -> Tensor:
@@ -52,7 +52,7 @@ class Optimizer:
             *(parameters, gradients, means, squares, [], steps),
             fused=True,
             amsgrad=False,
-            beta1=MOMENTUM,
+            beta1=self._momentum,
             beta2=0.999,
             lr=lr,
             weight_decay=0.0,
@@ -60,7 +60,7 @@ class Optimizer:
             maximize=False,
         )
         for parameter, own, _, mean, _ in self._for_muon:
-            parameter.sub_(_muon_direction(own.lerp_(mean.lerp_(own, 1 - MOMENTUM), MOMENTUM)), alpha=lr)
+            parameter.sub_(_muon_direction(own.lerp_(mean.lerp_(own, 1 - self._momentum), self._momentum)), alpha=lr)
         if symmetry:
             symmetry.tie_weights()  # against rounding
         self._buffer.zero_()

@@ -1,4 +1,8 @@
-"""Proximal policy optimisation (Schulman et al., 2017), and with a central critic MAPPO (Yu et al., 2022)."""
+"""Proximal policy optimisation (Schulman et al., 2017), and with a central critic MAPPO (Yu et al., 2022).
+
+`algo.regularisation` makes it much like magnetic mirror descent (Sokota et al., 2023). Its KL term goes the other way
+round than theirs, from the reference to the policy, which keeps a rare action from dying out.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -67,6 +71,10 @@ class PPO(Algorithm):
             advice = batch.at(batch.trajectory.outputs["advice"], rows)
             terms["imitation_loss"] = -(advice * output.parameters.clamp(min=LEAST_LOG_PROBABILITY)).sum(dim=1) @ acted
             policy_loss = policy_loss + terms["imitation_loss"] * self.config.imitation * schedule.lr / self.config.lr
+        if batch.reference:
+            theirs = batch.forward(rows, batch.reference).parameters
+            terms["reference_kl"] = network.distribution.divergence(theirs, output.parameters) @ acted
+            policy_loss = policy_loss + self.config.regularisation * terms["reference_kl"]
         with torch.no_grad():
             terms |= {
                 "kl": (ratio - 1 - log_ratio) @ acted,

@@ -14,6 +14,7 @@ from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.exploration import explore
 from gridarena.training.algorithms.normalisation import normalise
 from gridarena.training.algorithms.optimizer import Optimizer
+from gridarena.training.algorithms.reference import renew
 from gridarena.training.config import Algo
 
 
@@ -50,6 +51,8 @@ def update(
             norms.append(optimizer.step(len(chosen), schedule.lr, config.grad_clip, all_reduce))
     network.eval()
     _average_buffers(network, count / total, all_reduce)
+    if batch.reference:
+        renew(batch.reference, network, config, schedule)
 
     if not math.isfinite(norm := float(torch.stack(norms).mean())):
         raise InputError(

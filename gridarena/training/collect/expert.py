@@ -1,13 +1,11 @@
 """A learner that plays through its game's own search, and records what that makes of each position."""
 
-from typing import cast
-
 import numpy as np
-from scipy import special
+import torch
 
 from gridarena.arrays import Array
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.array_simulator import ArraySimulator
+from gridarena.envs.sim.array_simulator import arrays_of
 from gridarena.envs.sim.search_actor import Budget
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.models.network import Network
@@ -19,8 +17,9 @@ class Expert:
 
     def __init__(self, simulator: Simulator, network: Network, blunders: float) -> None:
         """A share of its moves, `blunders`, is random. Most positions that a search has to judge follow from such."""
+        simulator = arrays_of(simulator, "a search")
         self._search = search_with(network, simulator, Budget(nodes=network.blueprint.search_nodes))
-        self._simulator, self._network, self._blunders = cast(ArraySimulator, simulator), network, blunders
+        self._simulator, self._network, self._blunders = simulator, network, blunders
         shape, self.actions = simulator.acting.shape, simulator.blank_moves()
         self.outputs = {"values": np.zeros((*shape, 1), np.float32), "strayed": np.zeros(shape, np.bool_)}
         """Each seat's chance to win, and whether any seat of its game made another move than the search's."""
@@ -35,7 +34,7 @@ class Expert:
             rng.choose_where(blundering, self._simulator.allowed, noise / self._blunders, self.actions)
         moves[seats] = self.actions[seats]
         self.outputs["strayed"][:] = (self.actions != chosen).any(axis=1, keepdims=True)
-        self.outputs["values"][..., 0] = _shared_out(special.expit(logits) * seats, seats)
+        self.outputs["values"][..., 0] = _shared_out(torch.from_numpy(logits).sigmoid().numpy() * seats, seats)
 
 
 def _shared_out(chances: Array, seats: Array) -> Array:

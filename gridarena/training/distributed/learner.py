@@ -1,6 +1,7 @@
 """A Learner: it plays its own games, learns from them, and shares only its gradients with the others."""
 
 import contextlib
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 
@@ -18,6 +19,7 @@ from gridarena.tally import Tally
 from gridarena.training.algorithms.algorithm import Schedule
 from gridarena.training.algorithms.batch import Batch
 from gridarena.training.algorithms.optimizer import Moments, Optimizer
+from gridarena.training.algorithms.reference import reference_for
 from gridarena.training.algorithms.update import update
 from gridarena.training.collect.collector import Summary
 from gridarena.training.collect.league import Opponent
@@ -38,8 +40,10 @@ class Learner(Worker):
         if config.cluster.gpus:
             require_gpus(1)  # on a cluster, only now is its node known
         super().__init__(config, hooks, players, learner_threads(config), "cuda" if config.cluster.gpus else "cpu")
+        algo = config.algo
+        self._references = [reference_for(network) for network in self.networks if algo.regularisation]
         self._optimizers = [
-            Optimizer(network, config.algo.optimizer == "muon", Symmetry.of(network, self.task.reflection))
+            Optimizer(network, algo.optimizer == "muon", Symmetry.of(network, self.task.reflection), algo.momentum)
             for network in self.networks
         ]
         node, host = "", "127.0.0.1"
@@ -80,11 +84,11 @@ class Learner(Worker):
         torch.manual_seed(Stream.MINIBATCHES.for_torch(config.seed, schedule.iteration, group.rank))
         trajectory = trajectory.map(lambda array: torch.as_tensor(array, device=device))
         algo = config.algo.model_copy(update={"minibatch": minibatch})
-        for name, network, optimizer, own in zip(
-            names, self.networks, self._optimizers, seats_of(self.task.description.blueprints, teams), strict=True
+        for name, network, optimizer, own, reference in itertools.zip_longest(
+            names, self.networks, self._optimizers, seats_of(self.task.description.blueprints, teams), self._references
         ):
             seats, terms = torch.as_tensor(own, device=device), Tally()
-            batch = Batch(network, trajectory, seats, teams, group.all_reduce)
+            batch = Batch(network, trajectory, seats, teams, group.all_reduce, reference)
             update(self.algorithm, batch, optimizer, algo, schedule, terms)
             for term, total in terms.sums.items():
                 tally.add_sum(f"train/{term}", total, terms.counts[term])
@@ -100,8 +104,16 @@ class Learner(Worker):
     def moments(self) -> list[Moments]:
         return [optimizer.moments() for optimizer in self._optimizers]
 
-    def load_learnt(self, weights: Sequence[Weights], moments: Sequence[Moments] | None) -> None:
+    def references(self) -> list[Weights]:
+        return [reference.weights() for reference in self._references]
+
+    def load_learnt(
+        self, weights: Sequence[Weights], moments: Sequence[Moments] | None, references: Sequence[Weights] = ()
+    ) -> None:
+        """With no `references`, they begin at the weights."""
         self.load_weights(weights)
+        for reference, each in zip(self._references, references or weights, strict=False):
+            reference.load_weights(each)
         for index, optimizer in enumerate(self._optimizers):
             optimizer.load_moments(moments[index] if moments else {})
 

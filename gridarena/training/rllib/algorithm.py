@@ -151,6 +151,7 @@ class Gridarena(Trainee, Algorithm):  # type: ignore[misc]
         learners, sampling = self._learners, self._sampling
         return {
             "moments": learners.first(lambda learner: learner.moments()),
+            "references": learners.first(lambda learner: learner.references()),
             "league": self._league.state(),
             "collectors": sampling.states() if sampling else learners.all(lambda learner: learner.games_state()),
         }
@@ -159,7 +160,7 @@ class Gridarena(Trainee, Algorithm):  # type: ignore[misc]
         own = checkpoint["algorithm"]
         self._iteration, self._league = self.counters.updates, League(self.task.config.opponents, own.get("league"))
         self._connect_learners()
-        self._load_learnt(own["weights"], own.get("moments"))
+        self._load_learnt(own["weights"], own.get("moments"), own.get("references", ()))
         self._start_games(fitted(checkpoint, self.task.config), own.get("first_pool", {}))
 
     def _connect_learners(self) -> None:
@@ -179,9 +180,11 @@ class Gridarena(Trainee, Algorithm):  # type: ignore[misc]
             addresses = learners.all(lambda learner: learner.peers.listen())
             learners.each(lambda learner, rank: learner.peers.join(rank, addresses), range(len(members)))
 
-    def _load_learnt(self, weights: list[Weights], moments: list[Moments] | None) -> None:
+    def _load_learnt(
+        self, weights: list[Weights], moments: list[Moments] | None, references: Sequence[Weights] = ()
+    ) -> None:
         self._weights = None
-        self._learners.all(lambda learner: learner.load_learnt(weights, moments))
+        self._learners.all(lambda learner: learner.load_learnt(weights, moments, references))
 
     def _start_games(self, states: Sequence[dict[str, Any]], new: dict[str, Any]) -> None:
         """Collectors for which there is no state start from `new`. States for which there is none are given up."""

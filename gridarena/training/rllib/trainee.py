@@ -78,11 +78,12 @@ class Trainee(ABC):
         """For the next iteration."""
         algo, now = self.task.config.algo, self.counters
         rates, progress = algo.annealed(now.agent_steps, self.seconds), algo.progress(now.agent_steps, self.seconds)
-        return Schedule(now.updates, *rates, now.multiplier, now.agent_steps, progress)
+        return Schedule(now.updates, *rates, now.multiplier, now.agent_steps, progress, max(0, progress - now.progress))
 
     def _clock(self, schedule: Schedule, seconds: float) -> dict[str, float]:
         """Count the time of an iteration that began with that `schedule`. Returns the figures that all have."""
         self.seconds += seconds
+        self.counters.progress = schedule.progress
         return {
             "iteration": self.counters.updates,
             "agent_steps": self.counters.agent_steps,
