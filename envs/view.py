@@ -31,6 +31,8 @@ class Inputs:
     """If an action has real numbers, the ends of each that has two. `actions` counts them, after all the choices."""
     waits: bool = False
     """Whether the last feature is 1 while the seat waits for its turn, which only the critic ever sees."""
+    entities: bool = False
+    """Whether the planes are a set: a row for each entity, which begins with 1, and then rows of 0."""
 
     def stacked(self, frames: int) -> Self:
         """Frames are stacked along the first axis, oldest first."""

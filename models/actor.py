@@ -35,7 +35,8 @@ class NetworkActor:
         self._simulator, self.observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
         width, needs_state = networks[0].memory_width, networks[0].blueprint.state
         self.memory = simulator.memory("gru", (width,), np.float32) if width and memory is None else memory
-        self._recorder = StateRecorder(simulator, learns_in) if learns_in and needs_state else None
+        over_seats = networks[0].blueprint.state_seats > 0
+        self._recorder = StateRecorder(simulator, learns_in, over_seats) if learns_in and needs_state else None
         state, observation = self._recorder.outputs if self._recorder else {}, observer.observation
         self._inference = Inference(networks, teams, observation, simulator.device, bool(learns_in), self.memory, state)
         self.outputs = self._inference.outputs | state

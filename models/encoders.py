@@ -59,7 +59,7 @@ def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
     return layer
 
 
-class _Dense(nn.Module):
+class Dense(nn.Module):
     """Fully connected layers over flat values and features."""
 
     def __init__(self, values: int, features: int, hidden: list[int]) -> None:
@@ -89,7 +89,7 @@ class MLP(nn.Module):
     def __init__(self, inputs: Inputs, **options: Any) -> None:
         super().__init__()
         hidden = _MLPOptions.parse(options, "model").hidden
-        self.dense = _Dense(math.prod(inputs.shape), inputs.features, hidden)
+        self.dense = Dense(math.prod(inputs.shape), inputs.features, hidden)
         self.later_weights = sum(weights.numel() for weights in self.dense.layers.parameters())
         sparse.lay_out(self.dense.of_values)
 
@@ -116,7 +116,7 @@ class ResidualCNN(nn.Module):
             nn.Sequential(convolution(channels), nn.ReLU(inplace=True), convolution(channels))
             for _ in range(settings.blocks)
         )
-        self.dense = _Dense(channels * height * width, inputs.features, settings.hidden)
+        self.dense = Dense(channels * height * width, inputs.features, settings.hidden)
 
     def forward(self, planes: Tensor, features: Tensor) -> Tensor:
         out: Tensor = self.stem(planes.contiguous(memory_format=torch.channels_last)).relu_()

@@ -16,6 +16,7 @@ from gridarena.envs.view import Frame, Inputs
 from gridarena.errors import InputError
 from gridarena.files import write_atomically
 from gridarena.models.network import Blueprint, Weights, frozen
+from gridarena.models.places import ATTENTION
 from gridarena.models.policy import Policy
 from gridarena.models.storage import load_policy
 from gridarena.options import Name, Options
@@ -91,6 +92,9 @@ def to_onnx(policy: Policy, role: str | None = None) -> bytes:
     width = policy.networks[0].memory_width
     example |= {"memory": torch.zeros(2, width)} if width else {}
     outputs = {"probabilities": masked, "actions": len(inputs.ranges), "next_memory": width}
+    axes = {name: {0: "batch"} for name in example}
+    if inputs.entities and blueprint.model["_target_"] == ATTENTION:
+        example["planes"], axes["planes"][1] = planes.new_zeros(2, 3, inputs.shape[1]), "entities"
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program: Any = torch.onnx.export(
@@ -98,7 +102,7 @@ def to_onnx(policy: Policy, role: str | None = None) -> bytes:
             kwargs=example,
             input_names=list(example),
             output_names=[name for name, size in outputs.items() if size],
-            dynamic_shapes={name: {0: "batch"} for name in example},
+            dynamic_shapes=axes,
             verbose=False,
         )
     for node in program.model.graph.all_nodes():

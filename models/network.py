@@ -13,6 +13,7 @@ from gridarena.arrays import Array
 from gridarena.envs.registry import locate
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
+from gridarena.models.attention import Attention, SetAttention
 from gridarena.models.distributions import distribution_for
 from gridarena.models.encoders import MLP, ResidualCNN, linear, uninitialised
 from gridarena.models.heads import Mixer, PopArt
@@ -82,8 +83,13 @@ class Network(nn.Module):
         self.width += self.memory_width
         self.actor = linear(self.width, inputs.actions, gain=0.01)
         self.distribution = distribution_for(inputs, blueprint.q_values)
-        self.state_width = blueprint.state_seats * SEAT_WIDTH or STATE_WIDTH
-        if blueprint.state:
+        self.state_width, self.seat_attention = blueprint.state_seats * SEAT_WIDTH or STATE_WIDTH, None
+        self.state_encoder: nn.Module
+        if blueprint.state and blueprint.state_seats and isinstance(self.encoder, Attention):
+            self.state_encoder = Attention(_one_hot(blueprint.state), hidden=[CRITIC_WIDTH])
+            self.seat_attention = SetAttention(CRITIC_WIDTH + 1, CRITIC_WIDTH, CRITIC_WIDTH, heads=4, layers=1)
+            self.state_width = self.seat_attention.width
+        elif blueprint.state:
             self.state_encoder = MLP(
                 _one_hot(blueprint.state), hidden=[SEAT_WIDTH if blueprint.state_seats else STATE_WIDTH]
             )

@@ -51,6 +51,8 @@ class RunningMoments(nn.Module):
 class Normaliser(nn.Module):
     """It standardises each input apart; or, `by_channel`, each of an image's planes as a whole.
 
+    Entities share their statistics, and rows with none stay 0.
+
     If no input has ever varied, as in a bandit, the planes are 1: on zeros alone no hidden unit would learn.
     """
 
@@ -59,15 +61,21 @@ class Normaliser(nn.Module):
     def __init__(self, inputs: Inputs, by_channel: bool) -> None:
         super().__init__()
         shape = (inputs.shape[0], 1, 1) if by_channel and len(inputs.shape) == 3 else inputs.shape
-        self.planes = RunningMoments(*shape)
+        self._is_a_set = inputs.entities
+        self.planes = RunningMoments(inputs.shape[1] - 1) if self._is_a_set else RunningMoments(*shape)
         self.features = RunningMoments(inputs.features) if inputs.features else None
         self.register_buffer("stand_in", torch.zeros(1))
 
     def forward(self, planes: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.planes(planes) + self.stand_in, self.features(features) if self.features else features
+        features = self.features(features) if self.features else features
+        if self._is_a_set:
+            return torch.cat([present := planes[..., :1], present * self.planes(planes[..., 1:])], dim=2), features
+        return self.planes(planes) + self.stand_in, features
 
     def novelty(self, planes: Tensor, features: Tensor) -> Tensor:
         """How many deviations each row lies from the mean, over the inputs that have varied, less the usual 1."""
+        if self._is_a_set:  # by its mean entity
+            planes = planes[..., 1:].sum(dim=1) / planes[..., :1].sum(dim=1).clamp(min=1)
         parts = [(self.planes, planes), *([(self.features, features)] if self.features else [])]
         squares = sum(moments(values).square().flatten(1).sum(dim=1) for moments, values in parts)
         varied = sum(int((moments.scale > 0).expand(values.shape[1:]).sum()) for moments, values in parts)
@@ -77,7 +85,8 @@ class Normaliser(nn.Module):
         self, shown: Callable[[], Iterable[tuple[Tensor, Tensor]]], all_reduce: Callable[[Tensor], Tensor]
     ) -> None:
         """`shown` gives batches of planes and features."""
-        self.planes.follow((planes for planes, _ in shown()), all_reduce)
+        counted = (planes[planes[..., 0] > 0][:, 1:] if self._is_a_set else planes for planes, _ in shown())
+        self.planes.follow(counted, all_reduce)
         if self.features:
             self.features.follow((features for _, features in shown()), all_reduce)
         self.stand_in.fill_(not any(moments.scale.any() for moments in (self.planes, self.features) if moments))

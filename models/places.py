@@ -15,6 +15,7 @@ CONFIG_FILE, METRICS_FILE, EVALUATION_FILE, SWEEP_FILE = "config.yaml", "metrics
 POLICY, BEST, CHECKPOINTS = "policy", "best", "checkpoints"
 CHECKPOINT_FORMAT = 3
 
+ATTENTION = "gridarena.models.Attention"
 MEMORY = "_gru_"  # in a `model` section, the one key beside `_target_` that is not the encoder's
 CHAMPION = "champion"
 CHAMPIONS = Path(gridarena.__file__).parent / "champions"

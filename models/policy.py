@@ -23,6 +23,7 @@ from gridarena.models.custom_play import CustomPlay
 from gridarena.models.inference import Inference
 from gridarena.models.merging import likeliest_action
 from gridarena.models.network import Blueprint, Weights, frozen
+from gridarena.models.places import ATTENTION
 from gridarena.options import Options, Positive, Share
 from gridarena.safety.shielded import shielded
 
@@ -196,6 +197,8 @@ def check_fit(policy: Policy, source: Source, name: str) -> None:
         raise InputError(f"{name} does not fit this game: its roles had other agents or other spaces")
     needs, gets = description.network.inputs, seen.inputs
     gets = dataclasses.replace(gets, features=gets.features + (description.shield is not None))
+    if needs.entities and description.network.model["_target_"] == ATTENTION:  # it takes any number of them
+        gets = dataclasses.replace(gets, shape=(needs.shape[0], *gets.shape[1:]))
     if needs != gets.stacked(description.frame_stack):
         raise InputError(
             f"{name} does not fit this game: through its view, {description.view}, it needs {needs}, and this "

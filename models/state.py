@@ -16,9 +16,9 @@ from gridarena.models.network import Network
 STATE, PRESENT = "state", "present"
 
 
-def state_fields(source: Source, frames: int, seats: int) -> dict[str, Any]:
-    """Of a `Blueprint`, for up to `seats`. An env's own state comes with the seat's number."""
-    if own := source.state_inputs:
+def state_fields(source: Source, frames: int, seats: int, over_seats: bool) -> dict[str, Any]:
+    """Of a `Blueprint`, for up to `seats`. An env's own state comes with the seat's number, unless `over_seats`."""
+    if not over_seats and (own := source.state_inputs):
         return {"state": dataclasses.replace(own, features=seats)}
     each = source.inputs.stacked(frames)
     is_padded = source.roles and each.dtype != "uint8"
@@ -28,10 +28,10 @@ def state_fields(source: Source, frames: int, seats: int) -> dict[str, Any]:
 class StateRecorder:
     """It keeps what a trajectory needs, beside its observations, for `StateReader`."""
 
-    def __init__(self, simulator: Simulator, source: Source) -> None:
+    def __init__(self, simulator: Simulator, source: Source, over_seats: bool) -> None:
         self._simulator, self._are_all_present = simulator, source.is_turn_based
         zeros, shape = simulator.device.zeros, simulator.acting.shape
-        if own := source.state_inputs:
+        if not over_seats and (own := source.state_inputs):
             self.outputs = {STATE: zeros((shape[0], 1, *own.shape), own.dtype)}
         else:
             self.outputs = {PRESENT: zeros(shape, np.bool_)}
@@ -54,6 +54,8 @@ class StateReader:
             for own in range(seats)
         ]
         self._network, self._order = network, torch.tensor(order, device=network.device)
+        numbers = torch.tensor(list(teams), device=network.device)
+        self._are_allies = numbers[self._order] == numbers[:, None]
 
     def at(self, observation: Observation, outputs: Mapping[str, Any], rows: Tensor) -> Tensor:
         """The arrays end their leading axes with (games, seats), and `rows` count through them."""
@@ -68,6 +70,11 @@ class StateReader:
             needed, which = places.where(present[places], places[0]).unique(return_inverse=True)
             embedded = network.encode_state(planes.index_select(0, needed), features.index_select(0, needed))
             parts = embedded.index_select(0, which) * present[places, None]
+        if network.seat_attention:
+            shape = len(rows), len(self._order), -1
+            parts, are_allies = parts.view(shape), self._are_allies[rows.to(places.device) % len(self._order), :, None]
+            others = torch.cat([parts, are_allies], dim=2)[:, 1:]
+            return cast(Tensor, network.seat_attention(parts[:, 0], others, present[places].view(shape[:2])[:, 1:]))
         joined = parts.view(len(rows), -1)  # a stage of a curriculum may have fewer seats than another
         return torch.nn.functional.pad(joined, (0, network.state_width - joined.shape[1]))
 

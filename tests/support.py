@@ -14,6 +14,7 @@ import filelock
 import numpy as np
 import torch
 
+import gridarena
 from gridarena.compose import composed
 from gridarena.envs.sim.device import HOST
 from gridarena.evaluation.command import evaluate
@@ -46,6 +47,11 @@ def last_wins(overrides):
 
 def config(command, *overrides):
     return composed(command, last_wins(overrides))
+
+
+def train(folder, *overrides):
+    """A small run, in this process."""
+    return gridarena.train(*last_wins([*TINY, "evaluation.every_seconds=null", f"run_dir={folder}", *overrides]))
 
 
 def make_task(*overrides):

@@ -8,6 +8,7 @@ env:
   # _layout_: channels_first
   # _tuples_: agents # or parts
   # _identity_: 0
+  # _entities_: 64 # the most in a Sequence
   # _leave_out_: true # the parts of an observation that have no fixed size
   # _infos_: false # if `alive` and `cost` in its infos mean something else
   # _max_turns_: 500

@@ -34,6 +34,7 @@ class Settings(Options):
     layout: Layout | None = Field(None, alias="_layout_")
     tuples: Tuples | None = Field(None, alias="_tuples_")
     identity: Annotated[Count, Field(le=4096)] | None = Field(None, alias="_identity_")
+    entities: Annotated[Count, Field(le=4096)] | None = Field(None, alias="_entities_")
     leave_out: bool = Field(False, alias="_leave_out_")
     infos: bool = Field(True, alias="_infos_")
     max_turns: Positive | None = Field(None, alias="_max_turns_")

@@ -1,7 +1,6 @@
 """An observation space, as the planes and features that a network is given."""
 
 import math
-import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -9,75 +8,44 @@ import numpy as np
 from gymnasium import spaces
 
 from gridarena.arrays import Array
+from gridarena.envs.custom.entities import Entities, is_sequence
 from gridarena.envs.custom.maker import Layout
-from gridarena.envs.custom.nesting import Path, entries, every_space, inner_spaces, leaves, subscripts
+from gridarena.envs.custom.nesting import entries, every_space, inner_spaces, leaves
+from gridarena.envs.custom.parts import Part, has_fixed_size
 from gridarena.envs.game import Game
 from gridarena.errors import InputError
 
 MASK = "action_mask"
 
 
-class _Part(NamedTuple):
-    """A space, and where it is in the observation."""
-
-    path: Path
-    space: Any
-
-    @property
-    def name(self) -> str:
-        return "the observation" + subscripts(self.path)
-
-    def take(self, observation: Any) -> Any:
-        try:
-            for key in self.path:
-                observation = observation[key]
-        except (LookupError, TypeError):
-            raise InputError(f"{self.name} is missing, but its space has it as {self.space}") from None
-        return observation
-
-    def flat(self, observation: Any) -> Array:
-        space, value = self.space, self.take(observation)
-        if isinstance(space, spaces.Box | spaces.MultiBinary):
-            return self.array(value).reshape(-1)
-        if not space.contains(value):  # it would mark the wrong place of a one-hot vector
-            raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {space}")
-        return np.asarray(spaces.flatten(space, value))
-
-    def array(self, value: Any) -> Array:
-        try:
-            array: Array = np.asarray(value)
-        except ValueError:  # rows of unequal lengths
-            array = np.empty(0, object)
-        if array.dtype.kind not in "biuf":
-            raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {self.space}")
-        if array.shape != self.space.shape and array.squeeze().shape != tuple(n for n in self.space.shape if n != 1):
-            raise InputError(f"{self.name} has the shape {array.shape}, but its space is {self.space}")
-        return array
-
-
 class Reader:
     """The largest image becomes the planes, and all else features. Where there is no image, all is in flat planes.
+
+    With `room` for entities, any sets of those are the planes instead.
 
     The layout `whole` looks for no image inside another space, and knows nothing of a `game` inside the env.
     """
 
-    def __init__(self, space: Any, layout: Layout, game: Game[Any, Any] | None) -> None:
+    def __init__(self, space: Any, layout: Layout, game: Game[Any, Any] | None, room: int = 0) -> None:
         self._game = game if layout != "whole" else None
         self.dtype, self.high, self.categories = "float32", 1.0, 0
-        parts = [_Part(path, leaf) for path, leaf in leaves(space) if path != (MASK,)]
+        parts = [Part(path, leaf) for path, leaf in leaves(space) if path != (MASK,)]
         if layout == "whole" and isinstance(space, spaces.Dict) and MASK in space.spaces:
             parts.sort(key=lambda part: part.path[0])
-        self.left_out = [part for part in parts if not _has_fixed_size(part.space)]
-        if not (parts := [part for part in parts if _has_fixed_size(part.space)]):
+        self.entities = Entities.among(parts, room) if room and not game else None
+        parts = [part for part in parts if not (self.entities and part.path in self.entities.paths)]
+        self.left_out = [part for part in parts if not has_fixed_size(part.space)]
+        if not ((parts := [part for part in parts if has_fixed_size(part.space)]) or self.entities):
             raise InputError(f"its observations, {space}, have no fixed size")
         self._containers = [
-            (_Part(path, each), {*inner, MASK})
+            (Part(path, each), {*inner, MASK})
             for path, each in every_space(space)
             if (inner := inner_spaces(each)) is not None
         ]
         is_alone = len(parts) == 1 and parts[0].path in ((), ("observation",))
         images = [part for part in parts if _is_image(part.space, is_alone) and (is_alone or layout != "whole")]
-        self._image = max(images, key=lambda part: math.prod(part.space.shape), default=None)
+        largest = max(images, key=lambda part: math.prod(part.space.shape), default=None)
+        self._image = None if self.entities else largest
         self._view = self._game.view if self._game and space == self._game.view.space() else None
         self._others = [] if self._view else [part for part in parts if part is not self._image]
         ends = np.cumsum([0, *(spaces.flatdim(part.space) for part in self._others)]).tolist()
@@ -92,6 +60,9 @@ class Reader:
         elif self._image:
             self._describe_image(self._image.space, layout)
             self._own_features = ends[-1]
+        elif self.entities:
+            self.shape, self._own_features = self.entities.shape, ends[-1]
+        self._has_planes = bool(self._image or self.entities)
         self.features = self._own_features + (self._game.inputs.features if self._game else 0)
 
     def _describe_image(self, space: spaces.Box, layout: Layout) -> None:
@@ -118,12 +89,12 @@ class Reader:
         for container, keys in self._containers:
             given = entries(container.take(observation))
             for key in given.keys() - keys:
-                found[_Part((*container.path, key), None).name] = given[key]
+                found[Part((*container.path, key), None).name] = given[key]
         return found
 
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
         """Into flat rows, which may be longer than it needs."""
-        rest = features if self._image else planes
+        rest = features if self._has_planes else planes
         for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
             rest[place] = part.flat(observation) if scale == 1 else part.flat(observation) * scale
         if self._view:
@@ -136,6 +107,8 @@ class Reader:
                     f"but its space, {self._image.space}, has only whole numbers from 0 to 255"
                 )
             planes[: image.size].reshape(self.shape)[:] = image.reshape(self._given_shape).transpose(self._axes)
+        elif self.entities:
+            self.entities.write(observation, planes[: math.prod(self.shape)].reshape(self.shape))
         if self.features > self._own_features:
             if np.shape(info.get("features", ())) != (count := self.features - self._own_features,):
                 raise InputError(f"info['features'] should hold the game's {count} features; a wrapper has lost them")
@@ -150,7 +123,7 @@ class Reader:
         for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
             if isinstance(part.space, spaces.Box | spaces.MultiBinary):
                 low, high = (np.ravel(getattr(part.space, *end)) * scale for end in (("low", 0), ("high", 1)))
-                yield Bounds(part.name, part.space, bool(self._image), place, low, high)
+                yield Bounds(part.name, part.space, self._has_planes, place, low, high)
 
     def describe(self) -> str:
         said = []
@@ -161,8 +134,10 @@ class Reader:
             layout = f"{channels} {'channels' if channels > 1 else 'channel'} {'last' if self._axes[0] else 'first'}"
             scale = f", divided by {self.high:g}" if self.high != 1 else ""
             said.append(f"{self._image.name} as an image of {height}x{width} with {layout}{scale}")
+        elif self.entities:
+            said += self.entities.describe()
         if self._others:
-            what = "the rest" if self._image else "the observation"
+            what = "the rest" if self._has_planes else "the observation"
             count = self._places[-1].stop
             said.append(f"{what} as {count} {'values' if count > 1 else 'value'}")
         if self.features > self._own_features:
@@ -180,11 +155,10 @@ class Bounds(NamedTuple):
     high: Array
 
 
-def _has_fixed_size(space: Any) -> bool:
-    try:
-        return bool(space.is_np_flattenable)
-    except NotImplementedError:  # a space of the env's own, such as MiniGrid's mission
-        return False
+def needs_entities(space: Any) -> bool:
+    """Whether it has a `Sequence`, and no image that would have the planes."""
+    inner = [each for _, each in leaves(space)]
+    return any(map(is_sequence, inner)) and not any(_is_image(each, is_alone=False) for each in inner)
 
 
 def _is_image(space: Any, is_alone: bool) -> bool:

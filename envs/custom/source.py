@@ -16,11 +16,12 @@ from gridarena.envs.adapters.single import Face
 from gridarena.envs.custom import roles, teams
 from gridarena.envs.custom.actions import Actions
 from gridarena.envs.custom.apis import Several, Single, layers
+from gridarena.envs.custom.entities import ENTITIES, USUAL_ROOM
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.information import has_perfect_information
 from gridarena.envs.custom.layout import layout_of
 from gridarena.envs.custom.maker import Layout, Maker, blaming
-from gridarena.envs.custom.observations import Reader
+from gridarena.envs.custom.observations import Reader, needs_entities
 from gridarena.envs.custom.probe import further_games, probe
 from gridarena.envs.custom.rivalry import find_teams, have_a_constant_sum
 from gridarena.envs.custom.simulator import CustomSimulator
@@ -69,7 +70,7 @@ class CustomSource(Source):
         self.has_snapshots = hasattr(inside, "snapshot") and hasattr(inside, "restore") and not settings.wrappers
         self._roles = roles.role_names(self.agents, self._spaces, settings.roles or ("one" if self._game else None))
         self._first_unread: dict[tuple[int, str], Any] = {}
-        self._lay_out(settings.layout or "channels_last", self._identity_width())
+        self._lay_out(settings.layout or "channels_last", self._identity_width(), self._room_for_entities())
         if not (settings.layout or self.is_of_format_2):
             self._find_layout()
         self._probe()
@@ -111,20 +112,27 @@ class CustomSource(Source):
         self._settle(_identity_=(width := min(len(self.agents), MOST_IDENTITIES) if is_shared else 0))
         return width
 
+    def _room_for_entities(self) -> int:
+        settings = self.maker.settings
+        is_open = settings.entities is None and not (settings.leave_out or self.is_of_format_2)
+        if is_open and any(needs_entities(sees) for sees, _ in self._spaces):
+            self._settle(_entities_=USUAL_ROOM)
+        return self.maker.settings.entities or 0
+
     def _find_layout(self) -> None:
         if not (shapes := [shape for kind in self.kinds if (shape := kind.reader.shape_to_lay_out)]):
             return
         if layout := layout_of(shapes):
             self._settle(_layout_=layout)
-            self._lay_out(layout, self.identity)
+            self._lay_out(layout, self.identity, self._room)
         else:
             self.layout_doubt = (
                 f"{self.name}: its image, of the shape {shapes[0]}, may have its channels first or last; "
                 "set env._layout_=channels_first or env._layout_=channels_last"
             )
 
-    def _lay_out(self, layout: Layout, identity: int) -> None:
-        self._layout, self.identity = layout, identity
+    def _lay_out(self, layout: Layout, identity: int, room: int) -> None:
+        self._layout, self.identity, self._room = layout, identity, room
         self.kinds = [self._kind(name, layout) for name in dict.fromkeys(self._roles)]
         self.kind_of = [next(kind for kind in self.kinds if kind.name == name) for name in self._roles]
         self.roles = [Role(kind.name, kind.seats, kind.inputs) for kind in self.kinds if len(self.kinds) > 1]
@@ -134,10 +142,12 @@ class CustomSource(Source):
         seats = tuple(seat for seat, role in enumerate(self._roles) if role == name)
         with blaming(f"{self.name}, {self.agents[seats[0]]}"):
             sees, does = self._spaces[seats[0]]
-            reader, actions = Reader(sees, layout, self._game), Actions(does)
+            reader, actions = Reader(sees, layout, self._game, self._room), Actions(does)
         waits = self.is_turn_based and layout != "whole"
         seen = reader.features + self.identity + waits, reader.dtype, reader.high, reader.categories
-        inputs = Inputs(reader.shape, actions.count, *seen, actions.choices, actions.ranges, waits)
+        inputs = Inputs(
+            reader.shape, actions.count, *seen, actions.choices, actions.ranges, waits, bool(reader.entities)
+        )
         return Kind(name, seats, reader, actions, inputs)
 
     def _teams(self) -> list[int]:
@@ -192,13 +202,15 @@ class CustomSource(Source):
     def view_config(self) -> dict[str, Any]:
         """It has no layout where that makes no difference, as in every policy of format 1, and no identity of 0."""
         is_plain = all(kind.inputs == self._kind(kind.name, "whole").inputs for kind in self.kinds)
-        layout = {} if is_plain and self._layout != "channels_first" else {"_layout_": self._layout}
+        layout: dict[str, Any] = {} if is_plain and self._layout != "channels_first" else {"_layout_": self._layout}
+        layout |= {ENTITIES: self._room} if self._room else {}
         return {**layout, IDENTITY: self.identity} if self.identity else layout
 
     def with_view(self, view: Mapping[str, Any]) -> Self:
         if view == self.view_config():
             return self
-        (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"), view.get(IDENTITY, 0))
+        room = max(view[ENTITIES], self._room) if ENTITIES in view else 0
+        (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"), view.get(IDENTITY, 0), room)
         return other
 
     def simulator(self, size: int) -> CustomSimulator:
@@ -271,8 +283,8 @@ class CustomSource(Source):
             elif not data_equivalence(first := self._first_unread[seat, name], value, exact=True):
                 raise InputError(
                     f"{name} has changed from {first!r:.60} to {value!r:.60}, but its space gives it no fixed "
-                    "size, so no network sees it. Give it one, in the env or in env.wrappers, or set "
-                    "env._leave_out_=true to do without it"
+                    "size, so no network sees it. Give it one, in the env or in env.wrappers; read a Sequence "
+                    "with model=attention; or set env._leave_out_=true to do without it"
                 )
 
     def note_limit(self) -> None:

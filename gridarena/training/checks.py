@@ -12,7 +12,7 @@ from gridarena.evaluation.players.roster import expanded
 from gridarena.evaluation.players.team import largest_team
 from gridarena.keys import flatten, shown
 from gridarena.machine import available_cpus
-from gridarena.models.places import MEMORY
+from gridarena.models.places import ATTENTION, MEMORY
 from gridarena.training.config import AUTO, MLP, PPO, Cluster, TrainConfig
 from gridarena.training.memory_guard import within_memory
 from gridarena.training.planning import placed, planned
@@ -105,6 +105,13 @@ def _check_against_game(task: Task) -> None:
         )
     if source.layout_doubt and config.model["_target_"] != MLP:  # to which the order of its inputs is all the same
         raise InputError(source.layout_doubt)
+    if config.model["_target_"] == ATTENTION and not (task.has_entities or task.needs_state):
+        raise InputError(
+            f"model=attention: {source.name} shows no set of entities, as a Sequence or as the rows of a Box. "
+            "With algo.critic=central, the critic would attend to the seats"
+        )
+    if task.has_entities and config.frame_stack > 1:
+        raise InputError("frame_stack: a set of entities has no order to tell its frames by; use model=[attention,gru]")
     if config.evaluation.games or config.evaluation.has_interims:
         task.judged_on.require_an_end()
 

@@ -47,7 +47,7 @@ def _merged(new: Weights, inherited: Weights) -> Weights:
     """A critic or a mixer that is of another kind, or for another number of seats, begins anew."""
     if {name: each.shape for name, each in new.items()} == {name: each.shape for name, each in inherited.items()}:
         return inherited
-    of_the_state = ("critic.", "state_encoder.", "state_normaliser.", "mixer.")
+    of_the_state = ("critic.", "state_encoder.", "state_normaliser.", "seat_attention.", "mixer.")
     return {name: each if name.startswith(of_the_state) else inherited[name] for name, each in new.items()}
 
 

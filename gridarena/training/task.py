@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from gridarena.envs.custom.entities import ENTITIES, USUAL_ROOM
 from gridarena.envs.game import Game
-from gridarena.envs.registry import locate, make_source
+from gridarena.envs.registry import is_custom, locate, make_source
 from gridarena.envs.sim.choice import simulator_for
 from gridarena.envs.sim.device import HOST, Device
 from gridarena.envs.sim.simulator import Simulator
@@ -19,8 +20,9 @@ from gridarena.errors import InputError
 from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.roster import player_in
 from gridarena.evaluation.players.team import team_of
+from gridarena.models.places import ATTENTION
 from gridarena.safety.shielded import shielded
-from gridarena.training.config import AUTO, PPO, TrainConfig
+from gridarena.training.config import AUTO, MLP, PPO, TrainConfig
 
 if TYPE_CHECKING:
     import torch
@@ -33,9 +35,13 @@ if TYPE_CHECKING:
 class Task:
     def __init__(self, config: TrainConfig, copies: Path | None = None) -> None:
         """`copies` is where a run keeps its own of the policies that it names."""
-        self.unshielded, self._copies = make_source(config.env), copies
+        reads_sets = config.model["_target_"] == ATTENTION and is_custom(config.env)
+        self.unshielded = make_source({ENTITIES: USUAL_ROOM} | config.env if reads_sets else config.env)
+        self._copies, model = copies, config.model
+        if self.has_entities and model == {"_target_": MLP}:  # nothing has been said of the model
+            model = {"_target_": ATTENTION}
         runner = config.runner if isinstance(self.unshielded, Game) or self.unshielded.has_tree else "pettingzoo"
-        self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner})
+        self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner, "model": model})
         self.asked = self.config
         """The config before it was planned, with `auto` wherever that was given."""
         self.source = shielded(self.unshielded, config.safety.shield)
@@ -43,6 +49,11 @@ class Task:
         self.judged_on = self._variant(config.evaluation.env, "evaluation.env")
         """With no shield: a policy brings its own."""
         self._stages: dict[int, list[Source]] = {}
+
+    @property
+    def has_entities(self) -> bool:
+        source = self.unshielded
+        return any(source.inputs_of(seat).entities for seat in range(len(source.agents)))
 
     def sources_in(self, stage: int) -> list[Source]:
         """They take turns, an iteration each. After the curriculum's last stage comes the game itself, or its mix."""
@@ -74,9 +85,10 @@ class Task:
         """Of a `Blueprint` that takes the global state, with room for the seats of any stage."""
         from gridarena.models.state import state_fields
 
-        if len({source.state_inputs for source in self.sources()}) > 1:
+        seats, over_seats = max(len(each.agents) for each in self.sources()), self.config.model["_target_"] == ATTENTION
+        if not over_seats and len({source.state_inputs for source in self.sources()}) > 1:
             raise InputError("curriculum, env_mix: they change the size of the env's state(), a network's input")
-        return state_fields(self.source, self.config.frame_stack, max(len(each.agents) for each in self.sources()))
+        return state_fields(self.source, self.config.frame_stack, seats, over_seats)
 
     def algorithm(self) -> "Algorithm":
         from gridarena.training.algorithms import Algorithm

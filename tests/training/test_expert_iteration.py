@@ -8,7 +8,7 @@ from gridarena import InputError
 from gridarena.training.algorithms import Schedule
 from gridarena.training.algorithms.batch import Batch
 from tests.custom.support import trained
-from tests.support import assert_same, make_collector, make_task, results_of, untrained_policy
+from tests.support import assert_same, make_collector, make_task, results_of, train, untrained_policy
 
 SMALL = "experiment=engine_duel", "env.width=7", "env.height=7", "model.hidden=[32,16]", "algo.options.nodes=20"
 

@@ -11,7 +11,7 @@ import gridarena
 from gridarena.models.heads import Mixer, PopArt
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.initialization import initial_weights
-from tests.support import TINY, assert_same, make_collector, make_task, rows_of
+from tests.support import assert_same, make_collector, make_task, rows_of, train
 
 SCHEDULE = Schedule(0, lr=0, entropy=0)
 SHORT = ("env.size=[6,6]", "env.max_steps=9", "opponents=self_play", "algo.precision=float32", "algo.gae_lambda=0.6")
@@ -152,10 +152,6 @@ def test_the_mixer_never_falls_as_a_members_value_rises():
     values = torch.randn(500, 3, requires_grad=True)
     Mixer(8, 3)(values, torch.randn(500, 8)).sum().backward()
     assert values.grad.min() > 0
-
-
-def train(folder, *overrides):
-    return gridarena.train(*TINY, "evaluation.every_seconds=null", f"run_dir={folder}", *overrides)
 
 
 @pytest.mark.parametrize(("name", "best"), [("vdn", 7), ("qmix", 8)])

@@ -139,6 +139,8 @@ class Progress:
         for name, value in self._judged.items():
             if wins := re.fullmatch(r"eval/(?:(.+)/)?win_rate", name):
                 figures.append((f"wins v {wins[1]}" if wins[1] else "wins", _PERCENT(value)))
+        if "eval/exploitability" in self._judged:
+            figures.append(("exploitability", written(self._judged["eval/exploitability"])))
         return figures
 
     def _panel(self, headline: str, done: float) -> RenderableType:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gridarena.cluster.workers import WorkerLostError
 from gridarena.errors import InputError
+from gridarena.evaluation.report.digits import written
 from gridarena.evaluation.report.files import write_results
 from gridarena.evaluation.report.tables import figures_table, print_table
 from gridarena.evaluation.tournament.matches import StoppedError
@@ -156,6 +157,8 @@ class Trainer:
         if is_contest:
             content["strength"], *content["strength_ci"] = (figures[f"final/strength{end}"] for end in STRENGTH_ENDS)
             content["anchors"] = self.algorithm.scale.anchors
+        if "final/exploitability" in figures:
+            content["exploitability"] = figures["final/exploitability"]
         write_results(self.folder.path / EVALUATION_FILE, agent_steps=agent_steps, **content)
         self.folder.send_copies()
         self.tracker.table("final/table", rows, agent_steps)
@@ -166,6 +169,8 @@ class Trainer:
         if is_contest:
             anchors = ", ".join(f"{name} {rating:z,.0f}" for name, rating in content["anchors"].items())
             self.progress.say(f"Strength {strength_in(figures, 'final')} on the Elo scale, beside {anchors}")
+        if "exploitability" in content:
+            self.progress.say(f"Its exact exploitability is {written(content['exploitability'])}")
         return dict(figures)
 
     def objective(self) -> float:
