@@ -20,7 +20,7 @@ symmetric: false # true makes a new MLP treat left and right alike, in a view th
 teacher: null # a trained policy to imitate, as evaluate names it. It sees through its own view
 imitation: 0.5 # the weight of that in the loss, which falls with the learning rate
 regularisation: auto # the weight of a KL term toward a slow average of the policy. auto is 0 but in zero-sum self-play
-renewals: 6.0 # how often that average would be renewed in a run, if the learning rate did not fall
+renewals: 8.0 # how often that average would be renewed in a run, if the learning rate did not fall
 momentum: auto # of the optimizer: 0.9, or 0 under regularisation
 
 # Both go in a straight line from their first value to a share of it, and stay there.

@@ -43,7 +43,7 @@ _NEW_IN_3: dict[str, Any] = {
         "entropy_final_share": 1.0,
         "anneal_seconds": None,
         "regularisation": 0.0,
-        "renewals": 6.0,
+        "renewals": 8.0,
         "momentum": 0.9,
     },
     "env_mix": [],

@@ -172,17 +172,25 @@ def _multiplier(task: Task, steps: float) -> dict[str, float]:
 
 def _evaluation(task: Task, steps: float) -> dict[str, Any]:
     """An env in Python is judged on about a quarter of the turns that it trains on."""
-    config, source, games = task.config, task.judged_on, math.inf
+    source, games = task.judged_on, math.inf
     if not isinstance(source, Game):
         games = steps / moves_a_turn(task) / 4 / (source.turn_limit or source.episode_turns)
-    # The best play under a budget for cost, or with something to hide, is a mixture that no yardstick would reward.
-    must_sample = config.safety.method != "none" or source.hides_information
-    as_trained = not config.algo.epsilon  # ε is no part of what Q-learning has learnt
     return {
         "evaluation.games": _within(games, FINAL_GAMES[0], FINAL_GAMES[-1]),
         "evaluation.interim_games": _within(games / 4, INTERIM_GAMES[0], INTERIM_GAMES[-1]),
-        "evaluation.sample": AUTO if _can_be_judged(task) and (config.algo.epsilon or not must_sample) else as_trained,
+        "evaluation.sample": _sample(task),
     }
+
+
+def _sample(task: Task) -> bool | str:
+    algo, source = task.config.algo, task.judged_on
+    if algo.epsilon:  # which is no part of what Q-learning has learnt
+        return AUTO if _can_be_judged(task) else False
+    # The best play under a budget for cost, or with something to hide, is a mixture that no yardstick would reward.
+    if task.config.safety.method != "none" or source.hides_information or not _can_be_judged(task):
+        return True
+    # With nothing to hide, a drawn move is only ever a mistake, if one that a weak yardstick seldom punishes.
+    return False if source.is_zero_sum else AUTO
 
 
 def _can_be_judged(task: Task) -> bool:
