@@ -21,7 +21,7 @@ COMMANDS = {
     "train": ("gridarena.training.command:train", "train an agent, or resume a run"),
     "evaluate": ("gridarena.evaluation.command:evaluate", "play policies and scripted players against each other"),
     "compare": ("gridarena.evaluation.compare.command:compare", "draw a figure and a table from runs or evaluations"),
-    "exploit": ("gridarena.training.exploit:exploit", "train a best response to a player, and see how far it wins"),
+    "exploit": ("gridarena.training.exploit:exploit", "find a best response to a player, and see how far it wins"),
     "check": ("gridarena.evaluation.check:check", "check your own env, and show how it is read"),
     "play": ("gridarena.evaluation.play:play", "play or watch a game in the terminal"),
     "replay": (

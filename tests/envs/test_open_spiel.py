@@ -136,10 +136,12 @@ def test_a_player_with_memory_has_no_exact_figure(tmp_path):
 
 
 def test_a_run_logs_the_figure_that_exploit_gives(commands):
-    budget = "stop.steps=4000", "evaluation.every_steps=2000", "evaluation.games=10"
+    budget = "stop.steps=4000", "evaluation.every_steps=1000", "evaluation.games=10"
     printed = commands.run("train", *TINY, "env=open_spiel", *budget, "run_dir=run").stdout
     lines = map(json.loads, (commands.folder / "run/metrics.jsonl").read_text().splitlines())
-    _, last = (line["eval/exploitability"] for line in lines if "eval/exploitability" in line)
+    *_, last = curve = [line["eval/exploitability"] for line in lines if "eval/exploitability" in line]
+    assert len(curve) == 4
+    assert json.loads((commands.folder / "run/best/strength.json").read_text())["exploitability"] == min(curve)
     assert f"exploitability is {last:.3f}" in printed
     assert f"run is {last:.3f}" in commands.run("exploit", "player=run", "run_dir=found").stdout
     assert json.loads((commands.folder / "found/exploit.json").read_text())["exploitability"] == pytest.approx(last)

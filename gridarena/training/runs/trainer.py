@@ -233,21 +233,27 @@ class Trainer:
         self.tracker.table(TABLE, result["table"], self._steps)
         self._ledger["assessed_at"] = self.algorithm.seconds + delay
         if "eval/strength" in metrics:
-            self._keep_if_best(metrics["eval/strength"])
+            self._keep_if_best(metrics)
         return metrics
 
     def _evaluate(self, final: bool, stop: Callable[[], bool] = bool) -> dict[str, Any]:
         with self.progress.evaluating(games_to_assess(self.task, self.algorithm.scale, final)) as count:
             return self.algorithm.evaluate(final=final, watch=lambda ended: count(ended) or stop())
 
-    def _keep_if_best(self, strength: float) -> None:
+    def _keep_if_best(self, metrics: Mapping[str, float]) -> None:
         """The mark lies beside its policy, not in a checkpoint, which a kill can leave behind both."""
         task, path = self.task, self.folder.best / "strength.json"
+        figures = {key: metrics[f"eval/{key}"] for key in ("strength", "exploitability") if f"eval/{key}" in metrics}
         yardstick = yardstick_of(task) | {"sample": task.config.evaluation.sample}
         yardstick |= {"anchors": self.algorithm.scale.anchors} if self.algorithm.scale.exists else {}
         with contextlib.suppress(FileNotFoundError, ValueError):
             mark = json.loads(path.read_bytes())
-            if mark["yardstick"] == yardstick and mark["strength"] > strength:
+            if mark["yardstick"] == yardstick and _merit(mark) > _merit(figures):
                 return
         save_policy(self.algorithm.policy(), self.folder.best)
-        write_results(path, strength=strength, agent_steps=self._steps, yardstick=yardstick)
+        write_results(path, **figures, agent_steps=self._steps, yardstick=yardstick)
+
+
+def _merit(figures: Mapping[str, float]) -> float:
+    """The policy that beats the yardsticks by most is as a rule not the one that is hardest to beat."""
+    return -figures["exploitability"] if "exploitability" in figures else figures["strength"]
