@@ -111,7 +111,9 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
     minibatch = math.sqrt(steps) / 2 * (3 if algo.optimizer == "muon" else 1)  # whose steps take longer
     batch, shortest = steps**0.75 / 6, SHORTEST_ROLLOUT
     if algo.regularisation:  # each step answers the rivals as they are now
-        batch, shortest = min(batch, minibatch), SHORTEST_REGULARISED_ROLLOUT
+        # An env in Python may pay seldom, and only a rollout with whole episodes can be seen to be barren.
+        shortest = SHORTEST_REGULARISED_ROLLOUT if task.config.runner == "batched" else SHORTEST_ROLLOUT
+        batch = min(batch, max(minibatch, LEAST_GAMES * shortest * moves))
     turns, rollout = batch / moves / cluster.collector_count, algo.rollout
     if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
         wanted = _within(task.source.episode_turns, shortest, LONGEST_ROLLOUT)

@@ -88,3 +88,9 @@ def test_episodes_that_all_end_alike_lead_the_policy_nowhere(tmp_path):
 @pytest.mark.parametrize("is_cut_off", [False, True])
 def test_a_rare_prize_is_learnt(tmp_path, is_cut_off):
     assert on_lock(tmp_path, f"env.is_cut_off={is_cut_off}", iterations=80)["game/return"] > 0.5
+
+
+def test_regularisation_does_not_undo_a_rare_prize(tmp_path):
+    lock = "env=custom", f"env._target_={__name__}.Lock", "algo.regularisation=0.2", "stop.steps=50000"
+    run = gridarena.train(*lock, "wandb.mode=disabled", "evaluation.games=0", f"run_dir={tmp_path}")
+    assert run.metrics[-1]["game/return"] > 0.5

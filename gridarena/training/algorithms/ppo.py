@@ -37,7 +37,8 @@ class PPO(Algorithm):
         targets = batch.at(lambda_returns(trajectory.steps, trajectory.outputs["values"], self.config), rows)
         advantages = targets - batch.at(trajectory.outputs["values"], rows)
         errors = advantages[:, REWARD].clone()
-        if network.returns and is_barren(batch):  # scaled up, its noise would outweigh the rollouts that have a prize
+        # Scaled up, the noise of a barren rollout would outweigh those that have a prize, and so would the reference.
+        if is_idle := bool(network.returns and is_barren(batch)):
             advantages[:, REWARD] = 0
         priced = advantages[:, REWARD] - schedule.multiplier * advantages[:, COST:].sum(dim=1)
         means, variances = batch.moments([priced, errors, *targets.T], acted)
@@ -52,6 +53,8 @@ class PPO(Algorithm):
             "advantages": (priced - means[0]) / (variances[0].sqrt() + 1e-8),
             "value_targets": targets,
         }
+        if batch.reference:
+            columns["regularisation"] = acted * (0.0 if is_idle else self.config.regularisation)
         return Samples(columns, {"explained_variance": 1 - float(variances[1] / (variances[2] + 1e-8))})
 
     def loss(
@@ -73,8 +76,9 @@ class PPO(Algorithm):
             policy_loss = policy_loss + terms["imitation_loss"] * self.config.imitation * schedule.lr / self.config.lr
         if batch.reference:
             theirs = batch.forward(rows, batch.reference).parameters
-            terms["reference_kl"] = network.distribution.divergence(theirs, output.parameters) @ acted
-            policy_loss = policy_loss + self.config.regularisation * terms["reference_kl"]
+            divergences = network.distribution.divergence(theirs, output.parameters)
+            terms["reference_kl"] = divergences @ acted
+            policy_loss = policy_loss + divergences @ minibatch["regularisation"]
         with torch.no_grad():
             terms |= {
                 "kl": (ratio - 1 - log_ratio) @ acted,
