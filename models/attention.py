@@ -32,7 +32,7 @@ class _Layer(nn.Module):
 
     def forward(self, tokens: Tensor, present: Tensor, only_first: bool) -> Tensor:
         def by_head(values: Tensor) -> Tensor:
-            return values.unflatten(2, (self._heads, -1)).transpose(1, 2)
+            return torch.unflatten(values, 2, (self._heads, -1)).transpose(1, 2)
 
         normed, asking = self.norm(tokens), slice(1 if only_first else None)
         queries, keys, values = map(by_head, (self.queries(normed[:, asking]), self.keys(normed), self.values(normed)))

@@ -10,7 +10,7 @@ from gridarena.arrays import Array
 from gridarena.envs.open_spiel.position import Position, load_game
 
 
-class OpenSpielEnv(AECEnv[str, dict[str, Array], int]):
+class OpenSpielEnv(AECEnv[str, dict[str, Array], Any]):
     """A player observes its information state. In a game that has no tensor for that, it gets the observation."""
 
     _source_class_ = "gridarena.envs.open_spiel.source.OpenSpielSource"
@@ -19,14 +19,10 @@ class OpenSpielEnv(AECEnv[str, dict[str, Array], int]):
         self.game = load_game(game)
         self.metadata = {"name": game, "render_modes": [], "is_parallelizable": False}
         self.possible_agents = [f"player_{player}" for player in range(self.game.num_players())]
-        self._has_information_state = self.game.get_type().provides_information_state_tensor
-        size = (
-            self.game.information_state_tensor_size
-            if self._has_information_state
-            else self.game.observation_tensor_size
-        )
-        self._actions = spaces.Discrete(self.game.num_distinct_actions())
-        values, mask = spaces.Box(-np.inf, np.inf, (size(),)), spaces.MultiBinary(int(self._actions.n))
+        self._kind = "information_state" if self.game.get_type().provides_information_state_tensor else "observation"
+        size = getattr(self.game, f"{self._kind}_tensor_size")()
+        self._actions: spaces.Space[Any] = spaces.Discrete(actions := self.game.num_distinct_actions())
+        values, mask = spaces.Box(-np.inf, np.inf, (size,)), spaces.MultiBinary(actions)
         self._observations = spaces.Dict({"observation": values, "action_mask": mask})
         self._generator = np.random.default_rng()
 
@@ -45,21 +41,16 @@ class OpenSpielEnv(AECEnv[str, dict[str, Array], int]):
         return self.view(self.position, self.possible_agents.index(agent))
 
     def view(self, position: Position, player: int) -> dict[str, Array]:
-        mask = np.zeros(self._actions.n, np.int8)
+        mask = np.zeros(self.game.num_distinct_actions(), np.int8)
         if player == position.mover():
             mask[position.actions()] = 1
         return {"observation": np.array(self.tensor(position, player), np.float32), "action_mask": mask}
 
     def tensor(self, position: Position, player: int) -> list[float]:
-        read = (
-            position.state.information_state_tensor
-            if self._has_information_state
-            else position.state.observation_tensor
-        )
-        values: list[float] = read(player)
+        values: list[float] = getattr(position.state, f"{self._kind}_tensor")(player)
         return values
 
-    def step(self, action: int | None) -> None:
+    def step(self, action: Any) -> None:
         if self.terminations[self.agent_selection]:
             self._was_dead_step(action)
             return
@@ -86,7 +77,7 @@ class OpenSpielEnv(AECEnv[str, dict[str, Array], int]):
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
         self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
         self.infos = {agent: {} for agent in self.agents}
-        self.agent_selection, self._skip_agent_selection = self.agents[0], None
+        self.agent_selection = self.agents[0]
         self._deal()
 
     def _deal(self) -> None:

@@ -4,6 +4,7 @@ A *node* is a history, and a *decision* an information state. A *sequence* is a 
 first, and otherwise numbered by the last of them.
 """
 
+import array
 import functools
 import itertools
 import random
@@ -18,6 +19,7 @@ from gridarena.envs.open_spiel.position import Position
 
 CHANCE, NOBODY = -1, -2
 MOST_NODES, PLAYOUTS = 1_000_000, 200
+MOST_VALUES = 20_000_000  # in all views together
 
 
 class View(NamedTuple):
@@ -53,9 +55,16 @@ def tree_of(game: str) -> Tree | None:
     """None if it is too large."""
     if not _can_be_walked((env := OpenSpielEnv(game)).game):
         return None
-    (walk := _Walk(env)).visit(Position.first(env.game), (0,) * len(env.possible_agents), chance=1.0, mark=-1.0)
+    try:
+        (walk := _Walk(env)).visit(Position.first(env.game), (0,) * len(env.possible_agents), chance=1.0, mark=-1.0)
+    except _TooLargeError:
+        return None
     nodes, decisions = (map(np.array, zip(*rows, strict=True)) for rows in (walk.nodes, walk.decisions))
     return Tree(Nodes(*nodes), Decisions(*decisions), walk.views)
+
+
+class _TooLargeError(Exception):
+    """The walk is given up."""
 
 
 class _Walk:
@@ -68,6 +77,8 @@ class _Walk:
 
     def visit(self, position: Position, sequences: tuple[int, ...], chance: float, mark: float) -> None:
         state, node = position.state, len(self.nodes)
+        if node > 2 * MOST_NODES:  # the estimate was far off
+            raise _TooLargeError
         mover = NOBODY if state.is_terminal() else CHANCE if state.is_chance_node() else position.mover()
         actions = position.actions() if mover >= 0 else []
         views = tuple(
@@ -87,7 +98,10 @@ class _Walk:
                 self.visit(position.after(action), longer, chance, node + action / self._actions)
 
     def _view(self, position: Position, seat: int, actions: list[int]) -> int:
-        if (key := (seat, tuple(self._env.tensor(position, seat)), *actions)) not in self._view_numbers:
+        values = array.array("f", self._env.tensor(position, seat))
+        if (key := (seat, values.tobytes(), *actions)) not in self._view_numbers:
+            if len(self.views) * (len(values) + self._actions) > MOST_VALUES:
+                raise _TooLargeError
             self._view_numbers[key] = len(self.views)
             self.views.append(View(seat, self._env.view(position, seat)))
         return self._view_numbers[key]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gridarena.envs.sim.actor import Actor, ScriptedActor
+from gridarena.envs.sim.array_simulator import arrays_of
 from gridarena.envs.sim.search_actor import Budget
 from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Source
@@ -88,6 +89,10 @@ class Trained(Player):
         from gridarena.models.searching import search_with
 
         if self.uses_games_search:
-            return search_with(self.policy.networks[0], simulator, Budget(self.policy.description.network.search_nodes))
+            return search_with(
+                self.policy.networks[0],
+                arrays_of(simulator, self.name),
+                Budget(self.policy.description.network.search_nodes),
+            )
         observer = simulator.observer(self.frames, self.policy.description.view)
         return NetworkActor(simulator, observer, self.policy.networks, source.teams, self.sample)

@@ -20,5 +20,5 @@ def renew(reference: Network, network: Network, config: Algo, schedule: Schedule
     share = 1 - math.exp(-config.renewals * schedule.advance * schedule.lr / config.lr)
     for slow, quick in zip(reference.parameters(), network.parameters(), strict=True):
         slow.lerp_(quick, share)
-    for slow, quick in zip(reference.buffers(), network.buffers(), strict=True):
-        slow.copy_(quick)
+    for stale, fresh in zip(reference.buffers(), network.buffers(), strict=True):
+        stale.copy_(fresh)
