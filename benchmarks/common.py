@@ -40,7 +40,7 @@ class LoneLearner:
         self.learner = Learner(config, Hooks.of(config.hooks), task.players)
         self.learner.load_learnt(initial_weights(task), None)
         self.learner.start_games(stage=len(config.curriculum), index=0, iteration=0, state={})
-        self._league, self._steps, self._iterations = League(config.opponents), 0, 0
+        self._league, self._steps, self._iterations, self._progress = League(config.opponents), 0, 0, 0.0
 
     def iterate(self):
         """Returns its agent steps and its figures."""
@@ -48,7 +48,9 @@ class LoneLearner:
 
         self._league.recruit(self.learner.weights, self._steps)
         algo, spent = self.learner.task.config.algo, (self._steps, 0)
-        schedule = Schedule(self._iterations, *algo.annealed(*spent), 0.0, self._steps, algo.progress(*spent))
+        before, self._progress = self._progress, algo.progress(*spent)
+        rates = algo.annealed(*spent)
+        schedule = Schedule(self._iterations, *rates, 0.0, self._steps, self._progress, self._progress - before)
         summary, tally = self.learner.iterate(self._league.opponents(), schedule)
         self._league.record(summary.scores, summary.opponents_in_play)
         self._steps, self._iterations = self._steps + summary.agent_steps, self._iterations + 1

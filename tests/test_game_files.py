@@ -16,7 +16,7 @@ from gridarena.training.config import TrainConfig
 from tests.support import TINY, config
 
 GLOBAL = "# @package _global_\n"
-GAMES = sorted({path.stem for path in (CONFIGS / "env").glob("*.yaml")} - {"custom"})
+GAMES = sorted({path.stem for path in (CONFIGS / "env").glob("*.yaml")} - {"custom", "open_spiel"})
 EDITS = {
     "size": [11, 11],
     "max_steps": 77,

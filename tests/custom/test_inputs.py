@@ -105,7 +105,7 @@ class Briefed(envs.Quiz):
 
 @pytest.mark.parametrize("is_declared", [True, False])
 def test_a_part_that_no_network_sees_may_not_change(is_declared):
-    source = own_source("Briefed", is_declared=is_declared)
+    source = own_source("Briefed", is_declared=is_declared, _entities_=0)
     assert (random_games(source).turns.tolist(), source.warnings) == ([4] * 6, {})
     with pytest.raises(InputError, match=r"ann, turn 0: the observation\['orders'\] has changed .* env\._leave_out_"):
         source.simulator(1).reset(np.arange(1), np.array([1234]))

@@ -76,7 +76,7 @@ def test_gymnasium_envs_by_class_and_by_id(tmp_path):
 
 def test_it_learns_nim_in_rollouts_shorter_than_a_game(tmp_path):
     figures = custom("Nim", "algo.rollout=2", "algo.games=64", "algo.gamma=1", "replay.fraction=0.25")
-    trained(tmp_path, *figures, iterations=80)
+    trained(tmp_path, *figures, "algo.anneal_steps=10240", iterations=80)
     policy, env = gridarena.load_policy(tmp_path), envs.Nim()
     env.reset()
     for env.heap in (1, 2, 4, 5, 7, 8):
