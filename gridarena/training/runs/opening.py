@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gridarena.training.rllib.trainee import Trainee
     from gridarena.training.runs.trainer import Trainer
 
-INHERITED = ("weights", "moments", "scale")
+INHERITED = ("weights", "moments", "references", "scale")
 NOT_RESTORED = "Not restored under RLlib: games in progress, failure pools, buffers, target networks, KL weights"
 
 
