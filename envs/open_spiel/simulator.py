@@ -1,5 +1,6 @@
 """Many games as places in one tree, which all step together by looking up the next."""
 
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ class TreeSimulator(CustomSimulator):
         self._tree, self._nodes = tree, np.zeros(size, np.int64)
         self._children = tree.nodes.mark.argsort()
         self._marks = tree.nodes.mark[self._children]
+        self._views_as = functools.cache(source.views_as)  # whose own key takes too long to work out on every turn
 
     def advance(self, moves: Array) -> Outcome:
         outcome, running, games = self._outcome, ~self.over, np.flatnonzero(~self.over)
@@ -54,7 +56,7 @@ class TreeSimulator(CustomSimulator):
     def _show(self, seats: Array) -> None:
         views = self._tree.nodes.views[self._nodes][seats]
         for recorder in self._recorders.values():
-            recorder.copy(seats, self._source.views_as(recorder.source), views)
+            recorder.copy(seats, self._views_as(recorder.source), views)
             recorder.stack(self.acting)
 
     def _seen_by(self, game: int, seat: int) -> tuple[Any, Mapping[str, Any]]:
