@@ -1,14 +1,16 @@
 """The tables of docs/benchmarks.md, from the defaults, on one core. It goes on from the runs that OUT holds.
 
-python -m benchmarks.published OUT poker|league|tic_tac_toe|entities [--seeds 3]
+python -m benchmarks.published OUT poker|league|tic_tac_toe|entities|foraging [--seeds 0 1 2]
 """
 
 import argparse
 import functools
+import itertools
 import json
 import random
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 import gridarena
@@ -21,6 +23,9 @@ LEAGUE = "opponents.self_play=0.3", "opponents.past_policies=6"
 PLAIN = "algo.regularisation=0"
 ORCHARD = "env=custom", "env._target_=examples.orchard.Orchard"
 GAMES = 1000
+FORAGING = {"Foraging-8x8-2p-2f-coop-v3": 8, "Foraging-2s-8x8-2p-2f-coop-v3": 2}  # and how far each sees
+FORAGING_TURNS, FORAGING_GAMES = 2_000_000, 300
+METHODS = {"IPPO": "algo=ppo", "MAPPO": "algo.critic=central", "VDN": "algo=vdn", "QMIX": "algo=qmix"}
 
 
 def trained(run, steps, seed, *keys):
@@ -97,14 +102,39 @@ def entities(out, seeds):
         yield {"model": name, "steps": steps, **dict(zip(columns, np.transpose(rows).tolist(), strict=True))}
 
 
+def foraging(out, seeds):
+    """It trains on the example, which is several times as quick as lbforaging, and is judged in lbforaging itself."""
+    for seed in seeds:
+        for (task, sight), (method, key) in itertools.product(FORAGING.items(), METHODS.items()):
+            keys = "env=custom", "env._target_=examples.foraging.Foraging", f"env.sight={sight}", key
+            run = trained(folder := out / f"{task}-{method}-{seed}", 2 * FORAGING_TURNS, seed, *keys)
+            if not (judged := folder / "lbforaging.json").exists():
+                judged.write_text(json.dumps(_foraged(gridarena.load_policy(folder), task)))
+            figures = {"return": [json.loads(judged.read_bytes())], "seconds": [run["seconds"]]}
+            yield {"task": task, "method": method, "seed": seed, **figures}
+
+
+def _foraged(policy, task):
+    """The team's mean return."""
+    env, total = gymnasium.make(f"lbforaging:{task}", disable_env_checker=True), 0
+    for game in range(FORAGING_GAMES):
+        (observations, _), is_over = env.reset(seed=game), False
+        policy.reset(seed=game)
+        while not is_over:
+            actions = policy.act({f"agent_{seat}": each for seat, each in enumerate(observations)})
+            observations, rewards, is_over, _, _ = env.step(list(actions.values()))
+            total += sum(rewards)
+    return total / FORAGING_GAMES
+
+
 def main():
-    tables = {table.__name__: table for table in (poker, league, tic_tac_toe, entities)}
+    tables = {table.__name__: table for table in (poker, league, tic_tac_toe, entities, foraging)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("table", choices=tables)
-    parser.add_argument("--seeds", type=int, default=3, help="how many, from 0")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
-    for row in tables[given.table](given.out, range(given.seeds)):
+    for row in tables[given.table](given.out, given.seeds):
         cells = {key: ", ".join(f"{x:.3g}" for x in cell) if type(cell) is list else cell for key, cell in row.items()}
         print(" | ".join(f"{key}: {cell}" for key, cell in cells.items()), flush=True)
 

@@ -34,6 +34,8 @@ class Source(ABC):
     """Whether a seed and the moves give the same game again."""
     games_at_once: int = 2048
     """The most that evaluation plays side by side."""
+    is_vector: bool = False
+    """Whether it is made to be played as one batch, in which games have no seeds of their own."""
     has_costs: bool = False
     has_score: bool = True
     has_snapshots: bool = True
@@ -93,8 +95,13 @@ class Source(ABC):
 
     @property
     def has_tree(self) -> bool:
-        """Whether it is kept whole in arrays, which gives it a `batched_simulator` and an exact exploitability."""
+        """Whether it is kept whole in arrays, which gives it an exact exploitability."""
         return False
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether its `batched_simulator` steps all games in one call."""
+        return True
 
     @property
     def hides_information(self) -> bool:
@@ -132,7 +139,7 @@ class Source(ABC):
         """Of so many games."""
 
     def batched_simulator(self, size: int) -> Simulator:
-        """For training, where there is a quicker one."""
+        """For training, if it `is_batched`."""
         return self.simulator(size)
 
     def drawn_simulator(self) -> Simulator:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+from gymnasium.vector import VectorEnv
 
 from gridarena.envs.custom.apis import ENV_TYPES
 from gridarena.envs.game import Game
@@ -85,7 +86,7 @@ def _may_call(target: str) -> bool:
     if target in _listed():
         return True
     if isinstance(found, type):
-        return issubclass(found, (Game, *ENV_TYPES))
+        return issubclass(found, (Game, VectorEnv, *ENV_TYPES))
     if _is_remembered(target) or _LIBRARY_FUNCTION.fullmatch(target) or target.rpartition(".")[2] in _PETTINGZOO_NAMES:
         return True
     return _is_within(str(getattr(found, "__module__", None)), _listed())  # and not one that such a module imports

@@ -50,10 +50,14 @@ class _Part:
         self.size = len(self.choices or self.ranges)
 
     def decode(self, numbers: list[float]) -> Any:
-        space = self.space
-        if isinstance(space, spaces.Discrete):
+        if isinstance(self.space, spaces.Discrete):
             return self._origin + int(numbers[0])
-        action = (self._origin + self._unit * np.array(numbers)).reshape(space.shape)
+        return self.decode_rows(np.array(numbers))
+
+    def decode_rows(self, numbers: Array) -> Array:
+        """Along their last axis."""
+        space = self.space
+        action: Array = (self._origin + self._unit * numbers).reshape((*numbers.shape[:-1], *space.shape))
         return (action.clip(space.low, space.high) if self.ranges else action).astype(space.dtype)
 
     def encode(self, action: Any) -> Array:
@@ -93,6 +97,11 @@ class Actions:
             return self._parts[0].decode([move])
         return assembled(self.space, (part.decode(move[self._places[part]]) for part in self._parts))
 
+    def decode_batch(self, moves: Array) -> Any:
+        """A vector env's actions, from a move for each game."""
+        rows = moves.reshape(len(moves), -1)
+        return assembled(self.space, (part.decode_rows(rows[:, self._places[part]]) for part in self._parts))
+
     def encode(self, action: Any, who: str) -> Array:
         """The inverse, for a user's player, as a row."""
         try:
@@ -118,6 +127,14 @@ class Actions:
             allowed = f"needs {self.mask_size} entries, each 0 or 1" if self.mask_size else "takes none"
             raise InputError(f"the action mask is {flat.tolist()!s:.100}, but {self.space} {allowed}")
         return flat
+
+    def flat_masks(self, masks: Any, which: Array) -> Array | None:
+        """Of these games of a vector env. None unless it is one array, and in order: `flat_mask` then reads each."""
+        masks = np.asarray(None if _is_by_part(masks) else masks)
+        if masks.dtype.kind not in "biuf" or masks.shape != (len(which), self.mask_size):
+            return None
+        chosen: Array = masks[which]
+        return chosen if np.array_equal(chosen, chosen.astype(np.bool_)) else None
 
 
 def require_zeros_and_ones(mask: Array) -> None:

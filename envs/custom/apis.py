@@ -14,6 +14,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 from gridarena.errors import InputError
 
 ENV_TYPES = ParallelEnv, AECEnv, gymnasium.Env
+LIMITS = "_max_episode_steps", "max_episode_steps", "max_cycles", "max_steps"  # where envs keep their own
 ByAgent = Mapping[Any, Any]
 Tuples = Literal["agents", "parts"]
 """What the entries are, where a Gymnasium env's two spaces are `Tuple`s of one length."""

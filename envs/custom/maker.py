@@ -2,21 +2,26 @@
 
 import contextlib
 import copy
+import inspect
 import re
 import traceback
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 import gymnasium
+from gymnasium.vector import VectorEnv
 from pydantic import ConfigDict, Field, field_validator
 
 from gridarena.envs.custom.apis import Api, Tuples, api_of
 from gridarena.envs.custom.stored import FORMAT
 from gridarena.envs.registry import locate, refusing_exit
+from gridarena.envs.vector.batch import Batch
+from gridarena.envs.vector.one_game import one_game
+from gridarena.envs.vector.vmas import Vmas, is_vmas
 from gridarena.errors import InputError
 from gridarena.options import Count, Name, Options, Positive
 
-GYMNASIUM = "gymnasium.make"
+GYMNASIUM, SIZE = "gymnasium.make", "num_envs"
 Layout = Literal["channels_last", "channels_first", "whole"]
 TeamsWord = Literal["one", "each", "roles"]
 _PLUMBING = ("gridarena", "gymnasium", "pettingzoo", "supersuit")
@@ -75,13 +80,44 @@ class Maker:
             self.name, self._options = config["id"], {"disable_env_checker": True, **self._options}
 
     def make(self, **more: Any) -> Api:
-        """Each copy gets options of its own, which it may use up."""
-        env = self._call("env._target_", self.settings.target, self._options | more)
+        """One game. Each copy gets options of its own, which it may use up."""
+        target = self.settings.target
+        size = {SIZE: 1} if _takes_a_size(locate(target, "env._target_")) else {}
+        env = self._wrapped(self._call("env._target_", target, size | self._options | more))
+        with blaming(self.name):
+            return one_game(self._batch(env, 1)) if isinstance(env, VectorEnv) else api_of(env, self.settings.tuples)
+
+    def make_batch(self, size: int) -> Batch:
+        """Of a vector env, or through an id's vector entry point."""
+        target, options = self.settings.target, self._options | {SIZE: size}
+        if target == GYMNASIUM:
+            target = "gymnasium.make_vec"
+            del options["disable_env_checker"]
+        env = self._wrapped(self._call("env._target_", target, options))
+        with blaming(self.name):
+            return self._batch(env, size)
+
+    def has_vector_entry_point(self) -> bool:
+        """Of an id that has been made. Wrappers are for one game, and so rule it out."""
+        is_an_id = self.settings.target == GYMNASIUM and not self.settings.wrappers
+        spec = gymnasium.registry.get(self.name.rpartition(":")[2]) if is_an_id else None
+        return bool(spec and spec.vector_entry_point)
+
+    def _batch(self, env: VectorEnv[Any, Any, Any], size: int) -> Batch:
+        if SIZE in self._options:
+            raise InputError(f"leave out env.{SIZE}; algo.games says how many games a vector env plays in training")
+        if env.num_envs != size:
+            raise InputError(f"it made {env.num_envs} games and not {size}; it should take the argument {SIZE}")
+        if self.settings.tuples == "agents":
+            raise InputError("env._tuples_: a vector env with several agents names them in possible_agents")
+        return Batch(env)
+
+    def _wrapped(self, env: Any) -> Any:
+        env = Vmas(env) if is_vmas(env) else env
         for index, wrapper in enumerate(self.settings.wrappers):
             options = {key: value for key, value in wrapper.items() if key != "_target_"}
             env = self._call(f"env.wrappers.{index}._target_", wrapper.get("_target_"), options, env)
-        with blaming(self.name):
-            return api_of(env, self.settings.tuples)
+        return env
 
     def _call(self, key: str, target: Any, options: dict[str, Any], *env: Any) -> Any:
         function = locate(target, key)
@@ -92,6 +128,10 @@ class Maker:
                 raise InputError(f"{'env.id' if target == GYMNASIUM else key}: {error}") from None
             except Exception as error:
                 raise InputError(f"{key}: {target} refused the options {options}: {described(error)}") from error
+
+
+def _takes_a_size(function: Any) -> bool:
+    return callable(function) and SIZE in inspect.signature(function).parameters
 
 
 @contextlib.contextmanager

@@ -114,6 +114,23 @@ class Reader:
                 raise InputError(f"info['features'] should hold the game's {count} features; a wrapper has lost them")
             features[self._own_features : self.features] = info["features"]
 
+    def write_batch(self, observations: Any, which: Array, planes: Array, features: Array) -> bool:
+        """`write` for these games of a vector env at once. Returns False if they have to be written one by one."""
+        if self.entities or self._game or self.unread(observations):
+            return False
+        rest = features if self._has_planes else planes
+        for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
+            if (rows := part.flat_batch(observations, len(which))) is None:
+                return False
+            np.copyto(rest[:, place], rows if scale == 1 else rows * scale, "unsafe", which[:, None])
+        if self._image:
+            rows = self._image.flat_batch(observations, len(which))
+            if rows is None or (self.dtype == "uint8" and rows.dtype != np.uint8):
+                return False
+            images = rows.reshape(-1, *self._given_shape).transpose(0, *(1 + axis for axis in self._axes))
+            planes[which, : rows.shape[1]] = images[which].reshape(-1, rows.shape[1])
+        return True
+
     def bounds(self) -> Iterator["Bounds"]:
         """Of the parts that are not checked as they are written."""
         if self._image and not (self.dtype == "uint8" and self.high == 255):

@@ -37,6 +37,22 @@ class Part(NamedTuple):
             raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {space}")
         return np.asarray(spaces.flatten(space, value))
 
+    def flat_batch(self, observations: Any, count: int) -> Array | None:
+        """A row for each game of a vector env. None unless it is plain and in order: `flat` then says what is wrong."""
+        space, values = self.space, np.asarray(self.take(observations))
+        if values.dtype.kind not in "biuf" or space.shape is None or values.shape != (count, *space.shape):
+            return None
+        rows: Array = values.reshape(count, -1)
+        if isinstance(space, spaces.Box | spaces.MultiBinary):
+            return rows
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        rows = rows - np.ravel(space.start)
+        if rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= sizes)).any():
+            return None
+        one_hot = np.zeros((count, sizes.sum()), np.float32)
+        np.put_along_axis(one_hot, rows + sizes.cumsum() - sizes, 1, axis=1)
+        return one_hot
+
     def array(self, value: Any) -> Array:
         try:
             array: Array = np.asarray(value)

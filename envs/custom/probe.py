@@ -14,6 +14,7 @@ from gridarena.envs.source import Source
 
 LEAST_TURNS, MOST_TURNS = 100, 5000
 REPEATED_TURNS = 30
+TIMED_GAMES, TIMED_TURNS = 16, 5
 STRETCH = 100  # so many turns stand for a game, in an env that seems never to end
 LONG_LOOK_TURNS, LONG_LOOK_SECONDS, LONG_LOOK_GAMES_AT_ONCE = 50_000, 60, 8
 
@@ -70,6 +71,20 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
         play(last + 1, 1)
         is_repeatable = play(last, REPEATED_TURNS)[1] == digests[last]
     return Seen(lengths, np.array(rewards), is_repeatable, float(np.median(seconds)))
+
+
+def turn_seconds_in_a_batch(source: Source) -> float:
+    """For each game. Most of a vector env's time is for the call, however many games it has."""
+    seconds, games = list[float](), np.arange(TIMED_GAMES)
+    with contextlib.closing(source.batched_simulator(TIMED_GAMES)) as simulator:
+        simulator.reset(games, games)
+        moves = simulator.blank_moves()
+        for _ in range(TIMED_TURNS):
+            simulator.play_scripted("random", simulator.acting, moves)
+            started = time.perf_counter()
+            simulator.step(moves)
+            seconds.append(time.perf_counter() - started)
+    return float(np.median(seconds)) / TIMED_GAMES
 
 
 def further_games(source: Source, seen: Seen) -> Generator[Array, None, None]:

@@ -45,9 +45,7 @@ class Recorder:
     def write(self, game: int, seat: int, observation: Any, info: Mapping[str, Any], has_move: bool) -> None:
         kind, (_, features, masks) = self.source.kind_of[seat], self.observer.observation
         kind.reader.write(observation, info, self._rows[game, seat], features[game, seat])
-        mask = observation.get(MASK) if isinstance(observation, dict | Mapping) else None
-        mask = info.get(MASK) if mask is None else mask
-        if has_move and mask is not None:
+        if has_move and (mask := _mask_in(observation, info)) is not None:
             flat = kind.actions.flat_mask(mask)
             if not self.source.is_of_format_2:
                 require_zeros_and_ones(flat)
@@ -56,6 +54,21 @@ class Recorder:
         else:
             masks[game, seat] = True
         self._is_new[game, seat] = True
+
+    def write_batch(self, which: Array, seat: int, observations: Any, infos: Mapping[str, Any], moving: Array) -> bool:
+        """`write` for these games of a vector env at once. Returns False if they have to be written one by one."""
+        kind, (_, features, masks) = self.source.kind_of[seat], self.observer.observation
+        if not kind.reader.write_batch(observations, which, self._rows[:, seat], features[:, seat]):
+            return False
+        masks[which, seat] = True
+        if (given := _mask_in(observations, infos)) is not None:
+            moving = moving & which & infos.get(f"_{MASK}", True)
+            if (flat := kind.actions.flat_masks(given, moving)) is None:
+                return False
+            masks[moving, seat, : flat.shape[1]] = flat
+            self.source.has_masks = True
+        self._is_new[:, seat] |= which
+        return True
 
     def copy(self, seats: Array, table: Observation, rows: Array) -> None:
         """In the place of `write`, for what another recorder has finished: these `rows`, in the order of the seats."""
@@ -102,3 +115,8 @@ class Recorder:
                 masks[games[rows], seats[rows], section] = True
                 problem = "the action mask allows nothing, but it should allow at least one action. All are allowed"
                 source.warnings.setdefault("empty mask", f"{where(rows[0])}: {problem}")
+
+
+def _mask_in(observation: Any, info: Mapping[str, Any]) -> Any:
+    mask = None if type(observation) is np.ndarray or not isinstance(observation, Mapping) else observation.get(MASK)
+    return info.get(MASK) if mask is None else mask

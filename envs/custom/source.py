@@ -15,20 +15,23 @@ from gymnasium.utils.env_checker import data_equivalence
 from gridarena.envs.adapters.single import Face
 from gridarena.envs.custom import roles, teams
 from gridarena.envs.custom.actions import Actions
-from gridarena.envs.custom.apis import Several, Single, layers
+from gridarena.envs.custom.apis import LIMITS, MaskInInfo, Several, Single, layers
+from gridarena.envs.custom.copies import CopiesSimulator
 from gridarena.envs.custom.entities import ENTITIES, USUAL_ROOM
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.information import has_perfect_information
 from gridarena.envs.custom.layout import layout_of
 from gridarena.envs.custom.maker import Layout, Maker, blaming
 from gridarena.envs.custom.observations import Reader, needs_entities
-from gridarena.envs.custom.probe import further_games, probe
+from gridarena.envs.custom.probe import further_games, probe, turn_seconds_in_a_batch
 from gridarena.envs.custom.rivalry import find_teams, have_a_constant_sum
-from gridarena.envs.custom.simulator import CustomSimulator
 from gridarena.envs.custom.stored import teams_in_format_2
 from gridarena.envs.custom.tuples import meaning_of_tuples
 from gridarena.envs.registry import refusing_exit
+from gridarena.envs.sim.simulator import Simulator
 from gridarena.envs.source import Role, Source
+from gridarena.envs.vector.one_game import OneGame
+from gridarena.envs.vector.simulator import VectorSimulator
 from gridarena.envs.view import Inputs
 from gridarena.errors import InputError
 
@@ -36,7 +39,6 @@ MAX_TURNS, MAX_TURNS_IF_ENDLESS = 10_000, 1_000
 MOST_STATE_VALUES = 2**16
 MOST_NAMED = 6
 IDENTITY, MOST_IDENTITIES = "_identity_", 64
-_LIMITS = ("_max_episode_steps", "max_cycles", "max_steps")  # where envs keep their own
 
 
 class Kind(NamedTuple):
@@ -66,6 +68,7 @@ class CustomSource(Source):
         api, settings, inside = self.api, self.maker.settings, self.api.env.unwrapped
         self.agents, self._game = list(map(str, api.agents)), inside._single.game if isinstance(inside, Face) else None
         self.is_turn_based = self.late_rewards = api.is_turn_based
+        self.is_vector = isinstance(inside, OneGame)
         # A wrapper may have a state of its own, which the env's snapshot would miss.
         self.has_snapshots = hasattr(inside, "snapshot") and hasattr(inside, "restore") and not settings.wrappers
         self._roles = roles.role_names(self.agents, self._spaces, settings.roles or ("one" if self._game else None))
@@ -89,7 +92,7 @@ class CustomSource(Source):
 
     def _probe(self) -> None:
         api, settings = self.api, self.maker.settings
-        limits = [getattr(layer, "__dict__", {}).get(name) for layer in layers(api.env) for name in _LIMITS]
+        limits = [getattr(layer, "__dict__", {}).get(name) for layer in layers(api.env) for name in LIMITS]
         own_limit = max((limit for limit in limits if isinstance(limit, int)), default=0)
         turns_a_round = len(self.agents) if self.is_turn_based else 1
         self.teams = [0] * len(self.agents)
@@ -99,7 +102,7 @@ class CustomSource(Source):
             self.max_turns = MAX_TURNS_IF_ENDLESS * turns_a_round
         self.turn_limit = min(filter(None, [own_limit * turns_a_round, settings.max_turns]), default=None)
         self.episode_turns = round(np.mean(self.seen.lengths or [self.turn_limit or self.max_turns]))
-        self.turn_seconds = self.seen.turn_seconds
+        self.turn_seconds = turn_seconds_in_a_batch(self) if self.is_vector else self.seen.turn_seconds
         self.has_replays = self.seen.is_repeatable
 
     def _identity_width(self) -> int:
@@ -213,11 +216,28 @@ class CustomSource(Source):
         (other := copy.copy(self))._lay_out(view.get("_layout_", "whole"), view.get(IDENTITY, 0), room)
         return other
 
-    def simulator(self, size: int) -> CustomSimulator:
-        return CustomSimulator(self, size)
+    def simulator(self, size: int) -> CopiesSimulator:
+        return CopiesSimulator(self, size)
 
-    def drawn_simulator(self) -> CustomSimulator:
-        return CustomSimulator(self, 1, render_mode="rgb_array")
+    @functools.cached_property
+    def is_batched(self) -> bool:
+        """An id's vector entry point is not taken where the env itself can do more."""
+        if self.is_vector or not self.maker.has_vector_entry_point():
+            return self.is_vector
+        if self.has_snapshots or self._game or type(self.api) is not Single or isinstance(self.api.env, MaskInInfo):
+            return False
+        try:
+            with lent(), contextlib.closing(self.maker.make_batch(1)) as batch:
+                return [batch.spaces(agent) for agent in batch.agents] == self._spaces
+        except InputError as error:
+            self.warnings["vector"] = "its vector entry point is not used: " + str(error).partition("\n")[0]
+            return False
+
+    def batched_simulator(self, size: int) -> Simulator:
+        return VectorSimulator(self, size)
+
+    def drawn_simulator(self) -> CopiesSimulator:
+        return CopiesSimulator(self, 1, render_mode="rgb_array")
 
     @functools.cached_property
     def state_inputs(self) -> Inputs | None:
@@ -261,7 +281,7 @@ class CustomSource(Source):
     def alive_in(self, info: Mapping[str, Any], otherwise: bool) -> bool:
         if not (self.maker.settings.infos and isinstance(alive := info.get("alive"), bool | np.bool_)):
             return otherwise
-        self.has_alive = self.late_rewards = True
+        self.note_info("alive")
         return bool(alive)
 
     def cost_in(self, info: Mapping[str, Any]) -> float:
@@ -270,8 +290,14 @@ class CustomSource(Source):
             return 0.0
         if not math.isfinite(cost):
             raise InputError(f"info['cost'] is {cost}, but it should be a finite number")
-        self.has_costs = True
+        self.note_info("cost")
         return float(cost)
+
+    def note_info(self, key: str) -> None:
+        if key == "alive":
+            self.has_alive = self.late_rewards = True
+        else:
+            self.has_costs = True
 
     def require_nothing_missed(self, seat: int, observation: Any) -> None:
         """A part that no network is given has to stay as the seat first saw it."""
@@ -295,7 +321,10 @@ class CustomSource(Source):
             )
 
     def describe(self) -> list[str]:
-        lines = [f"{self.name} is {self.api.kind}" + (", played in turns" if self.is_turn_based else "")]
+        what = "a vector env" if self.is_vector else self.api.kind
+        lines = [f"{self.name} is {what}" + (", played in turns" if self.is_turn_based else "")]
+        if self.is_batched and self.maker.has_vector_entry_point():
+            lines[0] += ", with a vector entry point to train on"
         for kind in self.kinds:
             names = [self.agents[seat] for seat in kind.seats]
             who = ", ".join(names if len(names) < 5 else [names[0], "...", names[-1]])

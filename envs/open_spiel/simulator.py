@@ -10,7 +10,7 @@ from gridarena.arrays import Array
 from gridarena.envs.custom.simulator import CustomSimulator
 from gridarena.envs.open_spiel.tree import CHANCE, NOBODY, Tree
 from gridarena.envs.sim import rng
-from gridarena.envs.sim.simulator import Outcome, Simulator
+from gridarena.envs.sim.simulator import Outcome
 
 if TYPE_CHECKING:
     from gridarena.envs.open_spiel.source import OpenSpielSource
@@ -20,7 +20,6 @@ class TreeSimulator(CustomSimulator):
     """It makes no copy of the env."""
 
     _source: "OpenSpielSource"
-    save = Simulator.save
 
     def __init__(self, source: "OpenSpielSource", tree: Tree, size: int) -> None:
         super().__init__(source, size)
@@ -70,7 +69,4 @@ class TreeSimulator(CustomSimulator):
         self._show(which[:, None] & ~self.acting)
 
     def _state_arrays(self) -> dict[str, Array]:
-        return super()._state_arrays() | {"envs": self._nodes}
-
-    def _loaded(self, which: Array, reseed: bool) -> None:
-        """Its arrays are all that it has."""
+        return {"envs": self._nodes} | super()._state_arrays()

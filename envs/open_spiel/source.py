@@ -9,7 +9,6 @@ from pyspiel import GameType
 
 from gridarena.arrays import Array
 from gridarena.envs.custom.recorder import Recorder
-from gridarena.envs.custom.simulator import CustomSimulator
 from gridarena.envs.custom.source import CustomSource
 from gridarena.envs.open_spiel.best_response import gains
 from gridarena.envs.open_spiel.simulator import TreeSimulator
@@ -47,8 +46,12 @@ class OpenSpielSource(CustomSource):
         is_as_declared = not (settings.wrappers or settings.max_turns) and self.team_count == len(self.agents) > 1
         return is_as_declared and tree_of(self.name) is not None
 
-    def batched_simulator(self, size: int) -> CustomSimulator:
-        return TreeSimulator(self, self._tree, size) if self.has_tree else self.simulator(size)
+    @property
+    def is_batched(self) -> bool:
+        return self.has_tree
+
+    def batched_simulator(self, size: int) -> TreeSimulator:
+        return TreeSimulator(self, self._tree, size)
 
     @property
     def _tree(self) -> Tree:

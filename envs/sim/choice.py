@@ -12,7 +12,8 @@ def simulator_for(
 ) -> Simulator:
     """Of the kind that a config's `runner` asks for. `late_rewards` says that the trainer adds some of its own."""
     if not isinstance(source, Game):
-        return source.batched_simulator(size) if runner == "batched" else source.simulator(size)
+        is_batched = runner == "batched" and source.is_batched  # a curriculum's stage may differ from the game itself
+        return source.batched_simulator(size) if is_batched else source.simulator(size)
     if runner == "batched":
         return ArraySimulator(source, size, device, ONCE if late_rewards or source.late_rewards else NEVER)
     from gridarena.envs.adapters.pettingzoo_simulator import PettingZooSimulator  # SuperSuit is slow to import

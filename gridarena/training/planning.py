@@ -70,11 +70,11 @@ def describe(task: Task) -> list[str]:
 def _expected_steps(task: Task) -> float:
     stop, cluster, source = task.config.stop, task.config.cluster, task.source
     speed: float = RLLIB_SPEED if task.config.algo.is_rllibs else PYTHON_SPEED
-    if task.config.runner == "batched" and not task.config.algo.is_rllibs:
-        speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
-    elif source.turn_seconds and source.turn_seconds > SLOW_TURN_SECONDS:
+    if source.turn_seconds and source.turn_seconds > SLOW_TURN_SECONDS:
         # So rough that one env's runs come to the same plan.
         speed = moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
+    elif task.config.runner == "batched" and not task.config.algo.is_rllibs:
+        speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
     in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
     return min(stop.steps or math.inf, in_time or math.inf)
 
@@ -110,9 +110,10 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
     algo, cluster, moves = task.config.algo, task.config.cluster, moves_a_turn(task)
     minibatch = math.sqrt(steps) / 2 * (3 if algo.optimizer == "muon" else 1)  # whose steps take longer
     batch, shortest = steps**0.75 / 6, SHORTEST_ROLLOUT
+    is_compiled = task.config.runner == "batched" and not task.source.is_vector
     if algo.regularisation:  # each step answers the rivals as they are now
         # An env in Python may pay seldom, and only a rollout with whole episodes can be seen to be barren.
-        shortest = SHORTEST_REGULARISED_ROLLOUT if task.config.runner == "batched" else SHORTEST_ROLLOUT
+        shortest = SHORTEST_REGULARISED_ROLLOUT if is_compiled else SHORTEST_ROLLOUT
         batch = min(batch, max(minibatch, LEAST_GAMES * shortest * moves))
     turns, rollout = batch / moves / cluster.collector_count, algo.rollout
     if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
@@ -126,7 +127,7 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
         "algo.games": _within(turns / rollout, 2, MOST_GAMES_ON_GPU if cluster.gpus else MOST_GAMES),
         "algo.rollout": rollout,
         "algo.minibatch": math.ceil(max(minibatch, least) / sharing),
-        "algo.epochs": 1 if algo.regularisation and task.config.runner == "batched" else epochs,
+        "algo.epochs": 1 if algo.regularisation and is_compiled else epochs,
     }
 
 

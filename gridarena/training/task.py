@@ -40,8 +40,7 @@ class Task:
         self._copies, model = copies, config.model
         if self.has_entities and model == {"_target_": MLP}:  # nothing has been said of the model
             model = {"_target_": ATTENTION}
-        is_batched = config.runner == "batched" and (isinstance(self.unshielded, Game) or self.unshielded.has_tree)
-        runner = "batched" if is_batched else "pettingzoo"
+        runner = "batched" if config.runner == "batched" and self.unshielded.is_batched else "pettingzoo"
         self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner, "model": model})
         self.asked = self.config
         """The config before it was planned, with `auto` wherever that was given."""

@@ -66,7 +66,8 @@ def as_a_user_of_rllib(name, memory):
             out = modules[teams[agent]].forward_inference({"obs": parts, "state_in": states[agent]})
             states[agent] = out.get("state_out")
             np.testing.assert_allclose(chances[agent], out["action_dist_inputs"].detach().exp().ravel(), atol=1e-5)
-        actions = {agent: int(chances[agent].argmax()) for agent in ours.agents}
+        # Not the policy's moves: its training has no seed, and they could end the game on the first turn.
+        actions = {agent: int(seen[agent]["action_mask"].argmax()) for agent in ours.agents}
         (observations, *_, infos), (seen, *_) = ours.step(actions), theirs.step(actions)
 
 

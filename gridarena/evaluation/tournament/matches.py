@@ -94,6 +94,9 @@ def choose_moves(simulator: Simulator, lineups: Array, actors: Mapping[int, Acto
 
 
 def play(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
+    if source.is_vector and plan.is_recorded.any() and not plan.is_recorded.all():
+        kinds = plan.is_recorded, ~plan.is_recorded
+        return Records.join([play(source, players, plan.part(kind), watch) for kind in kinds])
     if source.team_count > 1:
         return _play_together(source, dict(enumerate(players)), plan, watch)
     alone = [(index, plan.part(plan.lineups[:, 0] == index)) for index in np.unique(plan.lineups).tolist()]
@@ -125,7 +128,8 @@ def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule
     observed = len(source.agents) * frames * math.prod(source.inputs.shape)
     started = min(total, source.games_at_once, max(1, MOST_OBSERVED_BYTES // observed))
     playing = np.arange(started)  # the game that each place of the simulator holds
-    with contextlib.closing(source.simulator(started)) as simulator:
+    is_one_batch = source.is_vector and not plan.is_recorded.any()  # a replay needs a seed of its own
+    with contextlib.closing((source.batched_simulator if is_one_batch else source.simulator)(started)) as simulator:
         actors = {index: player.join(source, simulator) for index, player in players.items()}
         tape = _Tape(simulator, source) if plan.is_recorded.any() else None
         free = playing.copy()

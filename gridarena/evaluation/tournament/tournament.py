@@ -74,7 +74,8 @@ class Tournament:
         self.yardsticks = [] if self.pairings else self._yardsticks()
         self.plan = schedule(self.source, groups or count, config.games, config.seed)
         if self.source.has_replays:
-            self.plan.is_recorded[:] = self.plan.numbers % config.games < MOST_RECORDED * config.games / total
+            most = self._replays if self.source.is_vector else MOST_RECORDED  # it plays those one by one
+            self.plan.is_recorded[:] = self.plan.numbers % config.games < most * config.games / total
             self.plan.is_recorded[config.keep_games] = True
 
     def play(self, out: Path, watch: Watcher = unwatched) -> Records:

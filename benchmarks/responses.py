@@ -1,0 +1,88 @@
+"""What a trained best response gains on Battlesnake policies, on one core. It goes on from the runs that OUT holds.
+
+python -m benchmarks.responses OUT default|league [--seeds 0 1 2]
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+import gridarena
+from benchmarks.common import metrics_of
+from benchmarks.defaults import python
+from gridarena.envs.snakes.views import OPPONENTS, PLANE_COUNT
+from gridarena.models.places import EVALUATION_FILE
+from gridarena.models.policy import Policy
+from gridarena.models.storage import save_policy
+from gridarena.training.exploit import EXPLOIT_FILE
+
+QUIET = "cluster.learners=1", "evaluation.every_seconds=null", "evaluation.sample=false", "wandb.mode=disabled"
+DEFAULT_STEPS = 16_000_000  # what `make train` makes on two cores
+LEAGUE = "opponents.self_play=0.3", "opponents.past_policies=6", "opponents.blunders=0"
+REGULARISED = ("algo.regularisation=0.2",)
+ARMS = {
+    "default": (),
+    "plain": ("opponents=self_play",),
+    "regularised": ("opponents=self_play", *REGULARISED),
+    "league": LEAGUE,
+    "both": (*LEAGUE, *REGULARISED),
+}
+
+
+def trained(run, *keys):
+    if not (run / EVALUATION_FILE).exists():
+        python("gridarena", "train", *keys, *QUIET, "evaluation.opponents=[flood_fill]", f"run_dir={run}")
+    wins = json.loads((run / EVALUATION_FILE).read_bytes())["against"][0]["win_rate"]
+    return {"steps": metrics_of(run)[-1]["agent_steps"], "wins against flood_fill": wins}
+
+
+def answered(player, *keys):
+    run = player.with_name(f"{player.name}-response")
+    if not (run / EXPLOIT_FILE).exists():
+        python("gridarena", "exploit", f"player={player}", *keys, *QUIET, f"run_dir={run}")
+    response, itself = (each["win_rate"] for each in json.loads((run / EXPLOIT_FILE).read_bytes())["players"])
+    return {"the response wins": response, "the policy in its seat": itself, "gain": response - itself}
+
+
+def weakened(run):
+    """A copy whose picture of the board has no opponents in it. Its computed features still tell of them."""
+    policy, folder = gridarena.load_policy(run), run.with_name(f"{run.name}-weakened")
+    weights = {name: np.array(each) for name, each in policy.weights[0].items()}
+    first = weights["encoder.dense.of_values.weight"]
+    first.reshape(len(first), PLANE_COUNT, -1)[:, OPPONENTS] = 0
+    folder.mkdir(exist_ok=True)
+    save_policy(Policy(policy.description, [weights]), folder)
+    return folder
+
+
+def default(out, seed):
+    figures = trained(run := out / f"full-{seed}", f"stop.steps={DEFAULT_STEPS}", f"seed={seed}")
+    budget = "stop.steps=5000000", "evaluation.games=2000", f"seed={seed + 100}"
+    yield "the default", figures | answered(run, *budget)
+    yield "with a planted weakness", answered(weakened(run), *budget)
+
+
+def league(out, seed):
+    for name, keys in ARMS.items():
+        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *keys)
+        yield name, figures | answered(run, "stop.steps=2000000", f"seed={seed + 100}")
+
+
+def main():
+    tables = {table.__name__: table for table in (default, league)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    given = parser.parse_args()
+    for seed in given.seeds:
+        for name, figures in tables[given.table](given.out, seed):
+            print(
+                f"{name}, seed {seed}:", ", ".join(f"{key} {value:.3g}" for key, value in figures.items()), flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()

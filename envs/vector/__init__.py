@@ -1,0 +1,1 @@
+"""Users' envs that step many games in one call."""
