@@ -81,6 +81,7 @@ class Actions:
         choices = tuple(count for part in self._parts for count in part.choices)
         self.choices = () if isinstance(space, spaces.Discrete) else choices
         self.ranges = tuple(each for part in self._parts for each in part.ranges)
+        self._start = int(space.start) if isinstance(space, spaces.Discrete) else 0
         self.mask_size = sum(choices)
         self.count = self.mask_size + len(self.ranges)
         self.sections = list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(choices)])))
@@ -93,8 +94,8 @@ class Actions:
 
     def decode(self, move: Any) -> Any:
         """The env's action."""
-        if isinstance(move, int):
-            return self._parts[0].decode([move])
+        if type(move) is int:
+            return self._start + move
         return assembled(self.space, (part.decode(move[self._places[part]]) for part in self._parts))
 
     def decode_batch(self, moves: Array) -> Any:
@@ -138,8 +139,8 @@ class Actions:
 
 
 def require_zeros_and_ones(mask: Array) -> None:
-    if mask.dtype != np.bool_ and (is_other := mask != mask.astype(np.bool_)).any():
-        value = mask[is_other][0]
+    if mask.dtype.kind != "b" and not {0, 1}.issuperset(values := mask.tolist()):
+        value = next(each for each in values if each not in (0, 1))
         cure = "it is made to be added to logits, so give `mask == 0`" if value < -1 else "give one such as `mask > 0`"
         raise InputError(
             f"the action mask holds {value:g}, but it should hold 1 for an allowed action and 0 for any other; {cure}"
@@ -151,6 +152,8 @@ def _ends(space: spaces.Box) -> list[tuple[Any, Any]]:
 
 
 def _is_by_part(mask: Any) -> bool:
+    if isinstance(mask, np.ndarray):
+        return False
     if isinstance(mask, tuple | list):
         return len(mask) > 0 and not np.isscalar(mask[0])
-    return not isinstance(mask, np.ndarray) and isinstance(mask, Mapping)
+    return isinstance(mask, Mapping)

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import gymnasium
-import numpy as np
 from gymnasium.spaces import Space, Tuple
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
+from gridarena.envs.custom.nesting import MAPPINGS
 from gridarena.errors import InputError
 
 ENV_TYPES = ParallelEnv, AECEnv, gymnasium.Env
 LIMITS = "_max_episode_steps", "max_episode_steps", "max_cycles", "max_steps"  # where envs keep their own
+_SEQUENCES = tuple, list
 ByAgent = Mapping[Any, Any]
 Tuples = Literal["agents", "parts"]
 """What the entries are, where a Gymnasium env's two spaces are `Tuple`s of one length."""
@@ -167,8 +168,9 @@ class Single(Api):
         return Step(self.split(observation), {}, {}, {}, self.split_info(info))
 
     def step(self, actions: ByAgent) -> Step:
-        *parts, info = stepped(self.env.step(self.join(actions)))
-        return Step._make([*map(self.split, parts), self.split_info(info)])
+        agent = self.agents[0]
+        observation, reward, terminated, truncated, info = stepped(self.env.step(actions[agent]))
+        return Step({agent: observation}, {agent: reward}, {agent: terminated}, {agent: truncated}, {agent: info})
 
     def split(self, value: Any) -> ByAgent:
         return {self.agents[0]: value}
@@ -198,7 +200,8 @@ class Several(Single):
 
     def step(self, actions: ByAgent) -> Step:
         self._present = list(actions)  # one that has finished stays out, whatever its flags say later
-        return super().step(actions)
+        *parts, info = stepped(self.env.step(self.join(actions)))
+        return Step._make([*map(self.split, parts), self.split_info(info)])
 
     def present(self) -> Sequence[Any]:
         return self._present
@@ -209,7 +212,7 @@ class Several(Single):
 
     def split(self, value: Any) -> ByAgent:
         """A reward or a flag may be one for all."""
-        if not (isinstance(value, list | tuple) or np.ndim(value)):
+        if not (isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0)):
             return dict.fromkeys(self.agents, value)
         if len(value) != len(self.agents):
             raise InputError(f"it returned {len(value)} values where there should be one for each of {self.agents}")
@@ -260,22 +263,23 @@ def restore(env: Any, snapshot: Any, seed: int | None) -> None:
 
 
 def started(answer: Any) -> tuple[Any, Any]:
-    if not (isinstance(answer, tuple | list) and len(answer) == 2 and isinstance(answer[1], Mapping)):
+    if not (isinstance(answer, _SEQUENCES) and len(answer) == 2 and isinstance(answer[1], MAPPINGS)):
         raise InputError("its reset should return two values: the observations, and a dict of infos")
     return answer[0], answer[1]
 
 
-def stepped(answer: Any) -> Sequence[Any]:
-    if (count := len(answer) if isinstance(answer, tuple | list) else 1) != 5:
+def stepped(answer: Any) -> Any:
+    if (count := len(answer) if isinstance(answer, _SEQUENCES) else 1) != 5:
         raise InputError(
             f"its step returned {count} values, but it should return five: "
             "observations, rewards, terminations, truncations and infos"
         )
-    return tuple(answer)
+    return answer
 
 
 def _by_agent(step: Step) -> Step:
-    for name, part in zip(step._fields, step, strict=True):
-        if not isinstance(part, dict | Mapping):
+    for index, part in enumerate(step):
+        if not isinstance(part, MAPPINGS):
+            name = step._fields[index]
             raise InputError(f"its {name} came as a {type(part).__name__}, but should be a dict by agent")
     return step

@@ -4,7 +4,7 @@ import copy
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from gridarena.arrays import Array
-from gridarena.envs.custom.apis import Api, ByAgent, Step, restore
+from gridarena.envs.custom.apis import Api, Step, restore
 from gridarena.envs.custom.generators import Generators, lent
 from gridarena.envs.custom.maker import described
 from gridarena.envs.custom.simulator import CustomSimulator
@@ -43,24 +43,28 @@ class CopiesSimulator(CustomSimulator):
         self._seat: int | None = None  # whose answer is being read, for an error's message
 
     def advance(self, moves: Array) -> Outcome:
-        outcome, running, rows, kinds = self._outcome, ~self.over, moves.tolist(), self._source.kind_of
+        outcome, running, rows, source = self._outcome, ~self.over, moves.tolist(), self._source
+        seats, decoders, acting = self._seats, [kind.actions.decode for kind in source.kind_of], self.acting.tolist()
         for part in outcome:
             part[:] = 0
         self.turns += running
+        self.acting[running] = False
 
         def step(game: int) -> None:
-            row, seats = rows[game], self._seats
-            actions = {agent: kinds[seats[agent]].actions.decode(row[seats[agent]]) for agent in self._present[game]}
+            row, actions = rows[game], {}
+            for agent in self._present[game]:
+                seat = seats[agent]
+                actions[agent] = decoders[seat](row[seat])
             answer = self._copies[game].step(actions)
-            self._take_rewards(game, answer)
-            self._take(game, answer)
-            if self._source.pays_absent and not self.over[game]:  # so one that is cut off waits like any other
-                outcome.truncated[game] = False
+            self._take_rewards(game, answer, acting[game])
+            self._take(game, answer, acting[game])
 
         self._each(running, step)
+        if source.pays_absent:  # so one that is cut off waits like any other
+            outcome.truncated[~self.over] = False
         self._returns += outcome.rewards
-        if (is_too_long := running & ~self.over & (self.turns >= self._source.max_turns)).any():
-            self._source.note_limit()
+        if (is_too_long := running & ~self.over & (self.turns >= source.max_turns)).any():
+            source.note_limit()
             for game in np.flatnonzero(is_too_long).tolist():
                 outcome.truncated[game, [self._seats[agent] for agent in self._present[game]]] = True
             self.truncate(is_too_long)
@@ -100,12 +104,13 @@ class CopiesSimulator(CustomSimulator):
     def _each(self, which: Array, function: Callable[[int], None], seeded: bool = False) -> None:
         """Call it for each of these games, with that game's generators. If `seeded`, they start from its seed.
 
-        To change generators takes as long as a quick env's step, so in training games share them until one draws.
+        To change generators takes far longer than a quick env's step, so in training games share them until one draws.
         """
         if not (games := np.flatnonzero(which).tolist()):
             return
         source = self._source
-        is_apart = seeded or source.draws_globally or not self.may_share_draws
+        draws = source.draws_in_steps or (seeded and source.draws_in_resets)
+        is_apart = draws or not self.may_share_draws or len(self._copies) < len(which)
         with lent(), refusing_exit(source.name):
             for group in ([game] for game in games) if is_apart else [games]:
                 generators = self._generators[group[0]]
@@ -118,7 +123,9 @@ class CopiesSimulator(CustomSimulator):
                     except Exception as error:
                         raise InputError(f"{source.where(self.turns[game], self._seat)}: {described(error)}") from error
                 generators.put_away()
-                source.draws_globally |= before is not None and before != generators.fingerprint()
+                if before is not None and before != generators.fingerprint():
+                    source.draws_in_resets |= seeded
+                    source.draws_in_steps |= not seeded
         for recorder in self._recorders.values():
             recorder.finish(self.acting, self.turns)
 
@@ -127,7 +134,8 @@ class CopiesSimulator(CustomSimulator):
         return step.observations[agent], step.infos.get(agent) or {}
 
     def _env_seed(self, game: int) -> int:
-        return int(self.seeds[game]) % 2**32  # the most that NumPy's older generators take
+        seed: int = self.seeds.item(game)
+        return seed % 2**32  # the most that NumPy's older generators take
 
     def _reset(self, game: int) -> Step:
         if game not in self._copies:
@@ -138,59 +146,76 @@ class CopiesSimulator(CustomSimulator):
     def _start(self, which: Array) -> None:
         def begin(game: int) -> None:
             self._present[game] = []
-            self._take(game, self._reset(game))
-            if self.over[game]:
+            self._take(game, self._reset(game), ())
+            if not self._present[game]:
                 raise InputError("it has no agents after a reset; set `agents` there")
 
+        self.over[which] = False
         self._each(which, begin, seeded=True)
 
-    def _take_rewards(self, game: int, step: Step) -> None:
-        source, outcome, present = self._source, self._outcome, self._present[game]
+    def _take_rewards(self, game: int, step: Step, acted: Sequence[bool]) -> None:
+        """And all else in the outcome, which is blank before."""
+        source, outcome, present, seats = self._source, self._outcome, self._present[game], self._seats
         for agent, reward in step.rewards.items():
-            if (seat := self._seats.get(agent)) is not None:
-                self._seat = seat
-                outcome.rewards[game, seat] = reward = _number(reward, "the reward")
-                if reward and agent not in present and agent not in self._copies[game].present():
+            self._seat = seat = seats.get(agent)
+            if seat is not None and (reward := _number(reward, "the reward")):
+                outcome.rewards[game, seat] = reward
+                if agent not in present and agent not in self._copies[game].present():
                     source.late_rewards = source.pays_absent = True
         for agent in present:
-            seat = self._seat = self._seats[agent]
-            info, ended = step.infos.get(agent) or {}, step.terminated.get(agent)
-            outcome.costs[game, seat] = cost = source.cost_in(info)
-            if self.acting[game, seat] or source.is_turn_based:
-                # An env that does not say who is alive is taken to mean a death by a punished end.
-                is_alive = source.alive_in(info, otherwise=not (ended and outcome.rewards[game, seat] < 0))
-                outcome.failed[game, seat] = cost > 0 or not is_alive
-                outcome.truncated[game, seat] = step.truncated.get(agent) and not ended
+            seat = self._seat = seats[agent]
+            info, ended = step.infos.get(agent), step.terminated.get(agent)
+            if cost := info and source.cost_in(info):
+                outcome.costs[game, seat] = cost
+            if not (acted[seat] or source.is_turn_based):
+                continue
+            # An env that does not say who is alive is taken to mean a death by a punished end.
+            is_alive = not (ended and outcome.rewards[game, seat] < 0)
+            if not (source.alive_in(info, is_alive) if info else is_alive) or (cost and cost > 0):
+                outcome.failed[game, seat] = True
+            if step.truncated.get(agent) and not ended:
+                outcome.truncated[game, seat] = True
 
-    def _take(self, game: int, step: Step) -> None:
-        """Note who is to move, and what they observe."""
+    def _take(self, game: int, step: Step, acted: Sequence[bool]) -> None:
+        """Note who is to move, where nobody is before, and what they observe."""
         source, api, seats, before = self._source, self._copies[game], self._seats, self._present[game]
-        self._last_steps[game], self._seat, acted = step, None, self.acting[game].tolist()
-        present = [agent for agent in api.present() if not (step.terminated.get(agent) or step.truncated.get(agent))]
-        if strangers := [agent for agent in present if agent not in seats]:
-            raise InputError(f"{strangers[0]!r} is among its agents, but not its possible_agents, {self._keys}")
-        self._present[game], self.over[game], self.acting[game] = present, not present, False
+        observations, _, terminated, truncated, infos = self._last_steps[game] = step
+        self._seat, present = None, []
+        for agent in api.present():
+            if terminated.get(agent) or truncated.get(agent):
+                continue
+            if agent not in seats:
+                raise InputError(f"{agent!r} is among its agents, but not its possible_agents, {self._keys}")
+            present.append(agent)
+        self._present[game], moving = present, []
+        if not present:
+            self.over[game] = True
         for agent in [api.mover()] if api.is_turn_based and present else present:
-            self._seat = seats[agent]
-            if source.alive_in(step.infos.get(agent) or {}, otherwise=True):
-                self.acting[game, seats[agent]] = True
-                if agent not in step.observations:
+            seat = self._seat = seats[agent]
+            if not (info := infos.get(agent)) or source.alive_in(info, otherwise=True):
+                if agent not in observations:
                     raise InputError("it has a move to make, but no observation came for it")
-        # The dead keep what they saw as they died.
-        watching = {*present, *before} if api.is_turn_based else {*present, *(a for a in before if acted[seats[a]])}
-        self._record(game, {agent: seen for agent, seen in step.observations.items() if agent in watching}, step.infos)
-
-    def _record(self, game: int, observations: ByAgent, infos: ByAgent) -> None:
+                self.acting[game, seat] = True
+                moving.append(agent)
         for agent, observation in observations.items():
-            seat = self._seat = self._seats[agent]
-            for recorder in self._recorders.values():
-                recorder.write(game, seat, observation, infos.get(agent) or {}, self.acting[game, seat])
-            self._source.require_nothing_missed(seat, observation)
+            # The dead keep what they saw as they died.
+            if agent in present or (agent in before and (api.is_turn_based or acted[seats[agent]])):
+                self._record(game, seats[agent], observation, infos.get(agent) or {}, agent in moving)
+
+    def _record(self, game: int, seat: int, observation: Any, info: Mapping[str, Any], has_move: bool) -> None:
+        self._seat = seat
+        for recorder in self._recorders.values():
+            recorder.write(game, seat, observation, info, has_move)
+        self._source.require_nothing_missed(seat, observation)
 
     def _look_around(self, which: Array) -> None:
+        def look(game: int) -> None:
+            for agent, observation in self._copies[game].out_of_turn().items():
+                seat, info = self._seats[agent], self._last_steps[game].infos.get(agent) or {}
+                self._record(game, seat, observation, info, self.acting[game, seat])
+
         if self._source.is_turn_based:
-            steps = self._last_steps
-            self._each(which, lambda game: self._record(game, self._copies[game].out_of_turn(), steps[game].infos))
+            self._each(which, look)
 
     def _state_arrays(self) -> dict[str, Array]:
         return {"envs": self._in_transit} | super()._state_arrays()
@@ -207,8 +232,10 @@ class CopiesSimulator(CustomSimulator):
 
 
 def _number(value: Any, what: str) -> float:
-    if type(value) is not float and isinstance(value, np.ndarray | np.bool_) and value.size == 1:
+    if type(value) is float and math.isfinite(value):
+        return value
+    if isinstance(value, (np.ndarray, np.generic)) and value.size == 1:
         value = value.item()
-    if not (isinstance(value, float | numbers.Real) and math.isfinite(value)):
+    if not (isinstance(value, (float, int, numbers.Real)) and math.isfinite(value)):
         raise InputError(f"{what} is {value!r:.100}, but it should be a finite number")
     return float(value)

@@ -29,6 +29,7 @@ class Generators:
         random.seed(seed)
         if self._torch is not None:
             self._torch.manual_seed(seed)
+        self._python = None
 
     def take_out(self) -> None:
         _NUMPY.set_bit_generator(self._numpy)
@@ -41,7 +42,9 @@ class Generators:
         self._torch_state: Any = None if self._torch is None else self._torch.get_state()
 
     def fingerprint(self) -> tuple[Any, ...]:
-        """Of the state in which they were put away."""
+        """Of the state in which they were put away or seeded."""
+        if self._python is None:
+            self.put_away()
         numpy, torch = self._numpy.state["state"], b"" if self._torch is None else self._torch_state.numpy().tobytes()
         return self._python, numpy["pos"], numpy["key"][0], torch
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from gymnasium import spaces
 
+MAPPINGS = dict, Mapping  # the first is far quicker to test for
 Path = tuple[Any, ...]
 """The keys and indices that lead to a part."""
 
@@ -37,7 +38,7 @@ def assembled(space: Any, values: Iterator[Any]) -> Any:
 
 def entries(value: Any) -> Mapping[Any, Any]:
     """Of what stands for a `Dict` or a `Tuple`."""
-    return value if isinstance(value, dict | Mapping) else dict(enumerate(value))
+    return value if isinstance(value, MAPPINGS) else dict(enumerate(value))
 
 
 def subscripts(path: Path) -> str:

@@ -64,6 +64,10 @@ class Reader:
             self.shape, self._own_features = self.entities.shape, ends[-1]
         self._has_planes = bool(self._image or self.entities)
         self.features = self._own_features + (self._game.inputs.features if self._game else 0)
+        self.can_miss = bool(self.left_out or self._containers)
+        """Whether anything can be `unread`."""
+        is_a_row = isinstance(space, spaces.Box) and len(space.shape) == 1 and not self._game
+        self._row_shape = space.shape if is_a_row else None
 
     def _describe_image(self, space: spaces.Box, layout: Layout) -> None:
         if len(space.shape) == 3 and (layout == "channels_first" or self._is_a_board(space.shape)):
@@ -94,6 +98,9 @@ class Reader:
 
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
         """Into flat rows, which may be longer than it needs."""
+        if type(observation) is np.ndarray and observation.shape == self._row_shape and observation.dtype.kind == "f":
+            planes[: len(observation)] = observation  # the commonest case, in a tenth of the time
+            return
         rest = features if self._has_planes else planes
         for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
             rest[place] = part.flat(observation) if scale == 1 else part.flat(observation) * scale

@@ -10,6 +10,8 @@ from gridarena.arrays import Array
 from gridarena.envs.custom.nesting import Path, subscripts
 from gridarena.errors import InputError
 
+_ARRAYS = spaces.Box, spaces.MultiBinary
+
 
 class Part(NamedTuple):
     """A space, and where it is in the observation."""
@@ -31,7 +33,7 @@ class Part(NamedTuple):
 
     def flat(self, observation: Any) -> Array:
         space, value = self.space, self.take(observation)
-        if isinstance(space, spaces.Box | spaces.MultiBinary):
+        if isinstance(space, _ARRAYS):
             return self.array(value).reshape(-1)
         if not space.contains(value):  # it would mark the wrong place of a one-hot vector
             raise InputError(f"{self.name} is {reprlib.repr(value)}, but its space is {space}")
@@ -43,7 +45,7 @@ class Part(NamedTuple):
         if values.dtype.kind not in "biuf" or space.shape is None or values.shape != (count, *space.shape):
             return None
         rows: Array = values.reshape(count, -1)
-        if isinstance(space, spaces.Box | spaces.MultiBinary):
+        if isinstance(space, _ARRAYS):
             return rows
         sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
         rows = rows - np.ravel(space.start)

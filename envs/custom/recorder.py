@@ -1,5 +1,6 @@
 """An env's own observations and masks, checked against its spaces, as the arrays that networks take."""
 
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.custom.actions import require_zeros_and_ones
+from gridarena.envs.custom.nesting import MAPPINGS
 from gridarena.envs.custom.observations import MASK, Bounds
 from gridarena.envs.sim.frames import push_frames
 from gridarena.envs.sim.simulator import Observation, Observer
@@ -38,21 +40,27 @@ class Recorder:
             (kind, np.isin(range(shape[1]), kind.seats), list(kind.reader.bounds())) for kind in source.kinds
         ]
 
+    @functools.cached_property
+    def _own_rows(self) -> list[list[tuple[Array, ...]]]:
+        """By game and seat: views of its planes, features and mask, which take as long to make as to fill."""
+        games = zip(self._rows, *self.observer.observation[1:], strict=True)
+        return [list(zip(*game, strict=True)) for game in games]
+
     def clear(self, which: Array | slice) -> None:
         for name in self.arrays.keys() & {"planes", "own_turns"}:
             self.arrays[name][which] = 0
 
     def write(self, game: int, seat: int, observation: Any, info: Mapping[str, Any], has_move: bool) -> None:
-        kind, (_, features, masks) = self.source.kind_of[seat], self.observer.observation
-        kind.reader.write(observation, info, self._rows[game, seat], features[game, seat])
+        kind, (planes, features, masks) = self.source.kind_of[seat], self._own_rows[game][seat]
+        kind.reader.write(observation, info, planes, features)
         if has_move and (mask := _mask_in(observation, info)) is not None:
             flat = kind.actions.flat_mask(mask)
             if not self.source.is_of_format_2:
                 require_zeros_and_ones(flat)
-            masks[game, seat, : len(flat)] = flat
+            masks[: len(flat)] = flat
             self.source.has_masks = True
         else:
-            masks[game, seat] = True
+            masks.fill(True)
         self._is_new[game, seat] = True
 
     def write_batch(self, which: Array, seat: int, observations: Any, infos: Mapping[str, Any], moving: Array) -> bool:
@@ -118,5 +126,5 @@ class Recorder:
 
 
 def _mask_in(observation: Any, info: Mapping[str, Any]) -> Any:
-    mask = None if type(observation) is np.ndarray or not isinstance(observation, Mapping) else observation.get(MASK)
+    mask = observation.get(MASK) if type(observation) is not np.ndarray and isinstance(observation, MAPPINGS) else None
     return info.get(MASK) if mask is None else mask

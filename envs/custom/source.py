@@ -55,7 +55,7 @@ class CustomSource(Source):
     has_score, games_at_once = False, 128
     player_names = ("random",)
     # Its simulators set these as they find out, as they do `has_costs` and `late_rewards`.
-    has_masks = has_alive = pays_absent = draws_globally = False
+    has_masks = has_alive = pays_absent = draws_in_steps = draws_in_resets = False
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         """What `config` leaves open is found out, and added to it."""
@@ -279,7 +279,9 @@ class CustomSource(Source):
         return ", ".join([self.name, *([] if seat is None else [self.agents[seat]]), f"turn {turn}"])
 
     def alive_in(self, info: Mapping[str, Any], otherwise: bool) -> bool:
-        if not (self.maker.settings.infos and isinstance(alive := info.get("alive"), bool | np.bool_)):
+        if (alive := info.get("alive")) is None or not (
+            self.maker.settings.infos and isinstance(alive, bool | np.bool_)
+        ):
             return otherwise
         self.note_info("alive")
         return bool(alive)
@@ -301,9 +303,9 @@ class CustomSource(Source):
 
     def require_nothing_missed(self, seat: int, observation: Any) -> None:
         """A part that no network is given has to stay as the seat first saw it."""
-        if self.maker.settings.leave_out or self.is_of_format_2:
+        if not (reader := self.kind_of[seat].reader).can_miss or self.maker.settings.leave_out or self.is_of_format_2:
             return
-        for name, value in self.kind_of[seat].reader.unread(observation).items():
+        for name, value in reader.unread(observation).items():
             if (seat, name) not in self._first_unread:
                 self._first_unread[seat, name] = copy.deepcopy(value)
             elif not data_equivalence(first := self._first_unread[seat, name], value, exact=True):
