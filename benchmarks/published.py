@@ -1,6 +1,6 @@
 """The tables of docs/benchmarks.md, from the defaults, on one core. It goes on from the runs that OUT holds.
 
-python -m benchmarks.published OUT poker|league|tic_tac_toe|entities|foraging [--seeds 0 1 2]
+python -m benchmarks.published OUT poker|league|tic_tac_toe|entities|foraging_ppo|foraging_q [--seeds 0 1 2]
 """
 
 import argparse
@@ -25,7 +25,6 @@ ORCHARD = "env=custom", "env._target_=examples.orchard.Orchard"
 GAMES = 1000
 FORAGING = {"Foraging-8x8-2p-2f-coop-v3": 8, "Foraging-2s-8x8-2p-2f-coop-v3": 2}  # and how far each sees
 FORAGING_TURNS, FORAGING_GAMES = 2_000_000, 300
-METHODS = {"IPPO": "algo=ppo", "MAPPO": "algo.critic=central", "VDN": "algo=vdn", "QMIX": "algo=qmix"}
 
 
 def trained(run, steps, seed, *keys):
@@ -102,10 +101,18 @@ def entities(out, seeds):
         yield {"model": name, "steps": steps, **dict(zip(columns, np.transpose(rows).tolist(), strict=True))}
 
 
-def foraging(out, seeds):
+def foraging_ppo(out, seeds):
+    return _foraging(out, seeds, {"IPPO": "algo=ppo", "MAPPO": "algo.critic=central"})
+
+
+def foraging_q(out, seeds):
+    return _foraging(out, seeds, {"VDN": "algo=vdn", "QMIX": "algo=qmix"})
+
+
+def _foraging(out, seeds, methods):
     """It trains on the example, which is several times as quick as lbforaging, and is judged in lbforaging itself."""
     for seed in seeds:
-        for (task, sight), (method, key) in itertools.product(FORAGING.items(), METHODS.items()):
+        for (task, sight), (method, key) in itertools.product(FORAGING.items(), methods.items()):
             keys = "env=custom", "env._target_=examples.foraging.Foraging", f"env.sight={sight}", key
             run = trained(folder := out / f"{task}-{method}-{seed}", 2 * FORAGING_TURNS, seed, *keys)
             if not (judged := folder / "lbforaging.json").exists():
@@ -128,7 +135,7 @@ def _foraged(policy, task):
 
 
 def main():
-    tables = {table.__name__: table for table in (poker, league, tic_tac_toe, entities, foraging)}
+    tables = {table.__name__: table for table in (poker, league, tic_tac_toe, entities, foraging_ppo, foraging_q)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("table", choices=tables)

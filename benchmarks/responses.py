@@ -1,9 +1,10 @@
 """What a trained best response gains on Battlesnake policies, on one core. It goes on from the runs that OUT holds.
 
-python -m benchmarks.responses OUT default|league [--seeds 0 1 2]
+python -m benchmarks.responses OUT full planted default league ... [--seeds 0 1 2]
 """
 
 import argparse
+import itertools
 import json
 from pathlib import Path
 
@@ -26,6 +27,7 @@ ARMS = {
     "default": (),
     "plain": ("opponents=self_play",),
     "regularised": ("opponents=self_play", *REGULARISED),
+    "gently": ("opponents=self_play", "algo.regularisation=0.02", "algo.momentum=0.9", "algo.games=384"),
     "league": LEAGUE,
     "both": (*LEAGUE, *REGULARISED),
 }
@@ -57,31 +59,25 @@ def weakened(run):
     return folder
 
 
-def default(out, seed):
+def responses(out, name, seed):
+    """`full` is the default run, and `planted` the same with a weakness. The arms are short runs, of equal seconds."""
+    if name in ARMS:
+        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *ARMS[name])
+        return figures | answered(run, "stop.steps=2000000", f"seed={seed + 100}")
     figures = trained(run := out / f"full-{seed}", f"stop.steps={DEFAULT_STEPS}", f"seed={seed}")
     budget = "stop.steps=5000000", "evaluation.games=2000", f"seed={seed + 100}"
-    yield "the default", figures | answered(run, *budget)
-    yield "with a planted weakness", answered(weakened(run), *budget)
-
-
-def league(out, seed):
-    for name, keys in ARMS.items():
-        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *keys)
-        yield name, figures | answered(run, "stop.steps=2000000", f"seed={seed + 100}")
+    return figures | answered(run, *budget) if name == "full" else answered(weakened(run), *budget)
 
 
 def main():
-    tables = {table.__name__: table for table in (default, league)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("table", choices=tables)
+    parser.add_argument("rows", nargs="+", choices=["full", "planted", *ARMS])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     given = parser.parse_args()
-    for seed in given.seeds:
-        for name, figures in tables[given.table](given.out, seed):
-            print(
-                f"{name}, seed {seed}:", ", ".join(f"{key} {value:.3g}" for key, value in figures.items()), flush=True
-            )
+    for seed, name in itertools.product(given.seeds, given.rows):
+        figures = ", ".join(f"{key} {value:.3g}" for key, value in responses(given.out, name, seed).items())
+        print(f"{name}, seed {seed}: {figures}", flush=True)
 
 
 if __name__ == "__main__":
