@@ -21,6 +21,8 @@ SUITES = {
     "remote_runners": "training:remote_runners",
     "own_env": "own_env:compare",
     "env_checks": "own_env:checks",
+    "cart_pole": "vector_envs:cart_pole",
+    "vmas": "vector_envs:vmas",
     "gpu": "training:gpu",
     "tournament": "tournament:measure",
     "duels": "ladder:duels",

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import LoneLearner
 from benchmarks.training import ROUNDS, ours, peer
-from gridarena.envs.custom import observations, recorder, simulator
+from gridarena.envs.custom import copies, parts, recorder
 from gridarena.machine import available_cpus
 
 CHECKED = {
@@ -48,13 +48,13 @@ def checks(scale):
     """The share of a rollout that goes to checking the env against its spaces, with turns taken in one process."""
     unchecked = (
         (recorder.Recorder, "_check", lambda *_: None),
-        (observations._Part, "array", lambda _, value: np.asarray(value)),
-        (simulator, "_number", lambda value, _: value),
+        (parts.Part, "array", lambda _, value: np.asarray(value)),
+        (copies, "_number", lambda value, _: value),
     )
     rows = []
     for name, env in CHECKED.items():
         collector, spent = (
-            LoneLearner("env=custom", env, *SHAPE).learner.collector,
+            LoneLearner("env=custom", env, "runner=pettingzoo", *SHAPE).learner.collector,
             ([], []),
         )
         patches = [mock.patch.object(*each) for each in unchecked]

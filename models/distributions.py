@@ -117,12 +117,17 @@ class Hybrid(nn.Module):
 
 
 class EpsilonGreedy(Categorical):
-    """The parameters are Q-values, of which a masked action's is far below any other."""
+    """The parameters are Q-values, of which a masked action's is far below any other.
+
+    With a `temperature`, the moves that are not random come from a softmax. So it does not stick to one action where
+    it has yet to learn a difference.
+    """
 
     epsilon: Tensor
 
-    def __init__(self, actions: int) -> None:
+    def __init__(self, actions: int, temperature: float = 0.0) -> None:
         super().__init__((actions,))
+        self._temperature = temperature
         self.register_buffer("epsilon", torch.ones(1))
 
     def forward(self, logits: Tensor, mask: Tensor) -> Tensor:
@@ -131,13 +136,16 @@ class EpsilonGreedy(Categorical):
     def chances(self, parameters: Tensor) -> Tensor:
         """The best action stays the likeliest even when ε is 1."""
         allowed, epsilon = (parameters > MASKED_LOGIT / 2).float(), self.epsilon.clamp(max=1 - 1e-4)
-        is_best = torch.arange(self.width, device=parameters.device) == parameters.max(dim=1, keepdim=True).indices
-        return epsilon * allowed / allowed.sum(dim=1, keepdim=True).clamp(min=1) + (1 - epsilon) * is_best
+        if self._temperature:
+            best = (parameters / self._temperature).softmax(dim=1)
+        else:
+            best = torch.arange(self.width, device=parameters.device) == parameters.max(dim=1, keepdim=True).indices
+        return epsilon * allowed / allowed.sum(dim=1, keepdim=True).clamp(min=1) + (1 - epsilon) * best
 
 
-def distribution_for(inputs: Inputs, q_values: bool) -> Categorical | Gaussian | Hybrid:
+def distribution_for(inputs: Inputs, q_values: bool, temperature: float = 0.0) -> Categorical | Gaussian | Hybrid:
     if q_values:
-        return EpsilonGreedy(inputs.actions)
+        return EpsilonGreedy(inputs.actions, temperature)
     if inputs.choices and inputs.ranges:
         return Hybrid(inputs.choices, len(inputs.ranges))
     return Gaussian(len(inputs.ranges)) if inputs.ranges else Categorical(inputs.choices or (inputs.actions,))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, Self, cast
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from gridarena.arrays import Array
@@ -47,6 +48,8 @@ class Blueprint(Options):
     state_seats: int = 0
     q_values: bool = False
     """In the place of a policy and a critic."""
+    temperature: float = Field(0.0, ge=0)
+    """Of the softmax over those, by which it draws its actions."""
     mixed_members: int = 0
     cost_critic: bool = False
     normalises_inputs: bool = False
@@ -82,7 +85,7 @@ class Network(nn.Module):
         self.gru = GRU(self.width, self.memory_width) if self.memory_width else None
         self.width += self.memory_width
         self.actor = linear(self.width, inputs.actions, gain=0.01)
-        self.distribution = distribution_for(inputs, blueprint.q_values)
+        self.distribution = distribution_for(inputs, blueprint.q_values, blueprint.temperature)
         self.state_width, self.seat_attention = blueprint.state_seats * SEAT_WIDTH or STATE_WIDTH, None
         self.state_encoder: nn.Module
         if blueprint.state and blueprint.state_seats and isinstance(self.encoder, Attention):

@@ -2,7 +2,8 @@
 defaults: [ppo, _self_]
 
 _target_: gridarena.training.algorithms.pqn.PQN
-gae_lambda: 0.8 # later moves may be random, so less is taken from them than in PPO
+gae_lambda: 0.65 # later moves may be random, so less is taken from them than in PPO
 epsilon: # the share of moves that are random
   final: 0.02 # it falls in a straight line from 1 to this,
   share: 0.2 # over this share of the schedules
+  temperature: 0.015 # of a softmax for the other moves, where returns are normalised; 0 takes the best

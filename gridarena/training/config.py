@@ -76,6 +76,7 @@ Switch = Annotated[bool | Literal["auto"], BeforeValidator(_truth_or_auto)]
 class Epsilon(Options):
     final: Share
     share: Amount
+    temperature: Share = 0.0
 
     def at(self, progress: float) -> float:
         """When the schedules have come that far."""

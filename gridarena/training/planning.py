@@ -23,6 +23,7 @@ LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
+HORIZONS_IN_A_Q_EPISODE = 5
 REGULARISATION, MOMENTUM = 0.2, 0.9
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
@@ -136,6 +137,8 @@ def _discount(task: Task) -> dict[str, float]:
     source, moves = task.source, math.inf
     if source.turn_limit:
         moves = source.turn_limit / (len(source.agents) if source.is_turn_based else 1)
+    if task.config.algo.epsilon:  # the values of a state's actions differ by about 1 - gamma, and must beat the noise
+        moves /= HORIZONS_IN_A_Q_EPISODE
     return {"algo.gamma": 1 - 1 / _within(moves, SHORTEST_HORIZON, LONGEST_HORIZON)}
 
 

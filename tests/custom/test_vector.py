@@ -90,7 +90,8 @@ def test_every_move_of_every_episode_is_recorded_once(mode, games, limit):
                 assert steps.truncated[at]
                 due[game], endings["cut"] = None, endings["cut"] + 1
             else:
-                assert turn in (0, 9) and not steps.terminated[at]
+                assert turn in (0, 9)
+                assert not steps.terminated[at]
     assert min(endings.values()) > 5
 
 
@@ -103,13 +104,15 @@ def test_evaluation_plays_whole_games(tmp_path, mode, limit):
     assert hint["return_mean"] == hint["turns_mean"] == pytest.approx(2.5 if limit > 4 else 1.75, abs=0.15)
     assert hint["cost_mean"] == pytest.approx(1 if limit > 4 else 0.5, abs=0.07)
     replays = list(tmp_path.glob("out/replays/*.json"))
-    assert replays and all(gridarena.load_replay(path).turns <= limit for path in replays)
+    assert replays
+    assert all(gridarena.load_replay(path).turns <= limit for path in replays)
 
 
 def test_games_that_never_end_are_cut_off_and_begun_anew():
     source = source_of("errands", longest=900, mode="SameStep", _max_turns_=3)
     records = play(source, [Scripted("random")], schedule(source, 1, 200, seed=0))
-    assert records.turns.max() == 3 and records.truncated.mean() > 0.95
+    assert records.turns.max() == 3
+    assert records.truncated.mean() > 0.95
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -256,7 +259,8 @@ def test_the_foraging_example_is_lbforaging(sight, task):
             seen, rewards, ended, _, _ = ours.step({f"agent_{i}": np.array([each]) for i, each in enumerate(actions)})
             observations, their_rewards, is_over, _, _ = theirs.step(actions)
             assert_same(np.concatenate(list(seen.values())), np.array(observations))
-            assert np.ravel(list(rewards.values())) == pytest.approx(their_rewards) and ended == is_over
+            assert np.ravel(list(rewards.values())) == pytest.approx(their_rewards)
+            assert ended == is_over
             paid += sum(their_rewards)
     assert paid > 15
 

@@ -23,7 +23,9 @@ class PQN(Algorithm):
         self.refuse_if(not self.config.epsilon, "algo.epsilon=null", "it explores by that")
         has_schedules = self.config.anneal_steps or self.config.anneal_seconds
         self.refuse_if(not has_schedules, "algo.anneal_steps=null", "ε has to fall over that, or anneal_seconds")
-        return super().blueprint(task) | {"q_values": True}
+        settings: Any = self.config.epsilon
+        temperature = settings.temperature if self.config.normalise_returns else 0.0  # which give it its unit
+        return super().blueprint(task) | {"q_values": True, "temperature": temperature}
 
     def samples(self, batch: Batch, schedule: Schedule) -> Samples:
         trajectory, rows = batch.trajectory, batch.rows()
