@@ -39,6 +39,7 @@ TINY = (
     "evaluation.games=0",
     "evaluation.interim_games=8",
 )
+LEAGUE = "opponents=scripted", "opponents.self_play=0.3", "opponents.past_policies=6"
 
 
 def last_wins(overrides):

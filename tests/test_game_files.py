@@ -121,8 +121,8 @@ def test_a_game_repeats_no_general_default(game):
 
 
 def test_groups_and_typed_keys_override_the_game():
-    given = config("train", "algo=pqn", "model=cnn", "opponents=league", "env.food_reward=2")
-    assert (given["algo"]["lr"], given["model"]["hidden"], given["opponents"]["past_policies"]) == (3e-3, [128], 6)
+    given = config("train", "algo=pqn", "model=cnn", "opponents=self_play", "env.food_reward=2")
+    assert (given["algo"]["lr"], given["model"]["hidden"], given["opponents"]["past_policies"]) == (3e-3, [128], 0)
     assert (given["env"]["food_reward"], given["evaluation"]["env"]["food_reward"]) == (2, 0.1)
 
 

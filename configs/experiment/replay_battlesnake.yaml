@@ -1,6 +1,5 @@
 # @package _global_
 # Failure replay on against off, as in replay_solo, in plain self-play.
-# With opponents=league it is the other arm of the league's comparison.
 defaults:
   - ablation
   - override /opponents: self_play

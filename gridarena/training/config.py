@@ -89,6 +89,7 @@ class Algo(Options):
     target: Name = Field(alias="_target_")
     options: dict[str, Any]
     epsilon: Epsilon | None = None
+    lenience: Share = 0.0
     games: OrAuto[Annotated[Integer, Field(ge=1, le=65_536)]]
     rollout: OrAuto[Positive]
     epochs: OrAuto[Positive]

@@ -12,7 +12,17 @@ from gridarena.training.collect.league import League
 from gridarena.training.collect.seating import NOBODY
 from gridarena.training.initialization import initial_weights
 from tests.custom.envs import Quiz
-from tests.support import TINY, assert_same, make_collector, make_task, read_csv, results_of, rows_of, untrained_policy
+from tests.support import (
+    LEAGUE,
+    TINY,
+    assert_same,
+    make_collector,
+    make_task,
+    read_csv,
+    results_of,
+    rows_of,
+    untrained_policy,
+)
 
 
 class Lanes(Quiz):
@@ -115,7 +125,7 @@ def test_each_cell_of_cross_play_is_that_teams_own_result(tmp_path):
 
 @pytest.mark.parametrize("replay", [0, 0.5])
 def test_a_teammate_keeps_its_seats_and_is_not_learnt_from(replay):
-    others = "opponents=league", "opponents.past_policies=0", f"opponents.teammates=[{UPWARDS},past]"
+    others = *LEAGUE, "opponents.past_policies=0", f"opponents.teammates=[{UPWARDS},past]"
     task = make_task(*others, "env.team_snakes_count=3", f"replay.fraction={replay}", "opponents.freeze_every_steps=1")
     league, collector = League(task.config.opponents), make_collector(task)
     simulator, seating, advance = collector.simulator, collector.seating, collector.simulator.advance

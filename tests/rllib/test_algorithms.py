@@ -159,7 +159,7 @@ def test_the_games_file_keeps_its_rules_and_gives_up_what_is_for_our_trainer():
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        ("opponents=league", "opponents.self_play: got 0.3"),
+        ("opponents=blunderers", "opponents.self_play: got 0.15"),
         ("algo.optimizer=muon", "algo.optimizer"),
         ("algo.critic=central", "algo.critic"),
         ("env=mini_pacman safety=lagrangian", "safety.method"),

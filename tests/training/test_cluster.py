@@ -41,7 +41,8 @@ class Witness(torch.nn.Linear):
 OWN = (*TINY, "env=custom", "env._target_=mine.Hunt", "algo.rollout=8", "run_dir=run")
 LEAGUE = (
     *("model=custom", "model._target_=mine.Witness", "model.hidden=null", "algo.minibatch=128"),
-    *("opponents=league", "opponents.scripted=[random]", "opponents.freeze_every_steps=2000", "algo.lr_final_share=1"),
+    *("opponents=scripted", "opponents.self_play=0.3", "opponents.past_policies=6", "opponents.scripted=[random]"),
+    *("opponents.freeze_every_steps=2000", "algo.lr_final_share=1"),
     *("replay.fraction=0.25", "replay.pool_size=10"),
 )
 

@@ -47,7 +47,7 @@ def test_every_experiment_is_a_valid_config_that_fits_a_laptop(experiment, monke
         (["curriculum=[{until_steps:9,env:{}},{until_steps:9,env:{}}]"], "larger than the one before"),
         (["env.territory=true", "env.head_color=false"], "gives the heads away"),
         (["wandb.project=a/b"], "wandb.project: got 'a/b'"),
-        (["opponents=league", "env.teams_count=1"], "only opponents=self_play"),
+        (["opponents=scripted", "env.teams_count=1"], "only opponents=self_play"),
         (["opponents.past_policies=0"], "opponents: self_play is below 1"),
         (["replay.min_distance=50"], "replay: min_distance=50"),
         (

@@ -7,7 +7,7 @@ from gridarena.tally import Tally
 from gridarena.training.collect.league import League
 from gridarena.training.collect.seating import NOBODY
 from gridarena.training.initialization import initial_weights
-from tests.support import collected, make_collector, make_task, rows_of
+from tests.support import LEAGUE, collected, make_collector, make_task, rows_of
 
 
 def scores(**by_name):
@@ -33,9 +33,7 @@ def test_harder_opponents_are_met_more():
 
 
 def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():
-    league = League(
-        make_task("opponents=league", "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents
-    )
+    league = League(make_task(*LEAGUE, "opponents.past_policies=2", "opponents.freeze_every_steps=10").config.opponents)
     for step in (0, 5, 10):
         league.recruit(lambda: [{}], step)
     league.record(scores(step_0=0.3, step_10=0.9), in_play=())
@@ -51,7 +49,7 @@ def test_a_full_league_retires_its_easiest_policy_once_its_games_have_ended():
 @pytest.mark.parametrize("runner", ["batched", "pettingzoo"])
 def test_an_opponent_keeps_its_game_and_its_weights_and_leaves_no_rows(runner):
     league_of_two = (
-        "opponents=league",
+        *LEAGUE,
         "opponents.past_policies=2",
         "opponents.freeze_every_steps=1",
         "opponents.scripted=[]",

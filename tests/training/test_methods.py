@@ -11,7 +11,7 @@ import gridarena
 from gridarena.models.heads import Mixer, PopArt
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.initialization import initial_weights
-from tests.support import assert_same, make_collector, make_task, rows_of, train
+from tests.support import LEAGUE, assert_same, make_collector, make_task, rows_of, train
 
 SCHEDULE = Schedule(0, lr=0, entropy=0)
 SHORT = ("env.size=[6,6]", "env.max_steps=9", "opponents=self_play", "algo.precision=float32", "algo.gae_lambda=0.6")
@@ -172,7 +172,7 @@ def test_on_the_two_step_game_only_qmix_finds_the_best_return(tmp_path, name, be
     "method",
     [
         ("algo=pqn", "env=mini_pacman", "safety=shield", "safety.bound=0"),
-        ("algo=qmix", "model=gru", "opponents=league", "opponents.freeze_every_steps=1000", "algo.team_credit=1"),
+        ("algo=qmix", "model=gru", *LEAGUE, "opponents.freeze_every_steps=1000", "algo.team_credit=1"),
         ("algo.critic=central", "curriculum=[{until_steps:1000,env:{teams_count:3}}]"),
         ("algo._target_=examples.actor_critic.A2C", "algo.options.limit=3", "model=gru", "env=ffa_snake"),
     ],

@@ -19,7 +19,17 @@ from gridarena.training.initialization import initial_weights
 from gridarena.training.resume import require_resumable
 from gridarena.training.runs.folder import RunFolder
 from tests.hooks import OF_EACH_KIND
-from tests.support import TINY, assert_same, make_collector, make_task, metrics_of, rows_of, shared_run, wait_until
+from tests.support import (
+    LEAGUE,
+    TINY,
+    assert_same,
+    make_collector,
+    make_task,
+    metrics_of,
+    rows_of,
+    shared_run,
+    wait_until,
+)
 
 EVERYTHING = (
     *TINY,
@@ -27,7 +37,7 @@ EVERYTHING = (
     OF_EACH_KIND,
     "frame_stack=2",
     "replay.fraction=0.25",
-    "opponents=league",
+    *LEAGUE,
     "opponents.past_policies=2",
     "opponents.freeze_every_steps=2000",
     "algo.team_credit=1",

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 import gridarena
-from tests.support import ROOT, TINY, assert_same, metrics_of, results_of, wait_until
+from tests.support import LEAGUE, ROOT, TINY, assert_same, metrics_of, results_of, wait_until
 
 
 def test_a_run_learns_and_ends_with_its_evaluation(trained_run):
@@ -77,7 +77,7 @@ def test_both_runners_train_the_same_weights(tmp_path):
         "env.three_actions=false",  # with three, a scripted snake's first move in an env cannot be down
         "stop.steps=3000",
         "replay.fraction=0.25",
-        "opponents=league",
+        *LEAGUE,
     )
     runners = ["batched", "pettingzoo"]
     runs = [gridarena.train(*same, f"runner={runner}", f"run_dir={tmp_path / runner}") for runner in runners]

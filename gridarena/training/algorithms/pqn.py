@@ -35,11 +35,19 @@ class PQN(Algorithm):
     def loss(
         self, batch: Batch, minibatch: Mapping[str, Tensor], schedule: Schedule
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        return self.regression(batch, self.q_taken(batch, minibatch["rows"]), minibatch["targets"])
+        return self.regression(batch, self.q_taken(batch, minibatch["rows"]), minibatch["targets"], schedule)
 
-    def regression(self, batch: Batch, q: Tensor, targets: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """The Q for the logs is in the env's own units."""
-        loss = (q - targets).square().sum() / 2
+    def regression(
+        self, batch: Batch, q: Tensor, targets: Tensor, schedule: Schedule
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """The Q for the logs is in the env's own units.
+
+        Among partners alone, a good move mostly fails at first because another explores. So a target below Q counts for
+        less (Matignon et al., 2007). That fades with the schedules, and the last values are not too hopeful.
+        """
+        is_cooperative = len(batch.teams) > 1 and not any(batch.teams)
+        lenience = is_cooperative * self.config.lenience * (1 - schedule.progress**2)
+        loss = ((q - targets).square() * (1 - lenience * (q > targets))).sum() / 2
         return loss, {"value_loss": loss, "q": q.sum() * batch.network.value_unit / self.config.reward_scale}
 
     def q_taken(self, batch: Batch, rows: Tensor) -> Tensor:

@@ -54,7 +54,7 @@ class VDN(PQN):
     ) -> tuple[Tensor, dict[str, Tensor]]:
         rows, members = minibatch["rows"], minibatch["members"]
         each = torch.zeros(rows.shape, device=rows.device).masked_scatter(members, self.q_taken(batch, rows[members]))
-        return self.regression(batch, self.mix(batch, each, rows), minibatch["targets"])
+        return self.regression(batch, self.mix(batch, each, rows), minibatch["targets"], schedule)
 
 
 def team_steps(batch: Batch) -> tuple[Any, Tensor, Tensor]:
