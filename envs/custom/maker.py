@@ -131,7 +131,10 @@ class Maker:
 
 
 def _takes_a_size(function: Any) -> bool:
-    return callable(function) and SIZE in inspect.signature(function).parameters
+    try:
+        return SIZE in inspect.signature(function).parameters
+    except (TypeError, ValueError):  # compiled code may have no signature
+        return False
 
 
 @contextlib.contextmanager

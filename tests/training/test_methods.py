@@ -9,6 +9,7 @@ import torch
 
 import gridarena
 from gridarena.models.heads import Mixer, PopArt
+from gridarena.models.network import Network
 from gridarena.training.algorithms import Batch, Schedule
 from gridarena.training.initialization import initial_weights
 from tests.support import LEAGUE, assert_same, make_collector, make_task, rows_of, train
@@ -108,6 +109,26 @@ def test_a_q_loss_and_its_gradient_are_the_papers(name):
     assert_same_loss(algorithm, batch, lambda: plain_q_loss(batch, algorithm.config, teams, mix))
 
 
+@pytest.mark.parametrize(
+    ("teams", "progress", "weight"), [([0, 0], 0, 0.2), ([0, 0], 1, 1), ([0, 0, 1, 1], 0, 1), ([0], 0, 1)]
+)
+def test_only_partners_are_lenient_and_only_at_first(teams, progress, weight):
+    algorithm, batch, _ = played("algo=vdn")
+    batch.teams, schedule = teams, SCHEDULE._replace(progress=progress)
+    hoped, feared = (algorithm.regression(batch, torch.tensor([q]), torch.zeros(1), schedule)[0] for q in (2.0, -2.0))
+    assert (hoped, feared) == pytest.approx((2 * weight, 2))
+
+
+def test_with_normalised_returns_it_draws_among_actions_that_are_about_as_good():
+    def chances(*overrides):
+        distribution = Network(make_task("algo=pqn", *overrides).description.network).distribution
+        distribution.epsilon.zero_()
+        return distribution.chances(distribution(torch.tensor([[0.001], [0], [9]]), torch.tensor([[1, 1, 0]])))
+
+    assert chances("algo.normalise_returns=true")[0].tolist() == pytest.approx([0.5, 0.5, 0], abs=0.01)
+    assert chances()[0].tolist() == [1, 0, 0]
+
+
 def test_mappos_critic_learns_normalised_values_of_the_state():
     ppo, batch, collector = played("algo.critic=central", "algo.value_coeff=1000")
     rows, network = rows_of(collector), batch.network
@@ -159,7 +180,7 @@ def test_on_the_two_step_game_only_qmix_finds_the_best_return(tmp_path, name, be
     """With the paper's ε of 1 and one-step targets."""
     game = ("env=custom", "env._target_=tests.toys.TwoStep", "algo.gamma=0.99", "algo.gae_lambda=0", "algo.lr=0.002")
     steps = "algo.epochs=4", "algo.minibatch=64", "stop.steps=25000"
-    run = train(tmp_path, f"algo={name}", *game, "algo.epsilon.final=1", *steps)
+    run = train(tmp_path, f"algo={name}", *game, "algo.epsilon.final=1", "algo.lenience=0", *steps)
     env, policy, total = run.policy.make_env(), run.policy, 0
     observations, infos = env.reset()
     while env.agents:
