@@ -212,7 +212,7 @@ class Several(Single):
 
     def split(self, value: Any) -> ByAgent:
         """A reward or a flag may be one for all."""
-        if not (isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0)):
+        if not (isinstance(value, _SEQUENCES) or getattr(value, "ndim", 0) > 0):
             return dict.fromkeys(self.agents, value)
         if len(value) != len(self.agents):
             raise InputError(f"it returned {len(value)} values where there should be one for each of {self.agents}")

@@ -20,6 +20,7 @@ class Generators:
     def __init__(self, numpy: Any = None) -> None:
         self._numpy = numpy or np.random.MT19937(0)
         self._torch = getattr(sys.modules.get("torch"), "default_generator", None)
+        self._python: Any  # None from `seed` until they are put away
         self.put_away()
 
     def seed(self, seed: int) -> None:
@@ -38,7 +39,7 @@ class Generators:
             self._torch.set_state(self._torch_state)
 
     def put_away(self) -> None:
-        self._python: Any = random.getstate()
+        self._python = random.getstate()
         self._torch_state: Any = None if self._torch is None else self._torch.get_state()
 
     def fingerprint(self) -> tuple[Any, ...]:

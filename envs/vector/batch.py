@@ -125,5 +125,5 @@ def _info_of(infos: Mapping[str, Any], game: int) -> dict[str, Any]:
         if isinstance(value, Mapping):
             info[key] = _info_of(value, game)
         else:
-            info[key] = value[game] if isinstance(value, list) or getattr(value, "ndim", 0) else value
+            info[key] = value[game] if isinstance(value, list) or getattr(value, "ndim", 0) > 0 else value
     return info
