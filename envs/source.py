@@ -88,7 +88,7 @@ class Source(ABC):
     def has_winner(self) -> bool:
         return self.team_count > 1
 
-    @property
+    @functools.cached_property
     def is_zero_sum(self) -> bool:
         """Whether what one team gains the others lose."""
         return False

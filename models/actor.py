@@ -50,7 +50,7 @@ class NetworkActor:
         skips_blunders = self._blunders and self.memory is None  # they need no network, unless it has to remember
         if self._recorder:
             self._recorder.record()
-        absent = ~simulator.acting if "teammates" in self.outputs else None
+        absent = ~simulator.present if "teammates" in self.outputs else None
         self._inference.run(seats & (noise >= self._blunders) if skips_blunders else seats, absent, moving)
         chances = self.outputs["probabilities"] if self._sample else self.choices(seats).chances
         choose(seats, noise, simulator.parts, chances, self.observer, self._sample, self._blunders, self.actions, moves)

@@ -41,7 +41,7 @@ class StateRecorder:
             self._simulator.write_state(self.outputs[STATE][:, 0])
             return
         present = self.outputs[PRESENT]  # a game that was cut off keeps its seats, for the value to bootstrap from
-        present[:] = (present & self._simulator.over[:, None]) | self._simulator.acting | self._are_all_present
+        present[:] = (present & self._simulator.over[:, None]) | self._simulator.present | self._are_all_present
 
 
 class StateReader:

@@ -37,14 +37,14 @@ class CopiesSimulator(CustomSimulator):
         self._options, self._seats = options, {agent: seat for seat, agent in enumerate(source.api.agents)}
         self._copies: dict[int, Api] = {}
         self._generators = [Generators() for _ in range(size)]
-        self._present: list[list[Any]] = [[] for _ in range(size)]
+        self._present: list[dict[Any, int]] = [{} for _ in range(size)]  # the agents, with their seats
         self._in_transit = np.zeros(size, object)  # the envs' own snapshots, on their way out or in
         self._last_steps: dict[int, Step] = {}
         self._seat: int | None = None  # whose answer is being read, for an error's message
 
     def advance(self, moves: Array) -> Outcome:
         outcome, running, rows, source = self._outcome, ~self.over, moves.tolist(), self._source
-        seats, decoders, acting = self._seats, [kind.actions.decode for kind in source.kind_of], self.acting.tolist()
+        decoders, acting = [kind.actions.decode for kind in source.kind_of], self.acting.tolist()
         for part in outcome:
             part[:] = 0
         self.turns += running
@@ -52,8 +52,7 @@ class CopiesSimulator(CustomSimulator):
 
         def step(game: int) -> None:
             row, actions = rows[game], {}
-            for agent in self._present[game]:
-                seat = seats[agent]
+            for agent, seat in self._present[game].items():
                 actions[agent] = decoders[seat](row[seat])
             answer = self._copies[game].step(actions)
             self._take_rewards(game, answer, acting[game])
@@ -66,7 +65,7 @@ class CopiesSimulator(CustomSimulator):
         if (is_too_long := running & ~self.over & (self.turns >= source.max_turns)).any():
             source.note_limit()
             for game in np.flatnonzero(is_too_long).tolist():
-                outcome.truncated[game, [self._seats[agent] for agent in self._present[game]]] = True
+                outcome.truncated[game, list(self._present[game].values())] = True
             self.truncate(is_too_long)
         outcome.ended[:] = running & self.over
         return outcome
@@ -145,7 +144,7 @@ class CopiesSimulator(CustomSimulator):
 
     def _start(self, which: Array) -> None:
         def begin(game: int) -> None:
-            self._present[game] = []
+            self._present[game] = {}
             self._take(game, self._reset(game), ())
             if not self._present[game]:
                 raise InputError("it has no agents after a reset; set `agents` there")
@@ -162,8 +161,8 @@ class CopiesSimulator(CustomSimulator):
                 outcome.rewards[game, seat] = reward
                 if agent not in present and agent not in self._copies[game].present():
                     source.late_rewards = source.pays_absent = True
-        for agent in present:
-            seat = self._seat = seats[agent]
+        for agent, seat in present.items():
+            self._seat = seat
             info, ended = step.infos.get(agent), step.terminated.get(agent)
             if cost := info and source.cost_in(info):
                 outcome.costs[game, seat] = cost
@@ -180,14 +179,14 @@ class CopiesSimulator(CustomSimulator):
         """Note who is to move, where nobody is before, and what they observe."""
         source, api, seats, before = self._source, self._copies[game], self._seats, self._present[game]
         observations, _, terminated, truncated, infos = self._last_steps[game] = step
-        self._seat, present = None, []
+        self._seat, present = None, {}
         for agent in api.present():
             if terminated.get(agent) or truncated.get(agent):
                 continue
             if agent not in seats:
                 raise InputError(f"{agent!r} is among its agents, but not its possible_agents, {self._keys}")
-            present.append(agent)
-        self._present[game], moving = present, []
+            present[agent] = seats[agent]
+        self._present[game], moving = present, set()
         if not present:
             self.over[game] = True
         for agent in [api.mover()] if api.is_turn_based and present else present:
@@ -196,7 +195,7 @@ class CopiesSimulator(CustomSimulator):
                 if agent not in observations:
                     raise InputError("it has a move to make, but no observation came for it")
                 self.acting[game, seat] = True
-                moving.append(agent)
+                moving.add(agent)
         for agent, observation in observations.items():
             # The dead keep what they saw as they died.
             if agent in present or (agent in before and (api.is_turn_based or acted[seats[agent]])):
@@ -226,7 +225,7 @@ class CopiesSimulator(CustomSimulator):
             api, snapshot = self._copies[game], copy.deepcopy(self._in_transit[game])  # the pool will need it again
             restore(api.env, snapshot, self._env_seed(game) if reseed else None)
             api.restored(int(self.turns[game]))
-            self._present[game] = list(api.present())
+            self._present[game] = {agent: self._seats[agent] for agent in api.present()}
 
         self._each(which, load, seeded=True)
 

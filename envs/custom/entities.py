@@ -14,7 +14,8 @@ from gridarena.envs.custom.parts import Part, has_fixed_size
 from gridarena.errors import InputError
 
 ENTITIES, USUAL_ROOM = "_entities_", 64
-_MASK_NAME = re.compile("mask|present|valid|alive|active|visible", re.IGNORECASE)
+# At the start of a word, since `invalid` means the opposite.
+_MASK_NAME = re.compile(r"(?i:mask)|((?<![A-Za-z])|(?=[A-Z]))(?i:present|valid|alive|active|visible)")
 
 
 class _Set(NamedTuple):
@@ -56,7 +57,7 @@ class Entities:
         for part in parts:
             if is_sequence(part.space):
                 sets.append(_Set(part, None, room, spaces.flatdim(part.space.feature_space)))
-            elif isinstance(part.space, spaces.Box) and len(part.space.shape) == 2 and not _is_a_mask(part):
+            elif _is_a_table(part):
                 sets.append(_Set(part, _mask_of(part, parts), *part.space.shape))
         return cls(sets) if sets else None
 
@@ -87,22 +88,31 @@ def is_sequence(space: Any) -> bool:
     return isinstance(space, spaces.Sequence) and has_fixed_size(space.feature_space)
 
 
+def _is_a_table(part: Part) -> bool:
+    return isinstance(part.space, spaces.Box) and len(part.space.shape) == 2 and not _is_a_mask(part)
+
+
 def _is_a_mask(part: Part) -> bool:
     """By its name, or in a `Tuple` by its space."""
     key = part.path[-1] if part.path else ""
+    if not part.space.shape or part.space.shape[1:] not in ((), (1,)):
+        return False
     return isinstance(part.space, spaces.MultiBinary) if isinstance(key, int) else bool(_MASK_NAME.search(str(key)))
 
 
 def _mask_of(table: Part, parts: Sequence[Part]) -> Part | None:
-    """It stands beside the table, and has an entry for each row. Of several, it is the one that bears its name."""
-    count = table.space.shape[0]
-    masks = [
-        part
-        for part in parts
-        if _is_a_mask(part) and part.path[:-1] == table.path[:-1] and part.space.shape in ((count,), (count, 1))
-    ]
-    if len(masks) > 1:
-        stem = str(table.path[-1]).removesuffix("s").removesuffix("ie")  # enemy_mask is that of enemies
-        if len(masks := [part for part in masks if stem in str(part.path[-1])]) != 1:
-            raise InputError(f"several masks fit {table.name}; name its own '{table.path[-1]}_mask'")
-    return masks[0] if masks else None
+    """It stands beside the table, and has an entry for each row. One that bears a set's name is that set's alone."""
+    beside = [part for part in parts if part.path[:-1] == table.path[:-1]]
+    masks = [part for part in beside if _is_a_mask(part) and part.space.shape[0] == table.space.shape[0]]
+    others = [part for part in beside if _is_a_table(part) and part is not table]
+    fitting = [mask for mask in masks if _is_named_in(table, mask)]
+    fitting = fitting or [mask for mask in masks if not any(_is_named_in(other, mask) for other in others)]
+    if len(fitting) > 1:
+        raise InputError(f"several masks fit {table.name}; name its own '{table.path[-1]}_mask'")
+    return fitting[0] if fitting else None
+
+
+def _is_named_in(table: Part, mask: Part) -> bool:
+    """enemy_mask is that of enemies."""
+    key = table.path[-1]
+    return isinstance(key, str) and key.removesuffix("s").removesuffix("ie") in str(mask.path[-1])

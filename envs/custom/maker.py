@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import importlib
 import inspect
 import re
 import traceback
@@ -9,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 from pydantic import ConfigDict, Field, field_validator
 
@@ -81,15 +83,17 @@ class Maker:
 
     def make(self, **more: Any) -> Api:
         """One game. Each copy gets options of its own, which it may use up."""
-        target = self.settings.target
+        target, spec = self.settings.target, self._spec()
+        if spec and not spec.entry_point:
+            return one_game(self.make_batch(1, **more))
         size = {SIZE: 1} if _takes_a_size(locate(target, "env._target_")) else {}
         env = self._wrapped(self._call("env._target_", target, size | self._options | more))
         with blaming(self.name):
             return one_game(self._batch(env, 1)) if isinstance(env, VectorEnv) else api_of(env, self.settings.tuples)
 
-    def make_batch(self, size: int) -> Batch:
+    def make_batch(self, size: int, **more: Any) -> Batch:
         """Of a vector env, or through an id's vector entry point."""
-        target, options = self.settings.target, self._options | {SIZE: size}
+        target, options = self.settings.target, self._options | more | {SIZE: size}
         if target == GYMNASIUM:
             target = "gymnasium.make_vec"
             del options["disable_env_checker"]
@@ -98,10 +102,18 @@ class Maker:
             return self._batch(env, size)
 
     def has_vector_entry_point(self) -> bool:
-        """Of an id that has been made. Wrappers are for one game, and so rule it out."""
-        is_an_id = self.settings.target == GYMNASIUM and not self.settings.wrappers
-        spec = gymnasium.registry.get(self.name.rpartition(":")[2]) if is_an_id else None
-        return bool(spec and spec.vector_entry_point)
+        """Wrappers are for one game, and so rule it out."""
+        return bool((spec := self._spec()) and spec.vector_entry_point and not self.settings.wrappers)
+
+    def _spec(self) -> EnvSpec | None:
+        """Of an id. If there is none, `gymnasium.make` will say why."""
+        if self.settings.target != GYMNASIUM:
+            return None
+        module, _, name = self.name.rpartition(":")
+        if module:
+            with refusing_exit(self.name), contextlib.suppress(Exception):
+                importlib.import_module(module)
+        return gymnasium.registry.get(name)
 
     def _batch(self, env: VectorEnv[Any, Any, Any], size: int) -> Batch:
         if SIZE in self._options:

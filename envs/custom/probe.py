@@ -14,7 +14,7 @@ from gridarena.envs.source import Source
 
 LEAST_TURNS, MOST_TURNS = 100, 5000
 REPEATED_TURNS = 30
-TIMED_GAMES, TIMED_TURNS = 16, 5
+TIMED_GAMES, TIMED_TURNS = 32, 5
 STRETCH = 100  # so many turns stand for a game, in an env that seems never to end
 LONG_LOOK_TURNS, LONG_LOOK_SECONDS, LONG_LOOK_GAMES_AT_ONCE = 50_000, 60, 8
 

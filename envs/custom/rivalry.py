@@ -18,6 +18,7 @@ LEAST_GAMES = 16  # before it is believed that no prize sets agents against each
 LEAST_RACES = 3  # games that a prize has ended
 LEAST_PRIZES_A_SEAT = 4  # before agents in a contest that have always fared alike are believed to be a team
 DENSE_VALUES = 32  # rewards that have been equal at so many values are shared
+ENOUGH_SUMS, MOST_SUMMED = 16, 64  # games that were not drawn, and all games
 STRONG = 0.5  # a correlation
 SURE, FAIRLY_SURE = 4, 2  # standard errors
 
@@ -39,12 +40,19 @@ def find_teams(source: Source, roles: Sequence[str], games: list[Array], further
     return teams
 
 
-def have_a_constant_sum(teams: Sequence[int], games: Sequence[Array]) -> bool:
-    """Of the teams' returns, in the games that were not drawn. A team's is the mean of its members'."""
-    members = np.equal.outer(teams, np.unique(teams))
-    returns = np.array([game.sum(axis=0) for game in games]) @ (members / members.sum(axis=0))
-    sums = returns[np.ptp(returns, axis=1) > 0].sum(axis=1)
-    return bool(np.allclose(sums, sums[:1], atol=1e-5 * np.abs(returns).max()))
+def have_a_constant_sum(teams: Sequence[int], games: Iterable[Array]) -> bool:
+    """Of the teams' returns, in the first games that were not drawn. A team's is the mean of its members'."""
+    members, sums = np.equal.outer(teams, np.unique(teams)), list[float]()
+    for game in itertools.islice(games, MOST_SUMMED):
+        returns = game.sum(axis=0) @ (members / members.sum(axis=0))
+        if not np.ptp(returns):
+            continue
+        sums.append(returns.sum())
+        if not np.isclose(sums[-1], sums[0], atol=1e-5 * np.abs(returns).max()):
+            return False
+        if len(sums) == ENOUGH_SUMS:
+            break
+    return True
 
 
 class _Evidence:

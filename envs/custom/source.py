@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -185,9 +186,12 @@ class CustomSource(Source):
     def has_winner(self) -> bool:
         return self.team_count > 1 and teams.are_alike(self.teams, self._roles)
 
-    @property
+    @functools.cached_property
     def is_zero_sum(self) -> bool:
-        return self.team_count > 1 and have_a_constant_sum(self.teams, self.seen.by_game())
+        with contextlib.closing(further_games(copy.copy(self), self.seen)) as further:
+            return self.team_count > 1 and have_a_constant_sum(
+                self.teams, itertools.chain(self.seen.by_game(), further)
+            )
 
     @functools.cached_property
     def hides_information(self) -> bool:

@@ -29,7 +29,7 @@ class OpenSpielSource(CustomSource):
         is_cooperative = self._kind_of_game.utility == GameType.Utility.IDENTICAL
         return [0 if is_cooperative else seat for seat in range(len(self.agents))]
 
-    @property
+    @functools.cached_property
     def is_zero_sum(self) -> bool:
         is_constant = self._kind_of_game.utility in (GameType.Utility.ZERO_SUM, GameType.Utility.CONSTANT_SUM)
         return is_constant and self.team_count > 1

@@ -124,6 +124,11 @@ class Simulator(ABC):
     def observe(self) -> None:
         """Bring the observers up to date."""
 
+    @property
+    def present(self) -> Array:
+        """The seats that are `acting`, or would be if the games did not stand still for a turn."""
+        return self.acting
+
     def observe_waiting(self) -> None:  # noqa: B027 (only in turn-based games is there more to see)
         """Also observe for the seats that wait for their turn."""
 

@@ -52,6 +52,10 @@ class VectorSimulator(CustomSimulator):
             self._admit()
         return self._outcome
 
+    @property
+    def present(self) -> Array:
+        return self.acting if self._held is None else self._held
+
     def close(self) -> None:
         if self._is_made:
             with blaming(self._source.name):
@@ -74,7 +78,7 @@ class VectorSimulator(CustomSimulator):
             yield
             self._generators.put_away()
         for recorder in self._recorders.values():
-            recorder.finish(self.acting if self._held is None else self._held, self.turns)
+            recorder.finish(self.present, self.turns)
 
     def _admit(self) -> None:
         """Start the queued games for which the env is ready. With no game in play, it can be reset as a whole."""
@@ -189,7 +193,7 @@ class VectorSimulator(CustomSimulator):
         source, values = self._source, otherwise.copy()
         for seat, agent in enumerate(self._keys if source.maker.settings.infos else ()):
             given = np.asarray(infos[agent].get(key))
-            if given.shape == self.over.shape and np.can_cast(given.dtype, values.dtype):
-                np.copyto(values[:, seat], given, where=infos[agent].get(f"_{key}", True))
+            if given.size == len(values) and np.can_cast(given.dtype, values.dtype):
+                np.copyto(values[:, seat], given.ravel(), where=infos[agent].get(f"_{key}", True))
                 source.note_info(key)
         return values

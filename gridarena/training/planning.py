@@ -71,11 +71,11 @@ def describe(task: Task) -> list[str]:
 def _expected_steps(task: Task) -> float:
     stop, cluster, source = task.config.stop, task.config.cluster, task.source
     speed: float = RLLIB_SPEED if task.config.algo.is_rllibs else PYTHON_SPEED
-    if source.turn_seconds and source.turn_seconds > SLOW_TURN_SECONDS:
-        # So rough that one env's runs come to the same plan.
-        speed = moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds))
-    elif task.config.runner == "batched" and not task.config.algo.is_rllibs:
+    if task.config.runner == "batched" and not task.config.algo.is_rllibs:
         speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
+    if source.turn_seconds and (source.is_vector or source.turn_seconds > SLOW_TURN_SECONDS):
+        # So rough that one env's runs come to the same plan.
+        speed = min(speed, moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds)))
     in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
     return min(stop.steps or math.inf, in_time or math.inf)
 
@@ -101,8 +101,9 @@ def _schedule(config: TrainConfig) -> dict[str, Any]:
 def _regularisation(task: Task) -> dict[str, float]:
     """Momentum makes each side answer what the other did some steps ago, which keeps them going in circles."""
     algo, others = task.config.algo, task.config.opponents
-    is_due = task.source.is_zero_sum and algo.target == PPO and (others.self_play or others.past_policies)
-    weight = REGULARISATION * bool(is_due) if algo.regularisation == OPEN else algo.regularisation
+    is_self_play, weight = algo.target == PPO and bool(others.self_play or others.past_policies), algo.regularisation
+    if weight == OPEN:
+        weight = REGULARISATION * (is_self_play and task.source.is_zero_sum)
     return {"algo.regularisation": weight, "algo.momentum": 0.0 if weight else MOMENTUM}
 
 

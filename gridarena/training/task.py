@@ -38,8 +38,8 @@ class Task:
         reads_sets = config.model["_target_"] == ATTENTION and is_custom(config.env)
         self.unshielded = make_source({ENTITIES: USUAL_ROOM} | config.env if reads_sets else config.env)
         self._copies, model = copies, config.model
-        if self.has_entities and model == {"_target_": MLP}:  # nothing has been said of the model
-            model = {"_target_": ATTENTION}
+        if self.has_entities and model["_target_"] == MLP and "hidden" not in model:  # which model=mlp gives
+            model = model | {"_target_": ATTENTION}
         runner = "batched" if config.runner == "batched" and self.unshielded.is_batched else "pettingzoo"
         self.config = config.model_copy(update={"env": self.unshielded.config(), "runner": runner, "model": model})
         self.asked = self.config

@@ -65,6 +65,20 @@ def test_each_kind_of_set_is_read_as_rows():
     assert read(spaces.Sequence(PAIR), ()) == ([[0, 0, 0]] * 2, [])
 
 
+def test_a_mask_is_told_by_its_shape_and_by_whole_words():
+    table, mask = spaces.Box(-9, 9, (1, 2)), spaces.MultiBinary(1)
+    space = spaces.Dict(enemies=table, enemy_mask=mask, invalid=mask, visible_allies=table)
+    seen = {"enemies": [[1, 2]], "enemy_mask": [0], "invalid": [0], "visible_allies": [[3, 4]]}
+    assert read(space, seen) == ([[1, 0, 0, 0, 1, 3, 4], [0] * 7], [0])
+
+
+@pytest.mark.parametrize(
+    ("key", "name"), [("model=gru", "Attention"), ("model.width=8", "Attention"), ("model=mlp", "MLP")]
+)
+def test_a_sequence_gets_attention_unless_another_encoder_is_named(key, name):
+    assert task_for(*AUCTION, key).config.model["_target_"] == f"gridarena.models.{name}"
+
+
 def test_several_sets_have_their_own_columns_and_masks_and_the_rest_is_features():
     table, mask = spaces.Box(-9, 9, (1, 1)), spaces.MultiBinary(1)
     cards = spaces.Sequence(spaces.Dict(suit=spaces.Discrete(2)), stack=True)

@@ -97,8 +97,9 @@ def test_every_move_of_every_episode_is_recorded_once(mode, games, limit):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("limit", [9, 2])
-def test_evaluation_plays_whole_games(tmp_path, mode, limit):
+def test_evaluation_plays_whole_games(tmp_path, monkeypatch, mode, limit):
     """There are more games than places, and a player that is paid on every turn."""
+    monkeypatch.setenv("GRIDARENA_TRUST", __name__)
     keys = f"env.mode={mode}", f"env._max_turns_={limit}", f"players=[python:{__name__}.Hint]", "games=600"
     (hint,) = results_of(tmp_path, *ERRANDS, *keys)["players"]
     assert hint["return_mean"] == hint["turns_mean"] == pytest.approx(2.5 if limit > 4 else 1.75, abs=0.15)
@@ -106,6 +107,23 @@ def test_evaluation_plays_whole_games(tmp_path, mode, limit):
     replays = list(tmp_path.glob("out/replays/*.json"))
     assert replays
     assert all(gridarena.load_replay(path).turns <= limit for path in replays)
+
+
+def test_keeping_games_changes_no_result(tmp_path):
+    keys = *ERRANDS, "players=[random]", "games=50"
+    assert (
+        results_of(tmp_path, *keys, "replays=0")["players"] == results_of(tmp_path, *keys, "keep_games=[3]")["players"]
+    )
+    with pytest.raises(InputError, match="keep_games: a vector env"):
+        results_of(tmp_path, *keys, "keep_games=[30]")
+
+
+def test_a_central_critic_sees_the_games_that_wait_for_a_cut():
+    collector = make_collector(make_task(*ERRANDS, "env.mode=Disabled", "algo.critic=central", "algo.rollout=3"))
+    collector.collect()
+    steps = collector.trajectory.steps
+    assert (steps.waiting & steps.truncated).any()
+    assert collector.trajectory.outputs["present"][steps.observed].all()
 
 
 def test_games_that_never_end_are_cut_off_and_begun_anew():
@@ -225,6 +243,8 @@ def test_an_id_trains_through_its_vector_entry_point_unless_that_would_be_anothe
     pole = "gymnasium.envs.classic_control.cartpole:CartPole"
     gymnasium.register("Unlike-v0", f"{pole}Env", vector_entry_point=f"{__name__}:errands")
     assert runner("env.id=Unlike-v0") == "pettingzoo"
+    gymnasium.register("OnlyAVector-v0", vector_entry_point=f"{__name__}:errands")
+    assert runner("env.id=OnlyAVector-v0") == "batched"
     collector = make_collector(make_task("env=custom", "env.id=CartPole-v1", "env.max_episode_steps=5"))
     assert collector.collect().metrics.means()["game/turns"] == 5
 

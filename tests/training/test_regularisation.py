@@ -46,6 +46,7 @@ def test_a_run_resumes_exactly_with_its_reference_and_its_retries(tmp_path, more
         ([SPIEL, "opponents=fixed", "opponents.players=[random]"], (0, 0.9)),
         ([SPIEL, "algo=pqn"], (0, 0.9)),
         (["env=custom", "env.id=CartPole-v1"], (0, 0.9)),
+        (["env=custom", "env._target_=mpe2.simple_tag_v4.parallel_env", "env.max_cycles=100"], (0, 0.9)),
         (["algo.regularisation=0.1"], (0.1, 0)),
     ],
 )

@@ -74,8 +74,11 @@ class Tournament:
         self.yardsticks = [] if self.pairings else self._yardsticks()
         self.plan = schedule(self.source, groups or count, config.games, config.seed)
         if self.source.has_replays:
-            most = self._replays if self.source.is_vector else MOST_RECORDED  # it plays those one by one
+            most = FEW_REPLAYS if self.source.is_vector else MOST_RECORDED  # it plays those one by one
             self.plan.is_recorded[:] = self.plan.numbers % config.games < most * config.games / total
+            if self.source.is_vector and not self.plan.is_recorded[config.keep_games].all():
+                kept = np.flatnonzero(self.plan.is_recorded)[:FEW_REPLAYS].tolist()
+                raise InputError(f"keep_games: a vector env's games have no seeds of their own, but for {kept}")
             self.plan.is_recorded[config.keep_games] = True
 
     def play(self, out: Path, watch: Watcher = unwatched) -> Records:
