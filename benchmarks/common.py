@@ -91,8 +91,12 @@ def train(run, seconds, *overrides):
     if len(lines := metrics_of(run)) <= WARM_UP_ITERATIONS:  # on a slow machine, the warm-up took all the time
         shutil.rmtree(run)
         return train(run, 2 * seconds, *overrides)
+    return speed_of(lines), max(readings.values())
+
+
+def speed_of(lines):
     first, last = lines[WARM_UP_ITERATIONS - 1], lines[-1]
-    return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"]), max(readings.values())
+    return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"])
 
 
 def seconds_of(*arguments, status=0):

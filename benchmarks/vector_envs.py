@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, watch
+from benchmarks.common import metrics_of, seconds_of, speed_of, watch
 from benchmarks.training import ROUNDS, peer
 from gridarena.machine import available_cpus
 from gridarena.models.places import EVALUATION_FILE
@@ -21,11 +21,6 @@ SCENARIO, TURNS = "navigation", 100
 def trained(run, *keys):
     seconds_of("train", *QUIET, f"run_dir={run}", *keys)
     return metrics_of(run)
-
-
-def speed_of(lines):
-    first, last = lines[WARM_UP_ITERATIONS - 1], lines[-1]
-    return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"])
 
 
 def seconds_to_solve(lines):
