@@ -21,6 +21,7 @@ COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED, RLLIB_SPEED = 45_000, 5_000, 500_000, 2
 SLOW_TURN_SECONDS = 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
+VECTOR_GAMES, SHORTEST_VECTOR_ROLLOUT = 128, 16
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
 HORIZONS_IN_A_Q_EPISODE = 5
@@ -120,6 +121,8 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
     turns, rollout = batch / moves / cluster.collector_count, algo.rollout
     if rollout == OPEN:  # long episodes get fewer games, so that each of those comes to an end many times
         wanted = _within(task.source.episode_turns, shortest, LONGEST_ROLLOUT)
+        if task.source.is_vector:  # a call may take as long for a few games as for a hundred
+            wanted = _within(batch / moves / VECTOR_GAMES, SHORTEST_VECTOR_ROLLOUT, wanted)
         rollout = _within(batch / moves / LEAST_GAMES, 4, wanted)
     sharing = 1 if cluster.runners and not algo.is_rllibs else cluster.learner_count
     least = LEAST_RLLIB_MINIBATCH if algo.is_rllibs else LEAST_MINIBATCH

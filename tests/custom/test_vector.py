@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import gridarena
+from benchmarks.common import task_for
 from examples.foraging import Foraging
 from gridarena import InputError
 from gridarena.envs.custom.recorder import Recorder
@@ -124,6 +125,11 @@ def test_a_central_critic_sees_the_games_that_wait_for_a_cut():
     steps = collector.trajectory.steps
     assert (steps.waiting & steps.truncated).any()
     assert collector.trajectory.outputs["present"][steps.observed].all()
+
+
+def test_a_small_budget_goes_to_many_games_and_short_rollouts():
+    algo = task_for(*ERRANDS, "stop.steps=150000").config.algo
+    assert (algo.games, algo.rollout) == (79, 16)
 
 
 def test_games_that_never_end_are_cut_off_and_begun_anew():
