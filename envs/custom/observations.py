@@ -99,7 +99,7 @@ class Reader:
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
         """Into flat rows, which may be longer than it needs."""
         if type(observation) is np.ndarray and observation.shape == self._row_shape and observation.dtype.kind == "f":
-            planes[: len(observation)] = observation  # the commonest case, in a tenth of the time
+            planes[: len(observation)] = observation  # the commonest case, with no search for its parts
             return
         rest = features if self._has_planes else planes
         for part, place, scale in zip(self._others, self._places, self._scales, strict=True):

@@ -103,7 +103,6 @@ class CustomSource(Source):
             self.max_turns = MAX_TURNS_IF_ENDLESS * turns_a_round
         self.turn_limit = min(filter(None, [own_limit * turns_a_round, settings.max_turns]), default=None)
         self.episode_turns = round(np.mean(self.seen.lengths or [self.turn_limit or self.max_turns]))
-        self.turn_seconds = turn_seconds_in_a_batch(self) if self.is_vector else self.seen.turn_seconds
         self.has_replays = self.seen.is_repeatable
 
     def _identity_width(self) -> int:
@@ -187,11 +186,14 @@ class CustomSource(Source):
         return self.team_count > 1 and teams.are_alike(self.teams, self._roles)
 
     @functools.cached_property
+    def turn_seconds(self) -> float:  # type: ignore[override]
+        return turn_seconds_in_a_batch(copy.copy(self)) if self.is_vector else self.seen.turn_seconds
+
+    @functools.cached_property
     def is_zero_sum(self) -> bool:
         with contextlib.closing(further_games(copy.copy(self), self.seen)) as further:
-            return self.team_count > 1 and have_a_constant_sum(
-                self.teams, itertools.chain(self.seen.by_game(), further)
-            )
+            games = itertools.chain(self.seen.by_game(), further)
+            return self.team_count > 1 and have_a_constant_sum(self.teams, games)
 
     @functools.cached_property
     def hides_information(self) -> bool:
@@ -283,9 +285,8 @@ class CustomSource(Source):
         return ", ".join([self.name, *([] if seat is None else [self.agents[seat]]), f"turn {turn}"])
 
     def alive_in(self, info: Mapping[str, Any], otherwise: bool) -> bool:
-        if (alive := info.get("alive")) is None or not (
-            self.maker.settings.infos and isinstance(alive, bool | np.bool_)
-        ):
+        alive = info.get("alive")
+        if alive is None or not (self.maker.settings.infos and isinstance(alive, bool | np.bool_)):
             return otherwise
         self.note_info("alive")
         return bool(alive)

@@ -51,9 +51,8 @@ class Batch:
 
     def spaces(self, agent: Any) -> tuple[Any, Any]:
         """Of one game."""
-        return self._by_agent(self.env.single_observation_space)[agent], self._by_agent(self.env.single_action_space)[
-            agent
-        ]
+        sees, does = map(self._by_agent, (self.env.single_observation_space, self.env.single_action_space))
+        return sees[agent], does[agent]
 
     def reset(self, seed: int | None) -> Seen:
         return self._seen(*started(self.env.reset(seed=seed)))
