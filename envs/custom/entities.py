@@ -15,7 +15,7 @@ from gridarena.errors import InputError
 
 ENTITIES, USUAL_ROOM = "_entities_", 64
 # At the start of a word, since `invalid` means the opposite.
-_MASK_NAME = re.compile(r"(?i:mask)|((?<![A-Za-z])|(?=[A-Z]))(?i:present|valid|alive|active|visible)")
+_MASK_NAME = re.compile(r"(?i:mask)|((?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:present|valid|alive|active|visible)")
 
 
 class _Set(NamedTuple):

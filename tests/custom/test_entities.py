@@ -65,6 +65,12 @@ def test_each_kind_of_set_is_read_as_rows():
     assert read(spaces.Sequence(PAIR), ()) == ([[0, 0, 0]] * 2, [])
 
 
+@pytest.mark.parametrize(("key", "is_a_mask"), [("isValid", True), ("IS_VALID", True), ("INVALID", False)])
+def test_a_word_begins_at_a_capital_only_after_a_small_letter(key, is_a_mask):
+    space = spaces.Dict({"all": spaces.Box(-9, 9, (1, 2)), key: spaces.MultiBinary(1)})
+    assert read(space, {"all": [[1, 2]], key: [0]})[0] == [[0, 0, 0] if is_a_mask else [1, 1, 2]]
+
+
 def test_a_mask_is_told_by_its_shape_and_by_whole_words():
     table, mask = spaces.Box(-9, 9, (1, 2)), spaces.MultiBinary(1)
     space = spaces.Dict(enemies=table, enemy_mask=mask, invalid=mask, visible_allies=table)
