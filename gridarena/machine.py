@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import loky
 
+LARGEST_KEPT_BLOCK = 31 * 2**20
+
 
 def available_cpus() -> int:
     """Those that this process may use, which in a container can be far fewer than the machine has."""
@@ -27,3 +29,11 @@ def one_torch_thread() -> Iterator[None]:
             stack.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
         yield
+
+
+def keep_freed_memory() -> None:
+    """Without this, glibc hands each minibatch's tensors back to the system, and the next pays for every page again.
+
+    Once a block has been freed, it keeps twice as much at hand, for blocks up to that size: see mallopt(3).
+    """
+    bytes(LARGEST_KEPT_BLOCK)

@@ -136,7 +136,7 @@ class Network(nn.Module):
             embeddings = self.norm(embeddings)
         if self.gru is not None:  # the heads see the present beside the memory, and so learn as quickly as without
             embeddings = torch.cat([embeddings, self.gru.remember(embeddings, cast(Tensor, memory))], dim=1)
-        logits = torch.addmm(self.actor.bias[:, None], self.actor.weight, embeddings.T)
+        logits = self.actor(embeddings).T.contiguous()  # turning the embeddings would turn all their gradients too
         return Output(self.distribution(logits, mask), embeddings)
 
     def values(self, embeddings: Tensor, context: Tensor | None = None) -> Tensor:

@@ -50,20 +50,26 @@ def lay_out(layer: nn.Linear) -> None:
 
 
 def apply(layer: nn.Linear, rows: SparseRows) -> Tensor:
-    out: Tensor = _Product.apply(layer.weight, layer.bias, rows)  # type: ignore[no-untyped-call]
+    product = _Product.apply if torch.is_grad_enabled() else _Product.of
+    out: Tensor = product(layer.weight, layer.bias, rows)
     return out
 
 
 class _Product(torch.autograd.Function):
     @staticmethod
+    def of(weight: Tensor, bias: Tensor, rows: SparseRows) -> Tensor:
+        return rows.times(weight.detach().T).add_(bias)
+
+    @staticmethod
     def forward(ctx: Any, weight: Tensor, bias: Tensor, rows: SparseRows) -> Tensor:
         ctx.rows, ctx.width = rows, weight.shape[1]
-        return rows.times(weight.T).add_(bias)
+        return _Product.of(weight, bias, rows)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (gradient,) = gradients
-        return SparseRows(*_transpose(ctx.rows, ctx.width)).times(gradient).T, gradient.sum(dim=0), None
+        of_weight = _transposed_times(ctx.rows, gradient.contiguous().numpy(), ctx.width)
+        return torch.from_numpy(of_weight).T, gradient.sum(dim=0), None
 
 
 @on_cpu
@@ -86,16 +92,13 @@ def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> 
 
 
 @on_cpu
-def _transpose(matrix: SparseRows, width: int) -> tuple[Array, Array, Array]:
+def _transposed_times(matrix: SparseRows, dense: Array, width: int) -> Array:
+    """It goes through `dense` once and in order, while the far smaller result stays in the cache."""
     starts, columns, values = matrix
-    places = np.zeros(width + 2, np.int32)
-    for column in columns:
-        places[np.uint32(column + 2)] += 1
-    places = np.cumsum(places).astype(np.int32)
-    rows, moved = np.empty_like(columns), np.empty_like(values)
+    out = np.zeros((width, dense.shape[1]), np.float32)
     for row in range(len(starts) - 1):
         for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            column = np.uint32(columns[entry] + 1)
-            place = np.uint32(places[column])
-            rows[place], moved[place], places[column] = row, values[entry], place + 1
-    return places[:-1], rows, moved
+            column, value = np.uint32(columns[entry]), values[entry]
+            for unit in range(dense.shape[1]):
+                out[column, unit] += value * dense[row, unit]
+    return out

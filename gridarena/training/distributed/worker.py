@@ -8,6 +8,7 @@ import torch
 
 from gridarena.envs.sim.device import HOST
 from gridarena.evaluation.players.player import Player
+from gridarena.machine import keep_freed_memory
 from gridarena.models.device import TensorDevice
 from gridarena.models.network import Network, Weights
 from gridarena.training.collect.collector import Collector, Summary
@@ -25,6 +26,7 @@ class Worker:
         self, config: TrainConfig, hooks: Hooks, players: dict[str, Player], threads: int = 1, device: str = "cpu"
     ) -> None:
         torch.set_num_threads(threads)
+        keep_freed_memory()
         self.task, self._hooks, self._index = Task(config), hooks, 0
         self.task.players, self.algorithm = players, self.task.algorithm()
         self.networks = [
