@@ -32,7 +32,7 @@ def one_torch_thread() -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """Without this, glibc hands each minibatch's tensors back to the system, and the next pays for every page again.
+    """Without this, glibc hands each large batch's tensors back to the system, and the next pays for every page again.
 
     Once a block has been freed, it keeps twice as much at hand, for blocks up to that size: see mallopt(3).
     """

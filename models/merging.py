@@ -6,6 +6,7 @@ import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.game import Effects
+from gridarena.envs.sim import rng
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.kernels import kernel
 from gridarena.envs.sim.simulator import Observer, Simulator
@@ -27,21 +28,27 @@ class Merger:
         self._effects = simulator.game.effects(simulator.state) if isinstance(simulator, ArraySimulator) else None
         shape = observer.moves.shape if self._effects else (0,)
         self._merged = Choices(*(simulator.device.zeros(shape, kind) for kind in (np.int64, np.float32, np.bool_)))
+        self._has_choice = simulator.device.zeros(simulator.acting.shape, np.bool_)
 
-    def moves(self) -> Array:
-        """The move that each action amounts to on this turn."""
+    def moves(self, seats: Array) -> Array:
+        """The move that each action of these seats amounts to on this turn."""
         if self._effects is None:
             return self._observer.moves
-        _look_up(self._observer.moves, self._effects, self._merged.moves)
+        _look_up(seats, self._observer.moves, self._effects, self._merged.moves)
         return self._merged.moves
 
     def merged(self, seats: Array, chances: Array, q_values: bool) -> Choices:
         """A network's `chances` for these seats, as `merge` leaves them."""
-        given = Choices(self.moves(), chances, self._observer.observation.mask)
+        given = Choices(self.moves(seats), chances, self._observer.observation.mask)
         if self._effects is None:
             return given
         merge(seats, given, q_values, self._merged)
         return self._merged
+
+    def settle_forced(self, seats: Array, chances: Array) -> Array:
+        """Write the `chances` of the seats that have only one move. Returns the others, which need a network."""
+        _settle_forced(seats, Choices(self.moves(seats), chances, self._observer.observation.mask), self._has_choice)
+        return self._has_choice
 
 
 def likeliest_action(chances: Array, moves: Array | None, q_values: bool) -> int:
@@ -54,10 +61,24 @@ def likeliest_action(chances: Array, moves: Array | None, q_values: bool) -> int
 
 
 @kernel
-def _look_up(g: int, meanings: Array, effects: Effects, moves: Array) -> None:
+def _look_up(g: int, seats: Array, meanings: Array, effects: Effects, moves: Array) -> None:
     for seat in range(meanings.shape[1]):
-        for action in range(meanings.shape[2]):
+        for action in range(meanings.shape[2] if seats[g, seat] else 0):
             moves[g, seat, action] = effects.table[effects.situations[g, seat], meanings[g, seat, action]]
+
+
+@kernel
+def _settle_forced(g: int, seats: Array, given: Choices, has_choice: Array) -> None:
+    for seat in range(seats.shape[1]):
+        has_choice[g, seat] = False
+        if not seats[g, seat]:
+            continue
+        moves, mask = given.moves[g, seat], given.mask[g, seat]
+        first, differ = rng.likeliest(mask), False
+        for action in range(len(moves)):
+            differ |= mask[action] & (moves[action] != moves[first])
+            given.chances[g, seat, action] = action == first
+        has_choice[g, seat] = differ
 
 
 @kernel
@@ -73,13 +94,12 @@ def merge(g: int, seats: Array, given: Choices, q_values: bool, merged: Choices)
         for action in range(len(moves)):
             total, is_likeliest = 0.0, True
             for other in range(len(moves)):
-                if moves[other] == moves[action]:
-                    total += chances[other]
-                    if chances[other] > chances[action] or (chances[other] == chances[action] and other < action):
-                        is_likeliest = False
+                is_alike, is_level = moves[other] == moves[action], chances[other] == chances[action]
+                total += chances[other] * is_alike  # a branch would often be guessed wrong
+                is_likeliest &= not (is_alike & ((chances[other] > chances[action]) | (is_level & (other < action))))
             chance = chances[action] if q_values else total
-            merged.chances[g, seat, action] = chance if is_likeliest else 0.0
-            merged.mask[g, seat, action] = is_likeliest and given.mask[g, seat, action]
+            merged.chances[g, seat, action] = chance * is_likeliest
+            merged.mask[g, seat, action] = is_likeliest & given.mask[g, seat, action]
             kept += merged.chances[g, seat, action]
         if q_values and kept > 0:
             for action in range(len(moves)):

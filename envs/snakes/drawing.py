@@ -1,10 +1,11 @@
 """Snake games as pictures and as terminal text."""
 
 import colorsys
+import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gridarena.envs.canvas import BACKGROUND, DIM, TILES, WHITE, Canvas, Color, ansi, beside, blend
 from gridarena.envs.snakes.board import DX, DY, NOWHERE, UP, Grid
@@ -48,8 +49,7 @@ def seat_colors(teams: Sequence[int]) -> list[Color]:
 def sketch(scene: Scene) -> Canvas:
     listed = scene.snakes[:_MOST_LISTED]
     canvas = Canvas(*scene.grid, lines=len(listed) + 1)
-    for x, y in itertools.product(range(scene.grid.width), range(scene.grid.height)):
-        canvas.block((x, y), (x, y), 0.5, TILES[(x + y) % 2])
+    canvas.shapes += _tiles(scene.grid)
     for point in scene.hazards:
         canvas.block(point, point, 0.46, _HAZARD, rounding=0.1)
     for x, y in scene.food:
@@ -62,6 +62,16 @@ def sketch(scene: Scene) -> Canvas:
     for index, snake in enumerate(listed, start=1):
         canvas.line(index, snake.name, snake.caption, snake.color if snake.alive else DIM, snake.bar)
     return canvas
+
+
+@functools.lru_cache(maxsize=1)
+def _tiles(grid: Grid) -> list[tuple[Any, ...]]:
+    """They are most of a picture's shapes, and the same on every turn."""
+    canvas = Canvas(*grid, lines=0)
+    canvas.shapes.clear()
+    for x, y in itertools.product(range(grid.width), range(grid.height)):
+        canvas.block((x, y), (x, y), 0.5, TILES[(x + y) % 2])
+    return canvas.shapes
 
 
 def _draw_snake(canvas: Canvas, snake: Portrait) -> None:

@@ -9,15 +9,16 @@ from gridarena.envs.source import Source
 from gridarena.evaluation.players.player import Player, Scripted, Trained, members_in
 from gridarena.evaluation.players.searching import ScriptedSearch, TrainedSearch, split_budget
 from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, unwatched
-from gridarena.machine import available_cpus, one_torch_thread
+from gridarena.machine import available_cpus, keep_freed_memory, one_torch_thread
 
 LEAST_GAMES_IN_A_THREAD = 500
 
 
 def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
-    if "_target_" in source.config() or not all(map(_shares_well, members_in(players))):
+    if not allows_threads(source) or not all(map(_shares_well, members_in(players))):
         with one_torch_thread():
             return play(source, players, plan, watch)
+    keep_freed_memory()
     least = 1 if any(each.uses_games_search for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
     threads, stop = max(1, min(available_cpus(), len(plan.numbers) // least)), threading.Event()
 
@@ -30,6 +31,11 @@ def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, wat
         pool = stack.enter_context(concurrent.futures.ThreadPoolExecutor(threads))
         stack.callback(stop.set)  # so that Ctrl-C does not have to wait for the games
         return Records.join(list(pool.map(share, range(threads))))
+
+
+def allows_threads(source: Source) -> bool:
+    """A user's env may hold state of its own, such as the global generators."""
+    return "_target_" not in source.config()
 
 
 def _shares_well(player: Player) -> bool:

@@ -21,7 +21,7 @@ class Teacher:
 
     def advise(self, seats: Array) -> None:
         self._actor.act(seats, self._unplayed)
-        theirs, ours, allowed = self._actor.choices(seats), self._merger.moves(), self._pupil.observation.mask
+        theirs, ours, allowed = self._actor.choices(seats), self._merger.moves(seats), self._pupil.observation.mask
         chances = ((ours[:, :, :, None] == theirs.moves[:, :, None]) * theirs.chances[:, :, None]).sum(3)
         alike = ((ours[:, :, :, None] == ours[:, :, None]) & allowed[:, :, None]).sum(3)
         self.advice[:] = chances * allowed / alike.clip(1)

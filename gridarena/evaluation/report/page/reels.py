@@ -114,8 +114,7 @@ def _options(simulator: Simulator, allowed: Array, seat: int) -> dict[str, Any]:
     removed = np.zeros_like(allowed)
     if isinstance(simulator, ArraySimulator):
         safe = simulator.game.safe_moves(simulator.state, 0, seat)
-        moves = np.arange(len(mask))
-        mask = np.isin(moves, _effect(simulator, seat, moves[mask]))
+        mask = np.bincount(_effect(simulator, seat, np.flatnonzero(mask)), minlength=len(mask)) > 0
         if isinstance(game, Shielded):
             game.inner.mask(simulator.state.inner, simulator.acting, removed)
     return {
