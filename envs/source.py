@@ -45,6 +45,8 @@ class Source(ABC):
     """About how long a game of random play lasts."""
     turn_limit: int | None = None
     """The turn at which a game is cut off, if that is known."""
+    has_dense_rewards: bool = False
+    """Whether they change on nearly every turn."""
     turn_seconds: float | None = None
     """How long one turn of one game takes, if that has been measured."""
     layout_doubt: str | None = None

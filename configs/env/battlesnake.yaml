@@ -33,9 +33,9 @@ evaluation:
     win_reward: 1.0
     low_health_reward: 0.0
 
-opponents: # copies that blunder teach it not to count on a rival's good sense
-  self_play: 0.35
-  past_policies: 2
+opponents: # a copy that blunders teaches it not to count on a rival's good sense. More such games make it exploitable
+  self_play: 0.7
+  past_policies: 1
   blunders: 0.8
 model:
   hidden: [128, 128]

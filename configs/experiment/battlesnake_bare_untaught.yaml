@@ -6,6 +6,7 @@ env:
   food_reward: -0.05
 opponents:
   self_play: 0.8
+  past_policies: 2
   freeze_every_steps: 3_000_000
   blunders: 0.3
 model:

@@ -23,11 +23,11 @@ class _Part:
         self.path, self.space = path, space
         self.choices: tuple[int, ...] = ()
         self.ranges: tuple[tuple[float, float] | None, ...] = ()
-        self._origin: Any = np.ravel(getattr(space, "start", 0))
+        self.origin: Any = np.ravel(getattr(space, "start", 0))
         self._unit: Any = 1
         what = f"its actions{subscripts(path)} are {space}"
         if isinstance(space, spaces.Discrete):
-            self.choices, self._origin = (int(space.n),), int(space.start)
+            self.choices, self.origin = (int(space.n),), int(space.start)
         elif isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
             self.choices = tuple(np.broadcast_to(getattr(space, "nvec", 2), space.shape).ravel().tolist())
         elif not isinstance(space, spaces.Box):
@@ -38,10 +38,10 @@ class _Part:
             # Some envs write the largest float for no bound.
             self.ranges = tuple((low, high) if high - low < 1e30 else None for low, high in _ends(space))
             low, high = np.array([each or (-1, 1) for each in self.ranges]).T
-            self._origin, self._unit = (low + high) / 2, (high - low) / 2
+            self.origin, self._unit = (low + high) / 2, (high - low) / 2
         else:
             self.choices = tuple(high - low + 1 for low, high in _ends(space))
-            self._origin = space.low.ravel().astype(np.int64)
+            self.origin = space.low.ravel().astype(np.int64)
             if max(self.choices) > MOST_WHOLE_NUMBERS:
                 raise InputError(
                     f"{what}. Each whole number is a choice of its own, and an entry may have {MOST_WHOLE_NUMBERS:,}; "
@@ -51,13 +51,13 @@ class _Part:
 
     def decode(self, numbers: list[float]) -> Any:
         if isinstance(self.space, spaces.Discrete):
-            return self._origin + int(numbers[0])
+            return self.origin + int(numbers[0])
         return self.decode_rows(np.array(numbers))
 
     def decode_rows(self, numbers: Array) -> Array:
         """Along their last axis."""
         space = self.space
-        action: Array = (self._origin + self._unit * numbers).reshape((*numbers.shape[:-1], *space.shape))
+        action: Array = (self.origin + self._unit * numbers).reshape((*numbers.shape[:-1], *space.shape))
         return (action.clip(space.low, space.high) if self.ranges else action).astype(space.dtype)
 
     def encode(self, action: Any) -> Array:
@@ -65,7 +65,7 @@ class _Part:
         cast = values.astype(self.space.dtype)
         if not (self.space.contains(cast) and (self.ranges or np.array_equal(cast, values))):
             raise ValueError
-        return np.asarray((cast.ravel() - self._origin) / np.where(self._unit, self._unit, 1))
+        return np.asarray((cast.ravel() - self.origin) / np.where(self._unit, self._unit, 1))
 
 
 class Actions:
@@ -81,7 +81,6 @@ class Actions:
         choices = tuple(count for part in self._parts for count in part.choices)
         self.choices = () if isinstance(space, spaces.Discrete) else choices
         self.ranges = tuple(each for part in self._parts for each in part.ranges)
-        self._start = int(space.start) if isinstance(space, spaces.Discrete) else 0
         self.mask_size = sum(choices)
         self.count = self.mask_size + len(self.ranges)
         self.sections = list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(choices)])))
@@ -95,7 +94,7 @@ class Actions:
     def decode(self, move: Any) -> Any:
         """The env's action."""
         if type(move) is int:
-            return self._start + move
+            return self._parts[0].origin + move
         return assembled(self.space, (part.decode(move[self._places[part]]) for part in self._parts))
 
     def decode_batch(self, moves: Array) -> Any:

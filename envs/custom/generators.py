@@ -4,6 +4,7 @@ A game's seed then fixes the game whatever else is being played, and the rest of
 """
 
 import contextlib
+import ctypes
 import random
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 
 _NUMPY: Any = np.random
+_MT_BYTES = 4 * (624 + 1)  # the Mersenne Twister's words, and its place among them
 
 
 class Generators:
@@ -46,8 +48,10 @@ class Generators:
         """Of the state in which they were put away or seeded."""
         if self._python is None:
             self.put_away()
-        numpy, torch = self._numpy.state["state"], b"" if self._torch is None else self._torch_state.numpy().tobytes()
-        return self._python, numpy["pos"], numpy["key"][0], torch
+        numpy = ctypes.string_at(
+            self._numpy.ctypes.state_address, _MT_BYTES
+        )  # its `state` takes a hundred times as long
+        return self._python, numpy, b"" if self._torch is None else self._torch_state.numpy().tobytes()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """What the simulators of a user's env share: observers, players and results."""
 
 import copy
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -62,9 +63,13 @@ class CustomSimulator(Simulator):
         """Teams that are alike are ranked by their members' mean return. Others all tie."""
         if not which.any():  # as on most turns
             return self._results
-        returns, teams = self._returns, np.asarray(self._source.teams)
-        merit = np.stack([returns[:, teams == team].mean(axis=1) for team in np.unique(teams)], axis=1)
-        return Results.ranked(merit * self._source.has_winner, returns, self._source.teams)
+        merit = np.stack([self._returns[:, seats].mean(axis=1) for seats in self._members], axis=1)
+        return Results.ranked(merit * self._source.has_winner, self._returns, self._source.teams)
+
+    @functools.cached_property
+    def _members(self) -> list[Array]:
+        teams = np.asarray(self._source.teams)
+        return [np.flatnonzero(teams == team) for team in np.unique(teams)]
 
     def _mask(self) -> Array:
         return next(iter(self._recorders.values())).observer.observation.mask

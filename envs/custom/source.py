@@ -39,6 +39,7 @@ from gridarena.errors import InputError
 MAX_TURNS, MAX_TURNS_IF_ENDLESS = 10_000, 1_000
 MOST_STATE_VALUES = 2**16
 MOST_NAMED = 6
+DENSE_SHARE = 0.9
 IDENTITY, MOST_IDENTITIES = "_identity_", 64
 
 
@@ -188,6 +189,10 @@ class CustomSource(Source):
     @functools.cached_property
     def turn_seconds(self) -> float:  # type: ignore[override]
         return turn_seconds_in_a_batch(copy.copy(self)) if self.is_vector else self.seen.turn_seconds
+
+    @property
+    def has_dense_rewards(self) -> bool:  # type: ignore[override]
+        return bool(np.diff(self.seen.rewards, axis=0).any(axis=1).mean() > DENSE_SHARE)
 
     @functools.cached_property
     def is_zero_sum(self) -> bool:

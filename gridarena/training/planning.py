@@ -18,13 +18,13 @@ from gridarena.training.task import Task
 
 # About the agent steps a second of one Learner. They turn a budget in seconds into one in steps.
 COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED, RLLIB_SPEED = 45_000, 5_000, 500_000, 2_000
-SLOW_TURN_SECONDS = 0.003
+CHEAP_SPEED, SLOW_TURN_SECONDS = 20_000, 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
 VECTOR_GAMES, SHORTEST_VECTOR_ROLLOUT = 128, 16
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
-HORIZONS_IN_A_Q_EPISODE = 5
+SHORT_HORIZONS_IN_AN_EPISODE = 5
 REGULARISATION, MOMENTUM = 0.2, 0.9
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
 FINAL_GAMES, INTERIM_GAMES = range(50, 1001), range(20, 129)
@@ -70,15 +70,20 @@ def describe(task: Task) -> list[str]:
 
 
 def _expected_steps(task: Task) -> float:
-    stop, cluster, source = task.config.stop, task.config.cluster, task.source
-    speed: float = RLLIB_SPEED if task.config.algo.is_rllibs else PYTHON_SPEED
-    if task.config.runner == "batched" and not task.config.algo.is_rllibs:
-        speed = GPU_SPEED if cluster.gpus else COMPILED_SPEED
-    if source.turn_seconds and (source.is_vector or source.turn_seconds > SLOW_TURN_SECONDS):
-        # So rough that one env's runs come to the same plan.
-        speed = min(speed, moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds)))
-    in_time = stop.time_limit and stop.time_limit * speed * cluster.collector_count
+    stop = task.config.stop
+    in_time = stop.time_limit and stop.time_limit * _speed(task) * task.config.cluster.collector_count
     return min(stop.steps or math.inf, in_time or math.inf)
+
+
+def _speed(task: Task) -> float:
+    """Of one collector. It is so rough that one env's runs come to the same plan."""
+    config, source = task.config, task.source
+    speed: float = RLLIB_SPEED if config.algo.is_rllibs else PYTHON_SPEED
+    if config.runner == "batched" and not config.algo.is_rllibs:
+        speed = GPU_SPEED if config.cluster.gpus else COMPILED_SPEED
+    if source.turn_seconds and (source.is_vector or source.turn_seconds > SLOW_TURN_SECONDS):
+        speed = min(speed, moves_a_turn(task) / 10 ** round(math.log10(source.turn_seconds)))
+    return speed
 
 
 def moves_a_turn(task: Task) -> float:
@@ -126,8 +131,9 @@ def _shape(task: Task, steps: float) -> dict[str, int]:
         rollout = _within(batch / moves / LEAST_GAMES, 4, wanted)
     sharing = 1 if cluster.runners and not algo.is_rllibs else cluster.learner_count
     least = LEAST_RLLIB_MINIBATCH if algo.is_rllibs else LEAST_MINIBATCH
-    are_games_cheap = isinstance(task.source, Game) and not algo.is_rllibs  # cheaper than more passes over the old
-    epochs = 2 if are_games_cheap else _within(math.sqrt(1e7 / steps), 4, 8)
+    # New games are then cheaper than more passes over the old.
+    are_games_cheap = isinstance(task.source, Game) or (_speed(task) > CHEAP_SPEED and not task.config.stop.steps)
+    epochs = 2 if are_games_cheap and not algo.is_rllibs else _within(math.sqrt(1e7 / steps), 4, 8)
     return {
         "algo.games": _within(turns / rollout, 2, MOST_GAMES_ON_GPU if cluster.gpus else MOST_GAMES),
         "algo.rollout": rollout,
@@ -141,8 +147,10 @@ def _discount(task: Task) -> dict[str, float]:
     source, moves = task.source, math.inf
     if source.turn_limit:
         moves = source.turn_limit / (len(source.agents) if source.is_turn_based else 1)
-    if task.config.algo.epsilon:  # the values of a state's actions differ by about 1 - gamma, and must beat the noise
-        moves /= HORIZONS_IN_A_Q_EPISODE
+    # The values of a state's actions differ by about 1 - gamma, which has to beat the noise in Q. So do advantages
+    # where progress is paid as it is made: a step back can then be made good at almost no cost.
+    if task.config.algo.epsilon or source.has_dense_rewards:
+        moves /= SHORT_HORIZONS_IN_AN_EPISODE
     return {"algo.gamma": 1 - 1 / _within(moves, SHORTEST_HORIZON, LONGEST_HORIZON)}
 
 

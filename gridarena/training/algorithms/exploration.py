@@ -10,7 +10,7 @@ import torch
 from gridarena.arrays import Array
 from gridarena.envs.sim.kernels import kernel
 from gridarena.training.algorithms.batch import Batch
-from gridarena.training.algorithms.normalisation import ROWS_AT_ONCE
+from gridarena.training.algorithms.normalisation import in_parts
 from gridarena.training.collect.trajectory import REWARD, Steps
 from gridarena.training.config import Algo
 
@@ -29,7 +29,7 @@ def explore(batch: Batch, config: Algo) -> None:
         return
     # A bonus that outweighed the toll on each move would teach it to stop short of the goal.
     most = abs(mean) or NOVELTY_WORTH * (1 - config.gamma) / config.reward_scale
-    for rows in batch.rows().split(ROWS_AT_ONCE):
+    for rows in in_parts(batch, batch.rows()):
         planes, features, _ = network.unpadded(*(batch.at(part, rows) for part in batch.trajectory.observations))
         steps.rewards.flatten(0, 2)[rows, REWARD] += most * network.normaliser.novelty(planes, features).tanh()
 

@@ -1,19 +1,27 @@
 """Bringing a network's running statistics up to date with a rollout, before any method learns from it."""
 
+from collections.abc import Sequence
+
 import torch
+from torch import Tensor
 
 from gridarena.models.state import StateReader
 from gridarena.training.algorithms.batch import Batch, lambda_returns
 from gridarena.training.collect.trajectory import REWARD
 from gridarena.training.config import Algo
 
-ROWS_AT_ONCE = 512  # images would take much memory as float64
+VALUES_AT_ONCE = 2**20  # a rollout's images would take much memory as float64
+
+
+def in_parts(batch: Batch, rows: Tensor) -> Sequence[Tensor]:
+    values = batch.trajectory.observations.planes[0, 0].numel()  # of a game, since a state may have those of all seats
+    return rows.split(max(1, VALUES_AT_ONCE // values)) if len(rows) else ()
 
 
 def normalise(batch: Batch, config: Algo) -> None:
     """The batch is left with rewards in units of the returns' size. Their sign and ratios stay as they were."""
     network, trajectory, rows = batch.network, batch.trajectory, batch.rows()
-    observations, parts = trajectory.observations, rows.split(ROWS_AT_ONCE) if len(rows) else ()
+    observations, parts = trajectory.observations, in_parts(batch, rows)
     if network.normaliser:
         network.normaliser.follow(
             lambda: (network.unpadded(*(batch.at(each, part) for each in observations))[:2] for part in parts),
