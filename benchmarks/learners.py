@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, task_for, train
-from benchmarks.training import ROUNDS, ours
+from benchmarks.training import DEFAULT, ROUNDS, ours
 from gridarena.machine import available_cpus
+from gridarena.training.planning import planned
 
 COUNTS = [count for count in (1, 2, 4, 8, 16, 32, 64) if count <= available_cpus()]
 MOST_SECONDS = 120
@@ -23,7 +24,9 @@ def learners(scale):
     All make the same steps, since a step costs more once the league has grown.
     Separate runs at the same time share nothing, and so show what the cores themselves can give.
     """
-    budget = (f"stop.steps={round(600_000 * max(COUNTS) * scale)}",)
+    algo = planned(task_for(*DEFAULT), 1).config.algo  # each Learner has the same share, however many there are
+    shape = f"algo.games={algo.games}", f"algo.minibatch={algo.minibatch}"
+    budget = *DEFAULT, *shape, f"stop.steps={round(1_000_000 * max(COUNTS) * scale)}"
     rounds = np.array([[_measure(count, budget) for count in COUNTS] for _ in range(ROUNDS)])
     medians = np.median(rounds, axis=0)
     return [

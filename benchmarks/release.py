@@ -1,53 +1,75 @@
 """This code beside a checkout of an earlier commit. The two take turns, and each one's median counts.
 
-python -m benchmarks.release CHECKOUT
+python -m benchmarks.release CHECKOUT [ROW ...]
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import metrics_of, speed_of
+from benchmarks.tournament import GAMES
 from benchmarks.training import ROUNDS
 
 HERE = Path(__file__).parent
-QUIET = "evaluation.games=0", "evaluation.every_seconds=null", "evaluation.sample=false", "wandb.mode=disabled"
+QUIET = "evaluation.games=0 evaluation.every_seconds=null evaluation.sample=false wandb.mode=disabled"
 # With the settings that f61b5db had by default
-RECIPES = {
-    "an env that does nothing": "env=custom env._target_=idle.Idle algo.games=256 algo.rollout=32 algo.epochs=2 "
-    "algo.minibatch=1024",
-    "Battlesnake": "env.territory=false env.three_actions=false algo.games=512 algo.minibatch=3072",
-}
+IDLE = "env=custom env._target_=idle.Idle algo.games=256 algo.rollout=32 algo.epochs=2 algo.minibatch=1024"
+BATTLESNAKE = (
+    "env.territory=false env.three_actions=false algo.games=512 algo.minibatch=3072 "
+    "opponents.self_play=0.35 opponents.past_policies=2"
+)
+
+
+def run(checkout, command):
+    """Returns its seconds."""
+    started, variables = time.perf_counter(), os.environ | {"PYTHONPATH": f"{checkout}:{HERE}"}
+    arguments = sys.executable, "-m", "gridarena", *command.split()
+    subprocess.run(arguments, cwd=checkout, env=variables, check=True, capture_output=True)
+    return time.perf_counter() - started
 
 
 def speed(checkout, recipe):
-    with tempfile.TemporaryDirectory() as run:
-        command = (
-            sys.executable,
-            "-m",
-            "gridarena",
-            "train",
-            *QUIET,
-            "stop.seconds=8",
-            f"run_dir={run}",
-            *recipe.split(),
-        )
-        subprocess.run(
-            command,
-            cwd=checkout,
-            env=os.environ | {"PYTHONPATH": f"{checkout}:{HERE}"},
-            check=True,
-            capture_output=True,
-        )
-        return speed_of(metrics_of(Path(run)))
+    with tempfile.TemporaryDirectory() as folder:
+        run(checkout, f"train {QUIET} {recipe} run_dir={folder}")
+        return speed_of(metrics_of(Path(folder)))
+
+
+def compare(name, measure, checkouts):
+    now, then = np.median([list(map(measure, checkouts)) for _ in range(ROUNDS)], axis=0)
+    print(f"{name}: {now:,.1f} against {then:,.1f}, or {now / then:.2f} times", flush=True)
+
+
+def idle(checkouts):
+    compare("steps a second in an env that does nothing", lambda each: speed(each, f"{IDLE} stop.seconds=6"), checkouts)
+
+
+def battlesnake(checkouts):
+    """Over the same steps, since a step costs more as the snakes and the league grow."""
+    compare("steps a second in Battlesnake", lambda each: speed(each, f"{BATTLESNAKE} stop.steps=2000000"), checkouts)
+
+
+def tournament(checkouts):
+    """The earlier code trains the two policies, so that both can open them."""
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in "01":
+            run(checkouts[1], f"train {QUIET} stop.steps=2000000 seed={seed} run_dir={folder}/{seed}")
+
+        def seconds(checkout, games=GAMES):
+            with tempfile.TemporaryDirectory() as out:
+                return run(checkout, f"evaluate players=[{folder}/0,{folder}/1] games={games} out={out}")
+
+        for checkout in checkouts:
+            seconds(checkout, games=2)  # which compiles
+        compare(f"seconds for a tournament of {GAMES:,} games", seconds, checkouts)
 
 
 if __name__ == "__main__":
-    checkouts = HERE.parent, Path(sys.argv[1]).resolve()
-    for name, recipe in RECIPES.items():
-        now, then = np.median([[speed(each, recipe) for each in checkouts] for _ in range(ROUNDS)], axis=0)
-        print(f"{name}: {now:,.0f} steps a second against {then:,.0f}, or {now / then:.2f} times", flush=True)
+    rows = {row.__name__: row for row in (idle, battlesnake, tournament)}
+    for name in sys.argv[2:] or rows:
+        rows[name]((HERE.parent, Path(sys.argv[1]).resolve()))

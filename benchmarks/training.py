@@ -1,4 +1,4 @@
-"""End-to-end agent steps a second with the default game and network and plain PPO, each in a process of its own."""
+"""End-to-end agent steps a second in Battlesnake, each path in a process of its own."""
 
 import json
 import tempfile
@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.common import WARM_UP_ITERATIONS, metrics_of, seconds_of, train, watch
 from gridarena.machine import available_cpus
 
+DEFAULT = ("env=battlesnake",)  # with no game named, `train` takes the recipe that the peers have too
 ALL_CORES = f"cluster.cpus={available_cpus()}"
 # Each peer's module and arguments
 PEERS = {
@@ -22,7 +23,8 @@ PEERS = {
 }
 RLLIB = "algo=rllib_ppo", "opponents=self_play", "algo.epochs=1"
 OURS = {
-    "gridarena train": (),
+    "gridarena train": DEFAULT,
+    "plain PPO, as all below": (),
     "cluster.learners=1": ("cluster.learners=1",),
     "opponents=self_play": ("opponents=self_play",),
     "runner=pettingzoo": ("runner=pettingzoo",),
@@ -63,7 +65,7 @@ def compare(scale):
             "agent steps/s": f"{np.median(speed):,.0f}",
             "least to most": f"{min(speed):,.0f} to {max(speed):,.0f}",
             "gridarena train / this": f"{np.median(speeds[0]) / np.median(speed):.2f}",
-            "one Learner / this": f"{np.median(speeds[1]) / np.median(speed):.2f}",
+            "plain PPO / this": f"{np.median(speeds[1]) / np.median(speed):.2f}",
             "peak GB": f"{max(peak) / 1e9:.2f}",
         }
         for (name, _, _), speed, peak in zip(paths, speeds, peaks, strict=True)

@@ -17,6 +17,8 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
+from benchmarks.common import WARM_UP_ITERATIONS
+
 
 class Batched(DummyVecEnv):
     """CartPole's vector entry point, which Stable-Baselines3 does not take: it has to reset in the same step."""
@@ -43,9 +45,10 @@ class Layers(BaseFeaturesExtractor):
     """Both heads share them, as ours do."""
 
     def __init__(self, space):
-        super().__init__(space, 128)
+        first, second = config["model"]["hidden"]
+        super().__init__(space, second)
         self.layers = torch.nn.Sequential(
-            torch.nn.Linear(4, 128), torch.nn.ReLU(), torch.nn.Linear(128, 128), torch.nn.ReLU()
+            torch.nn.Linear(4, first), torch.nn.ReLU(), torch.nn.Linear(first, second), torch.nn.ReLU()
         )
 
     def forward(self, observations):
@@ -55,11 +58,16 @@ class Layers(BaseFeaturesExtractor):
 class Curve(BaseCallback):
     """With the names of our own metrics."""
 
+    started = None
+
+    def spent(self):
+        return min(1, (time.time() - self.started) / config["stop"]["seconds"]) if self.started else 0
+
     def _on_training_start(self):
         self.lines, self.started = [], time.time()
 
     def _on_step(self):
-        return True
+        return self.spent() < 1 or len(self.lines) <= WARM_UP_ITERATIONS
 
     def _on_rollout_end(self):
         line = {"agent_steps": self.num_timesteps, "time": time.time(), "seconds": time.time() - self.started}
@@ -71,13 +79,13 @@ class Curve(BaseCallback):
 
 config = yaml.safe_load(Path(sys.argv[1], "config.yaml").read_bytes())
 algo, learners = config["algo"], config["cluster"]["learners"]
-games = algo["games"] * learners
+games, curve = algo["games"] * learners, Curve()
 torch.set_num_threads(int(sys.argv[3]))
 env = Batched(games) if sys.argv[2] == "vector" else DummyVecEnv([lambda: gymnasium.make("CartPole-v1")] * games)
 model = PPO(
     "MlpPolicy",
     VecMonitor(env),
-    learning_rate=lambda left: algo["lr"] * (left + (1 - left) * algo["lr_final_share"]),
+    learning_rate=lambda _: algo["lr"] * (1 - curve.spent() * (1 - algo["lr_final_share"])),
     n_steps=algo["rollout"],
     batch_size=algo["minibatch"] * learners,
     n_epochs=algo["epochs"],
@@ -86,5 +94,5 @@ model = PPO(
     seed=config["seed"],
     device="cpu",
 )
-model.learn(config["stop"]["steps"], curve := Curve())
+model.learn(sys.maxsize, curve)
 print("curve", json.dumps(curve.lines))
