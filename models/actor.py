@@ -35,7 +35,6 @@ class NetworkActor:
         self._simulator, self.observer, self._sample, self._blunders = simulator, observer, sample, float(blunders)
         width, needs_state = networks[0].memory_width, networks[0].blueprint.state
         self.memory = simulator.memory("gru", (width,), np.float32) if width and memory is None else memory
-        self._always_thinks = bool(learns_in) or self.memory is not None
         over_seats = networks[0].blueprint.state_seats > 0
         self._recorder = StateRecorder(simulator, learns_in, over_seats) if learns_in and needs_state else None
         state, observation = self._recorder.outputs if self._recorder else {}, observer.observation
@@ -48,24 +47,17 @@ class NetworkActor:
     def act(self, seats: Array, moves: Array, moving: Array | None = None) -> None:
         """Of the `seats`, those that are not `moving` are only looked at."""
         simulator, noise = self._simulator, self._simulator.noise()
+        skips_blunders = self._blunders and self.memory is None  # they need no network, unless it has to remember
         if self._recorder:
             self._recorder.record()
         absent = ~simulator.present if "teammates" in self.outputs else None
-        self._inference.run(self._in_need_of_thought(seats, noise), absent, moving)
+        self._inference.run(seats & (noise >= self._blunders) if skips_blunders else seats, absent, moving)
         chances = self.outputs["probabilities"] if self._sample else self.choices(seats).chances
         choose(seats, noise, simulator.parts, chances, self.observer, self._sample, self._blunders, self.actions, moves)
 
     def choices(self, seats: Array) -> Choices:
         """What it has just thought of these seats' actions, with those that make one move merged."""
         return self._merger.merged(seats, self.outputs["probabilities"], self._q_values)
-
-    def _in_need_of_thought(self, seats: Array, noise: Array) -> Array:
-        """A blunder or a forced move needs no network, unless that has to remember or to judge the position."""
-        if self._always_thinks:
-            return seats
-        seats = seats & (noise >= self._blunders) if self._blunders else seats
-        is_one_choice = self._simulator.parts is None
-        return self._merger.settle_forced(seats, self.outputs["probabilities"]) if is_one_choice else seats
 
 
 def choose(

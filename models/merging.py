@@ -6,7 +6,6 @@ import numpy as np
 
 from gridarena.arrays import Array
 from gridarena.envs.game import Effects
-from gridarena.envs.sim import rng
 from gridarena.envs.sim.array_simulator import ArraySimulator
 from gridarena.envs.sim.kernels import kernel
 from gridarena.envs.sim.simulator import Observer, Simulator
@@ -28,7 +27,6 @@ class Merger:
         self._effects = simulator.game.effects(simulator.state) if isinstance(simulator, ArraySimulator) else None
         shape = observer.moves.shape if self._effects else (0,)
         self._merged = Choices(*(simulator.device.zeros(shape, kind) for kind in (np.int64, np.float32, np.bool_)))
-        self._has_choice = simulator.device.zeros(simulator.acting.shape, np.bool_)
 
     def moves(self, seats: Array) -> Array:
         """The move that each action of these seats amounts to on this turn."""
@@ -45,11 +43,6 @@ class Merger:
         merge(seats, given, q_values, self._merged)
         return self._merged
 
-    def settle_forced(self, seats: Array, chances: Array) -> Array:
-        """Write the `chances` of the seats that have only one move. Returns the others, which need a network."""
-        _settle_forced(seats, Choices(self.moves(seats), chances, self._observer.observation.mask), self._has_choice)
-        return self._has_choice
-
 
 def likeliest_action(chances: Array, moves: Array | None, q_values: bool) -> int:
     """One seat's action for its likeliest move, given the move that each of them amounts to, if any are alike."""
@@ -65,20 +58,6 @@ def _look_up(g: int, seats: Array, meanings: Array, effects: Effects, moves: Arr
     for seat in range(meanings.shape[1]):
         for action in range(meanings.shape[2] if seats[g, seat] else 0):
             moves[g, seat, action] = effects.table[effects.situations[g, seat], meanings[g, seat, action]]
-
-
-@kernel
-def _settle_forced(g: int, seats: Array, given: Choices, has_choice: Array) -> None:
-    for seat in range(seats.shape[1]):
-        has_choice[g, seat] = False
-        if not seats[g, seat]:
-            continue
-        moves, mask = given.moves[g, seat], given.mask[g, seat]
-        first, differ = rng.likeliest(mask), False
-        for action in range(len(moves)):
-            differ |= mask[action] & (moves[action] != moves[first])
-            given.chances[g, seat, action] = action == first
-        has_choice[g, seat] = differ
 
 
 @kernel

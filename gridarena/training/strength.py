@@ -16,7 +16,8 @@ from gridarena.arrays import Array
 from gridarena.envs.custom.stored import FORMAT
 from gridarena.evaluation.players.player import Player, Trained
 from gridarena.evaluation.statistics.ratings import Rating, fitted_ratings, leads_of, performance
-from gridarena.evaluation.tournament.matches import Records, Watcher, meet
+from gridarena.evaluation.tournament.matches import Records, Watcher, schedule
+from gridarena.evaluation.tournament.threads import play_on_cores
 from gridarena.training.seeds import Stream
 from gridarena.training.task import Task
 
@@ -121,7 +122,7 @@ class Scale:
         games, table = task.config.evaluation.interim_games, np.zeros((len(names), len(names)))
         for ours, theirs in itertools.combinations(range(len(names)), 2):
             player, opponent = task.players[names[ours]], task.players[names[theirs]]
-            (records,) = meet(task.judged_on, player, [(opponent, games)], Stream.ANCHORS.of(0), watch)
+            (records,) = _meet(task, player, [(opponent, games)], Stream.ANCHORS.of(0), watch)
             leads = leads_of(task.judged_on, records)
             table[ours, theirs], table[theirs, ours] = leads.sum(), (1 - leads).sum()
         ratings = fitted_ratings(table)
@@ -138,12 +139,29 @@ class Scale:
         opponents = [(task.players[name], games) for name in task.yardsticks]
         opponents += [(self._player(past), few) for past, _ in self._milestones]
         ratings = [Rating(self.anchors[name]) for name in task.yardsticks] + [rating for _, rating in self._milestones]
-        records = meet(task.judged_on, player, opponents, seed, watch)
+        records = _meet(task, player, opponents, seed, watch)
         leads = [leads_of(task.judged_on, each) for each in records]
         return Showing(performance(leads, ratings), records[: len(task.yardsticks)], leads[ratings.index(max(ratings))])
 
     def _player(self, past: Past) -> Player:
         return Trained(f"update {past.updates}", self._task.policy(past.weights, past.sample), past.sample)
+
+
+def _meet(
+    task: Task, player: Player, opponents: Sequence[tuple[Player, int]], seed: Sequence[int], watch: Watcher
+) -> list[Records]:
+    """So many games against each opponent alone, on the same seeds, with `player` as 0 and the opponent as 1.
+
+    They are played side by side, so that the few long games of all are waited for only once, on the cores that
+    training leaves idle meanwhile.
+    """
+    source, counts = task.judged_on, [games for _, games in opponents]
+    whole, whose = schedule(source, 2, max(counts), seed), np.repeat(range(len(counts)), counts)
+    plan = whole.part(np.concatenate([np.arange(games) for games in counts]))
+    together = plan._replace(numbers=np.arange(len(whose)), lineups=plan.lineups * (1 + whose[:, None]))
+    players = [player, *(opponent for opponent, _ in opponents)]
+    records = play_on_cores(source, players, together, watch, most=task.config.cluster.collector_count)
+    return [records._replace(lineups=plan.lineups).part(whose == index) for index in range(len(counts))]
 
 
 def _past(policy: "Policy", updates: int) -> Past:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from gymnasium import spaces
 import gridarena
 from gridarena.archive import pack, unpack
 from gridarena.evaluation.statistics.ratings import ELO_PER_LOGIT, Rating, expected_score, performance
+from gridarena.evaluation.tournament import threads
 from gridarena.evaluation.tournament.matches import unwatched
 from gridarena.training.assessment import assess
 from gridarena.training.initialization import initial_weights
@@ -133,3 +135,20 @@ def test_an_old_evaluation_is_not_repeated_and_a_return_that_is_not_zero_stands_
     assert evaluation.split("  ")[-3:] == [" evaluation", "strength 31", "wins v random 50%"]
     assert first.endswith("steps  return 0.500")
     assert second.endswith("steps  return 0.500")
+
+
+def test_an_evaluation_is_the_same_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr(threads, "available_cpus", lambda: 3)
+    monkeypatch.setattr(threads, "LEAST_GAMES_IN_A_THREAD", 10)
+    task = make_task("evaluation.opponents=[random,greedy]")
+    policy = task.policy(initial_weights(task), sample=True)
+
+    def judged(learners):
+        own, seen = task.with_config(task.config.with_values({"cluster.learners": learners})), set()
+        found = assess(own, Scale(own), [policy], 0, 40, [0], lambda _: seen.add(threading.current_thread()))
+        return found, seen
+
+    (alone, here), (shared, others) = judged(1), judged(3)
+    assert alone == shared
+    assert here == {threading.current_thread()}
+    assert len(others - here) > 1

@@ -106,21 +106,6 @@ def play(source: Source, players: Sequence[Player], plan: Schedule, watch: Watch
     )
 
 
-def meet(
-    source: Source, player: Player, opponents: Sequence[tuple[Player, int]], seed: Sequence[int], watch: Watcher
-) -> list[Records]:
-    """So many games against each opponent alone, on the same seeds, with `player` as 0 and the opponent as 1.
-
-    They are played side by side, so that the few long games of all are waited for only once.
-    """
-    counts = [games for _, games in opponents]
-    whole, whose = schedule(source, 2, max(counts), seed), np.repeat(range(len(counts)), counts)
-    plan = whole.part(np.concatenate([np.arange(games) for games in counts]))
-    together = plan._replace(numbers=np.arange(len(whose)), lineups=plan.lineups * (1 + whose[:, None]))
-    records = play(source, [player, *(opponent for opponent, _ in opponents)], together, watch)
-    return [records._replace(lineups=plan.lineups).part(whose == index) for index in range(len(counts))]
-
-
 def _play_together(source: Source, players: Mapping[int, Player], plan: Schedule, watch: Watcher) -> Records:
     total, records = len(plan.seeds), _blank_records(plan)
     players = {index: players[index] for index in np.unique(plan.lineups).tolist()}

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import math
 import threading
 from collections.abc import Sequence
 
@@ -11,16 +12,18 @@ from gridarena.evaluation.players.searching import ScriptedSearch, TrainedSearch
 from gridarena.evaluation.tournament.matches import Records, Schedule, Watcher, play, unwatched
 from gridarena.machine import available_cpus, keep_freed_memory, one_torch_thread
 
-LEAST_GAMES_IN_A_THREAD = 500
+LEAST_GAMES_IN_A_THREAD = 150
 
 
-def play_on_cores(source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched) -> Records:
-    if not allows_threads(source) or not all(map(_shares_well, members_in(players))):
-        with one_torch_thread():
-            return play(source, players, plan, watch)
+def play_on_cores(
+    source: Source, players: Sequence[Player], plan: Schedule, watch: Watcher = unwatched, most: float = math.inf
+) -> Records:
     keep_freed_memory()
     least = 1 if any(each.uses_games_search for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
-    threads, stop = max(1, min(available_cpus(), len(plan.numbers) // least)), threading.Event()
+    threads, stop = int(min(most, available_cpus(), len(plan.numbers) // least)), threading.Event()
+    if threads < 2 or not allows_threads(source) or not all(map(_shares_well, members_in(players))):
+        with one_torch_thread():
+            return play(source, players, plan, watch)
 
     def share(first: int) -> Records:
         return play(
