@@ -1,6 +1,6 @@
 """What a trained best response gains on Battlesnake policies, on one core. It goes on from the runs that OUT holds.
 
-python -m benchmarks.responses OUT full planted default league ... [--seeds 0 1 2]
+python -m benchmarks.responses OUT full planted plain league ... [--seeds 0 1 2]
 """
 
 import argparse
@@ -20,14 +20,12 @@ from gridarena.models.storage import save_policy
 from gridarena.training.exploit import EXPLOIT_FILE
 
 QUIET = "cluster.learners=1", "evaluation.every_seconds=null", "evaluation.sample=false", "wandb.mode=disabled"
-DEFAULT_STEPS = 16_000_000  # what `make train` makes on two cores
 LEAGUE = "opponents.self_play=0.3", "opponents.past_policies=6", "opponents.blunders=0"
 REGULARISED = ("algo.regularisation=0.2",)
 ARMS = {
-    "default": (),
+    "blunderers": ("opponents.self_play=0.35", "opponents.past_policies=2"),
     "plain": ("opponents=self_play",),
     "regularised": ("opponents=self_play", *REGULARISED),
-    "gently": ("opponents=self_play", "algo.regularisation=0.02", "algo.momentum=0.9", "algo.games=384"),
     "league": LEAGUE,
     "both": (*LEAGUE, *REGULARISED),
 }
@@ -35,8 +33,8 @@ ARMS = {
 
 def trained(run, *keys):
     if not (run / EVALUATION_FILE).exists():
-        python("gridarena", "train", *keys, *QUIET, "evaluation.opponents=[flood_fill]", f"run_dir={run}")
-    wins = json.loads((run / EVALUATION_FILE).read_bytes())["against"][0]["win_rate"]
+        python("gridarena", "train", *keys, f"run_dir={run}")
+    wins = json.loads((run / EVALUATION_FILE).read_bytes())["against"][-1]["win_rate"]
     return {"steps": metrics_of(run)[-1]["agent_steps"], "wins against flood_fill": wins}
 
 
@@ -60,11 +58,11 @@ def weakened(run):
 
 
 def responses(out, name, seed):
-    """`full` is the default run, and `planted` the same with a weakness. The arms are short runs, of equal seconds."""
+    """`full` is that of `make train`, and `planted` the same with a weakness. The arms are short runs, of equal seconds."""
     if name in ARMS:
-        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *ARMS[name])
+        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *QUIET, *ARMS[name])
         return figures | answered(run, "stop.steps=2000000", f"seed={seed + 100}")
-    figures = trained(run := out / f"full-{seed}", f"stop.steps={DEFAULT_STEPS}", f"seed={seed}")
+    figures = trained(run := out / f"full-{seed}", f"seed={seed}")
     budget = "stop.steps=5000000", "evaluation.games=2000", f"seed={seed + 100}"
     return figures | answered(run, *budget) if name == "full" else answered(weakened(run), *budget)
 

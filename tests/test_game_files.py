@@ -102,7 +102,7 @@ def test_a_run_of_a_copy_has_its_edits(commands):
     commands.run("train", "--config-dir", "mine", "env=mysnake", *TINY, "stop.steps=500", "run_dir=run")
     stored = flatten(yaml.safe_load((commands.folder / "run/config.yaml").read_text()))
     assert {key: stored[key] for key in edits} == edits
-    assert (stored["replay.fraction"], stored["opponents.past_policies"]) == (0.5, 2)
+    assert (stored["replay.fraction"], stored["opponents.past_policies"]) == (0.5, 1)
     saved = yaml.safe_load((commands.folder / "run/policy/policy.json").read_text())["env"]
     assert (saved["food_reward"], saved["win_reward"], saved["size"]) == (0.1, 2.0, [7, 7])
 

@@ -48,9 +48,7 @@ class Generators:
         """Of the state in which they were put away or seeded."""
         if self._python is None:
             self.put_away()
-        numpy = ctypes.string_at(
-            self._numpy.ctypes.state_address, _MT_BYTES
-        )  # its `state` takes a hundred times as long
+        numpy = ctypes.string_at(self._numpy.ctypes.state_address, _MT_BYTES)  # far quicker than its `state`
         return self._python, numpy, b"" if self._torch is None else self._torch_state.numpy().tobytes()
 
 

@@ -23,7 +23,7 @@ LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
 VECTOR_GAMES, SHORTEST_VECTOR_ROLLOUT = 128, 16
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
-SHORTEST_HORIZON, LONGEST_HORIZON = 10, 100
+SHORTEST_HORIZON, DENSE_HORIZON, LONGEST_HORIZON = 10, 25, 100
 SHORT_HORIZONS_IN_AN_EPISODE = 5
 REGULARISATION, MOMENTUM = 0.2, 0.9
 MULTIPLIER_TRAVEL, LEAST_COST = 12, 0.01
@@ -147,10 +147,10 @@ def _discount(task: Task) -> dict[str, float]:
     source, moves = task.source, math.inf
     if source.turn_limit:
         moves = source.turn_limit / (len(source.agents) if source.is_turn_based else 1)
-    # The values of a state's actions differ by about 1 - gamma, which has to beat the noise in Q. So do advantages
-    # where progress is paid as it is made: a step back can then be made good at almost no cost.
-    if task.config.algo.epsilon or source.has_dense_rewards:
+    if task.config.algo.epsilon:  # the values of a state's actions differ by about 1 - gamma, and must beat the noise
         moves /= SHORT_HORIZONS_IN_AN_EPISODE
+    elif source.has_dense_rewards:  # so must the cost of a step back, whose reward is won again on the way forward
+        moves = max(moves / SHORT_HORIZONS_IN_AN_EPISODE, min(moves, DENSE_HORIZON))
     return {"algo.gamma": 1 - 1 / _within(moves, SHORTEST_HORIZON, LONGEST_HORIZON)}
 
 

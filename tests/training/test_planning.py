@@ -56,10 +56,10 @@ def test_long_episodes_get_fewer_games_and_short_ones_a_shorter_horizon():
     short, long = algo(25), algo(500)
     assert (short.rollout, long.rollout) == (32, 64)
     assert short.games == 2 * long.games
-    assert (short.gamma, long.gamma) == (0.9, 0.99)
+    assert (short.gamma, long.gamma) == (0.96, 0.99)
 
 
-@pytest.mark.parametrize(("env", "gamma"), [("Pendulum-v1", 0.95), ("MountainCar-v0", 0.99), ("FrozenLake-v1", 0.99)])
+@pytest.mark.parametrize(("env", "gamma"), [("Pendulum-v1", 0.96), ("MountainCar-v0", 0.99), ("FrozenLake-v1", 0.99)])
 def test_only_rewards_that_change_on_every_turn_shorten_the_horizon(env, gamma):
     assert plan("env=custom", f"env.id={env}", "env.max_episode_steps=100").config.algo.gamma == gamma
 
