@@ -45,7 +45,7 @@ class Layers(BaseFeaturesExtractor):
     """Both heads share them, as ours do."""
 
     def __init__(self, space):
-        first, second = config["model"]["hidden"]
+        first, second = config["model"].get("hidden", (128, 128))
         super().__init__(space, second)
         self.layers = torch.nn.Sequential(
             torch.nn.Linear(4, first), torch.nn.ReLU(), torch.nn.Linear(first, second), torch.nn.ReLU()
