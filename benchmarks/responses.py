@@ -58,9 +58,10 @@ def weakened(run):
 
 
 def responses(out, name, seed):
-    """`full` is that of `make train`, and `planted` the same with a weakness. The arms are short runs, of equal seconds."""
+    """`full` is that of `make train`, and `planted` the same with a weakness. The arms are short runs."""
     if name in ARMS:
-        figures = trained(run := out / f"{name}-{seed}", "stop.seconds=45", f"seed={seed}", *QUIET, *ARMS[name])
+        run = out / f"{name}-{seed}"
+        figures = trained(run, "stop.seconds=45", f"seed={seed}", *QUIET, *ARMS[name])
         return figures | answered(run, "stop.steps=2000000", f"seed={seed + 100}")
     figures = trained(run := out / f"full-{seed}", f"seed={seed}")
     budget = "stop.steps=5000000", "evaluation.games=2000", f"seed={seed + 100}"

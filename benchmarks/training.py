@@ -23,7 +23,7 @@ PEERS = {
 }
 RLLIB = "algo=rllib_ppo", "opponents=self_play", "algo.epochs=1"
 OURS = {
-    "gridarena train": DEFAULT,
+    "gridarena train, as planned for these few seconds": DEFAULT,
     "plain PPO, as all below": (),
     "cluster.learners=1": ("cluster.learners=1",),
     "opponents=self_play": ("opponents=self_play",),
