@@ -99,10 +99,10 @@ def speed_of(lines):
     return (last["agent_steps"] - first["agent_steps"]) / (last["time"] - first["time"])
 
 
-def seconds_of(*arguments, status=0):
-    """The wall time of a `gridarena` command."""
+def seconds_of(*arguments, status=0, **options):
+    """The wall time of a `gridarena` command. The `options` are those of `subprocess.run`."""
     started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-m", "gridarena", *arguments], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-m", "gridarena", *arguments], capture_output=True, text=True, **options)
     if done.returncode != status:
         raise RuntimeError(done.stderr)
     return time.perf_counter() - started

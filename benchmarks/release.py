@@ -4,20 +4,18 @@ python -m benchmarks.release CHECKOUT [ROW ...]
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import metrics_of, speed_of
+from benchmarks.common import metrics_of, seconds_of, speed_of
 from benchmarks.tournament import GAMES
 from benchmarks.training import ROUNDS
 
 HERE = Path(__file__).parent
-QUIET = "evaluation.games=0 evaluation.every_seconds=null evaluation.sample=false wandb.mode=disabled"
+QUIET = "evaluation.games=0", "evaluation.every_seconds=null", "evaluation.sample=false", "wandb.mode=disabled"
 # With the settings that f61b5db had by default
 IDLE = "env=custom env._target_=idle.Idle algo.games=256 algo.rollout=32 algo.epochs=2 algo.minibatch=1024"
 BATTLESNAKE = (
@@ -26,17 +24,14 @@ BATTLESNAKE = (
 )
 
 
-def run(checkout, command):
+def run(checkout, *arguments):
     """Returns its seconds."""
-    started, variables = time.perf_counter(), os.environ | {"PYTHONPATH": f"{checkout}:{HERE}"}
-    arguments = sys.executable, "-m", "gridarena", *command.split()
-    subprocess.run(arguments, cwd=checkout, env=variables, check=True, capture_output=True)
-    return time.perf_counter() - started
+    return seconds_of(*arguments, cwd=checkout, env=os.environ | {"PYTHONPATH": f"{checkout}:{HERE}"})
 
 
 def speed(checkout, recipe):
     with tempfile.TemporaryDirectory() as folder:
-        run(checkout, f"train {QUIET} {recipe} run_dir={folder}")
+        run(checkout, "train", *QUIET, *recipe.split(), f"run_dir={folder}")
         return speed_of(metrics_of(Path(folder)))
 
 
@@ -58,11 +53,11 @@ def tournament(checkouts):
     """The earlier code trains the two policies, so that both can open them."""
     with tempfile.TemporaryDirectory() as folder:
         for seed in "01":
-            run(checkouts[1], f"train {QUIET} stop.steps=2000000 seed={seed} run_dir={folder}/{seed}")
+            run(checkouts[1], "train", *QUIET, "stop.steps=2000000", f"seed={seed}", f"run_dir={folder}/{seed}")
 
         def seconds(checkout, games=GAMES):
             with tempfile.TemporaryDirectory() as out:
-                return run(checkout, f"evaluate players=[{folder}/0,{folder}/1] games={games} out={out}")
+                return run(checkout, "evaluate", f"players=[{folder}/0,{folder}/1]", f"games={games}", f"out={out}")
 
         for checkout in checkouts:
             seconds(checkout, games=2)  # which compiles

@@ -1,6 +1,7 @@
 """What this machine offers."""
 
 import contextlib
+import functools
 import os
 import sys
 import tempfile
@@ -31,6 +32,7 @@ def one_torch_thread() -> Iterator[None]:
         yield
 
 
+@functools.cache
 def keep_freed_memory() -> None:
     """Without this, glibc hands each large batch's tensors back to the system, and the next pays for every page again.
 
