@@ -25,6 +25,7 @@ class Merger:
     def __init__(self, simulator: Simulator, observer: Observer) -> None:
         self._observer = observer
         self._effects = simulator.game.effects(simulator.state) if isinstance(simulator, ArraySimulator) else None
+        self.has_alike_actions = self._effects is not None
         shape = observer.moves.shape if self._effects else (0,)
         self._merged = Choices(*(simulator.device.zeros(shape, kind) for kind in (np.int64, np.float32, np.bool_)))
 
@@ -49,8 +50,12 @@ def likeliest_action(chances: Array, moves: Array | None, q_values: bool) -> int
     if moves is None:
         return int(chances.argmax())
     given = Choices(np.array([[moves]], np.int64), np.array([[chances]], np.float32), np.array([[chances > 0]]))
-    merge(np.ones((1, 1), np.bool_), given, q_values, merged := Choices(*map(np.copy, given)))
-    return int(merged.chances.argmax())
+    return int(merged_chances(np.ones((1, 1), np.bool_), given, q_values).argmax())
+
+
+def merged_chances(seats: Array, given: Choices, q_values: bool) -> Array:
+    merge(seats, given, q_values, merged := Choices(*map(np.copy, given)))
+    return merged.chances
 
 
 @kernel

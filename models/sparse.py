@@ -1,4 +1,7 @@
-"""A linear layer over bytes that are mostly zero, as a game's planes are. Its cost follows the others alone."""
+"""A linear layer over bytes that are mostly zero, as a game's planes are. Its cost follows the others alone.
+
+Most of those are often in one plane that takes only a few patterns, as walls do. Each pattern is multiplied once.
+"""
 
 from typing import Any, NamedTuple
 
@@ -9,39 +12,36 @@ from torch import Tensor, nn
 
 from gridarena.arrays import Array
 from gridarena.envs.sim.kernels import on_cpu
+from gridarena.models.patterns import Patterns, patterns_in
 
 MOST_DENSITY = {torch.float32: 0.3, torch.bfloat16: 0.15}  # above it, a dense product of that type is quicker
 _WORD = 64
 
 
 class SparseRows(NamedTuple):
-    """A matrix in compressed sparse rows."""
+    """A matrix in compressed sparse rows, but for the columns that are in `patterns`."""
 
-    starts: Array  # where each row begins in the other two, and where the last ends
+    starts: Array  # where each row begins in the next two, and where the last ends
     columns: Array
     values: Array
+    patterns: Patterns | None
 
     def padded(self, rows: int) -> "SparseRows":
         """With that many empty rows at the end."""
         return self._replace(starts=np.pad(self.starts, (0, rows), mode="edge"))
-
-    def times(self, dense: Tensor) -> Tensor:
-        starts, columns, values = map(torch.from_numpy, self)
-        return nn.functional.embedding_bag(
-            columns, dense.contiguous(), starts, mode="sum", per_sample_weights=values, include_last_offset=True
-        )
 
 
 def compressed(planes: Tensor, scale: float, rival: torch.dtype = torch.float32) -> SparseRows | None:
     """Each row flattened and scaled. None where that would not pay, or where the values are not at hand."""
     if planes.dtype != torch.uint8 or not planes.is_cpu or torch.compiler.is_exporting() or not len(planes):
         return None
-    flat = np.ascontiguousarray(planes.numpy()).ravel()
-    if (count := int(np.count_nonzero(flat))) > MOST_DENSITY[rival] * len(flat):
+    given = np.ascontiguousarray(planes.numpy())
+    if (count := int(np.count_nonzero(given))) > MOST_DENSITY[rival] * given.size:
         return None
-    bits = np.zeros(-(-len(flat) // _WORD), np.uint64)
-    bits.view(np.uint8)[: -(-len(flat) // 8)] = np.packbits(flat, bitorder="little")
-    return SparseRows(*_compress(flat, bits, count, len(planes), scale))
+    bits, patterns = np.zeros(-(-given.size // _WORD), np.uint64), patterns_in(given, scale)
+    bits.view(np.uint8)[: -(-given.size // 8)] = np.packbits(given, bitorder="little")
+    skipped = (patterns.columns.start, patterns.columns.stop) if patterns else (0, 0)
+    return SparseRows(*_compress(given.ravel(), bits, count, len(given), scale, *skipped), patterns)
 
 
 def lay_out(layer: nn.Linear) -> None:
@@ -58,7 +58,13 @@ def apply(layer: nn.Linear, rows: SparseRows) -> Tensor:
 class _Product(torch.autograd.Function):
     @staticmethod
     def of(weight: Tensor, bias: Tensor, rows: SparseRows) -> Tensor:
-        return rows.times(weight.detach().T).add_(bias)
+        (starts, columns, values), table = map(torch.from_numpy, rows[:3]), weight.detach().T.contiguous()
+        out = nn.functional.embedding_bag(
+            columns, table, starts, mode="sum", per_sample_weights=values, include_last_offset=True
+        )
+        if rows.patterns:
+            rows.patterns.add_product(table, out)
+        return out.add_(bias)
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, bias: Tensor, rows: SparseRows) -> Tensor:
@@ -67,34 +73,42 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
-        (gradient,) = gradients
-        of_weight = _transposed_times(ctx.rows, gradient.contiguous().numpy(), ctx.width)
-        return torch.from_numpy(of_weight).T, gradient.sum(dim=0), None
+        (gradient,), (*matrix, patterns) = gradients, ctx.rows
+        gradient = gradient.contiguous()
+        of_table = torch.from_numpy(_transposed_times(*matrix, gradient.numpy(), ctx.width))
+        if patterns:
+            of_table[patterns.columns] = patterns.transposed_times(gradient)
+        return of_table.T, gradient.sum(dim=0), None
 
 
 @on_cpu
-def _compress(flat: Array, bits: Array, count: int, rows: int, scale: float) -> tuple[Array, Array, Array]:
-    """`bits` marks the `count` values that are not zero, so that the others are skipped 64 at a time."""
+def _compress(
+    flat: Array, bits: Array, count: int, rows: int, scale: float, start: int, stop: int
+) -> tuple[Array, Array, Array]:
+    """Without the columns from `start` to `stop`.
+
+    `bits` marks the `count` values that are not zero, so that the others are skipped 64 at a time.
+    """
     starts, columns, values = np.empty(rows + 1, np.int32), np.empty(count, np.int32), np.empty(count, np.float32)
     width, done = len(flat) // rows, np.uint64(0)
     for row in range(rows):
-        starts[row], first, end = done, row * width, (row + 1) * width
-        for index in range(first // _WORD, (end - 1) // _WORD + 1):
-            base = index * _WORD
-            word = bits[index] & ~np.uint64(0) << np.uint64(max(0, first - base))
-            word &= ~np.uint64(0) >> np.uint64(max(0, base + _WORD - end))
-            while word:
-                place = np.uint64(base) + trailing_zeros(word)  # type: ignore[call-arg]
-                columns[done], values[done] = place - np.uint64(first), flat[place] * scale
-                word, done = word & (word - np.uint64(1)), done + np.uint64(1)
+        starts[row], origin = done, row * width
+        for first, end in ((origin, origin + start), (origin + stop, origin + width)):
+            for index in range(first // _WORD, (end - 1) // _WORD + 1):
+                base = index * _WORD
+                word = bits[index] & ~np.uint64(0) << np.uint64(max(0, first - base))
+                word &= ~np.uint64(0) >> np.uint64(max(0, base + _WORD - end))
+                while word:
+                    place = np.uint64(base) + trailing_zeros(word)  # type: ignore[call-arg]
+                    columns[done], values[done] = place - np.uint64(origin), flat[place] * scale
+                    word, done = word & (word - np.uint64(1)), done + np.uint64(1)
     starts[rows] = done
-    return starts, columns, values
+    return starts, columns[:done], values[:done]
 
 
 @on_cpu
-def _transposed_times(matrix: SparseRows, dense: Array, width: int) -> Array:
+def _transposed_times(starts: Array, columns: Array, values: Array, dense: Array, width: int) -> Array:
     """It goes through `dense` once and in order, while the far smaller result stays in the cache."""
-    starts, columns, values = matrix
     out = np.zeros((width, dense.shape[1]), np.float32)
     for row in range(len(starts) - 1):
         for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):

@@ -168,9 +168,8 @@ class Single(Api):
         return Step(self.split(observation), {}, {}, {}, self.split_info(info))
 
     def step(self, actions: ByAgent) -> Step:
-        agent = self.agents[0]
-        observation, reward, terminated, truncated, info = stepped(self.env.step(actions[agent]))
-        return Step({agent: observation}, {agent: reward}, {agent: terminated}, {agent: truncated}, {agent: info})
+        *parts, info = stepped(self.env.step(self.join(actions)))
+        return Step._make([*map(self.split, parts), self.split_info(info)])
 
     def split(self, value: Any) -> ByAgent:
         return {self.agents[0]: value}
@@ -200,8 +199,7 @@ class Several(Single):
 
     def step(self, actions: ByAgent) -> Step:
         self._present = list(actions)  # one that has finished stays out, whatever its flags say later
-        *parts, info = stepped(self.env.step(self.join(actions)))
-        return Step._make([*map(self.split, parts), self.split_info(info)])
+        return super().step(actions)
 
     def present(self) -> Sequence[Any]:
         return self._present

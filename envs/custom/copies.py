@@ -4,7 +4,8 @@ import copy
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 from unittest import mock
 
@@ -29,43 +30,39 @@ _NO_WINDOW = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}  # most en
 
 
 class CopiesSimulator(CustomSimulator):
-    """A copy is made when its first game begins, so that what it draws as it is made follows from that game's seed."""
+    """A copy is made when its first game begins, so that what it draws as it is made follows from that game's seed.
+
+    Each answer is read before the next copy is called, since they may all write to one buffer.
+    """
+
+    # Of the turn that is being played, as lists, which are quicker to look into
+    _moves: list[list[Any]]
+    _acted: list[list[bool]]
 
     def __init__(self, source: "CustomSource", size: int, **options: Any) -> None:
         """The copies are made with these further `options`."""
         super().__init__(source, size)
-        self._options, self._seats = options, {agent: seat for seat, agent in enumerate(source.api.agents)}
+        self._options, self._decoders = options, [kind.actions.decode for kind in source.kind_of]
         self._copies: dict[int, Api] = {}
         self._generators = [Generators() for _ in range(size)]
-        self._present: list[dict[Any, int]] = [{} for _ in range(size)]  # the agents, with their seats
         self._in_transit = np.zeros(size, object)  # the envs' own snapshots, on their way out or in
-        self._last_steps: dict[int, Step] = {}
         self._seat: int | None = None  # whose answer is being read, for an error's message
 
     def advance(self, moves: Array) -> Outcome:
-        outcome, running, rows, source = self._outcome, ~self.over, moves.tolist(), self._source
-        decoders, acting = [kind.actions.decode for kind in source.kind_of], self.acting.tolist()
+        outcome, running, source = self._outcome, ~self.over, self._source
+        self._moves, self._acted = moves.tolist(), self.acting.tolist()
         for part in outcome:
             part[:] = 0
         self.turns += running
         self.acting[running] = False
-
-        def step(game: int) -> None:
-            row, actions = rows[game], {}
-            for agent, seat in self._present[game].items():
-                actions[agent] = decoders[seat](row[seat])
-            answer = self._copies[game].step(actions)
-            self._take_rewards(game, answer, acting[game])
-            self._take(game, answer, acting[game])
-
-        self._each(running, step)
+        self._each(running, self._step)
         if source.pays_absent:  # so one that is cut off waits like any other
             outcome.truncated[~self.over] = False
         self._returns += outcome.rewards
         if (is_too_long := running & ~self.over & (self.turns >= source.max_turns)).any():
             source.note_limit()
             for game in np.flatnonzero(is_too_long).tolist():
-                outcome.truncated[game, list(self._present[game].values())] = True
+                outcome.truncated[game, self._seats_in(game)] = True
             self.truncate(is_too_long)
         outcome.ended[:] = running & self.over
         return outcome
@@ -128,78 +125,34 @@ class CopiesSimulator(CustomSimulator):
         for recorder in self._recorders.values():
             recorder.finish(self.acting, self.turns)
 
-    def _seen_by(self, game: int, seat: int) -> tuple[Any, Mapping[str, Any]]:
-        step, agent = self._last_steps[game], self._keys[seat]
-        return step.observations[agent], step.infos.get(agent) or {}
-
     def _env_seed(self, game: int) -> int:
         seed: int = self.seeds.item(game)
         return seed % 2**32  # the most that NumPy's older generators take
 
-    def _reset(self, game: int) -> Step:
+    def _seeded(self, game: int) -> Api:
+        """The copy, which is about to be reset."""
         if game not in self._copies:
             self._copies[game] = self._source.maker.make(**self._options)
             self._generators[game].seed(self._env_seed(game))
-        return self._copies[game].reset(self._env_seed(game))
+        return self._copies[game]
 
     def _start(self, which: Array) -> None:
-        def begin(game: int) -> None:
-            self._present[game] = {}
-            self._take(game, self._reset(game), ())
-            if not self._present[game]:
-                raise InputError("it has no agents after a reset; set `agents` there")
-
         self.over[which] = False
-        self._each(which, begin, seeded=True)
+        self._each(which, self._reset, seeded=True)
 
-    def _take_rewards(self, game: int, step: Step, acted: Sequence[bool]) -> None:
-        """And all else in the outcome, which is blank before."""
-        source, outcome, present, seats = self._source, self._outcome, self._present[game], self._seats
-        for agent, reward in step.rewards.items():
-            self._seat = seat = seats.get(agent)
-            if seat is not None and (reward := _number(reward, "the reward")):
-                outcome.rewards[game, seat] = reward
-                if agent not in present and agent not in self._copies[game].present():
-                    source.late_rewards = source.pays_absent = True
-        for agent, seat in present.items():
-            self._seat = seat
-            info, ended = step.infos.get(agent), step.terminated.get(agent)
-            if cost := info and source.cost_in(info):
-                outcome.costs[game, seat] = cost
-            if not (acted[seat] or source.is_turn_based):
-                continue
-            # An env that does not say who is alive is taken to mean a death by a punished end.
-            is_alive = not (ended and outcome.rewards[game, seat] < 0)
-            if not (source.alive_in(info, is_alive) if info else is_alive) or (cost and cost > 0):
-                outcome.failed[game, seat] = True
-            if step.truncated.get(agent) and not ended:
-                outcome.truncated[game, seat] = True
-
-    def _take(self, game: int, step: Step, acted: Sequence[bool]) -> None:
-        """Note who is to move, where nobody is before, and what they observe."""
-        source, api, seats, before = self._source, self._copies[game], self._seats, self._present[game]
-        observations, _, terminated, truncated, infos = self._last_steps[game] = step
-        self._seat, present = None, {}
-        for agent in api.present():
-            if terminated.get(agent) or truncated.get(agent):
-                continue
-            if agent not in seats:
-                raise InputError(f"{agent!r} is among its agents, but not its possible_agents, {self._keys}")
-            present[agent] = seats[agent]
-        self._present[game], moving = present, set()
-        if not present:
-            self.over[game] = True
-        for agent in [api.mover()] if api.is_turn_based and present else present:
-            seat = self._seat = seats[agent]
-            if not (info := infos.get(agent)) or source.alive_in(info, otherwise=True):
-                if agent not in observations:
-                    raise InputError("it has a move to make, but no observation came for it")
-                self.acting[game, seat] = True
-                moving.add(agent)
-        for agent, observation in observations.items():
-            # The dead keep what they saw as they died.
-            if agent in present or (agent in before and (api.is_turn_based or acted[seats[agent]])):
-                self._record(game, seats[agent], observation, infos.get(agent) or {}, agent in moving)
+    def _judge(self, game: int, seat: int, info: Mapping[str, Any], ended: Any, is_cut: Any, has_acted: bool) -> None:
+        """Note all in a seat's outcome but its reward, which is there already. The rest is blank before."""
+        source, outcome = self._source, self._outcome
+        if cost := info and source.cost_in(info):
+            outcome.costs[game, seat] = cost
+        if not (has_acted or source.is_turn_based):
+            return
+        # An env that does not say who is alive is taken to mean a death by a punished end.
+        is_alive = not (ended and outcome.rewards.item(game, seat) < 0)
+        if not (source.alive_in(info, is_alive) if info else is_alive) or (cost and cost > 0):
+            outcome.failed[game, seat] = True
+        if is_cut and not ended:
+            outcome.truncated[game, seat] = True
 
     def _record(self, game: int, seat: int, observation: Any, info: Mapping[str, Any], has_move: bool) -> None:
         self._seat = seat
@@ -207,34 +160,41 @@ class CopiesSimulator(CustomSimulator):
             recorder.write(game, seat, observation, info, has_move)
         self._source.require_nothing_missed(seat, observation)
 
-    def _look_around(self, which: Array) -> None:
-        def look(game: int) -> None:
-            for agent, observation in self._copies[game].out_of_turn().items():
-                seat, info = self._seats[agent], self._last_steps[game].infos.get(agent) or {}
-                self._record(game, seat, observation, info, self.acting[game, seat])
-
-        if self._source.is_turn_based:
-            self._each(which, look)
-
     def _state_arrays(self) -> dict[str, Array]:
         return {"envs": self._in_transit} | super()._state_arrays()
 
     def _loaded(self, which: Array, reseed: bool) -> None:
         def load(game: int) -> None:
-            self._last_steps[game] = self._reset(game)  # wrappers refuse to step an env that they have not seen reset
-            api, snapshot = self._copies[game], copy.deepcopy(self._in_transit[game])  # the pool will need it again
+            api, snapshot = self._seeded(game), copy.deepcopy(self._in_transit[game])  # the pool will need it again
+            step = api.reset(self._env_seed(game))  # wrappers refuse to step an env that they have not seen reset
             restore(api.env, snapshot, self._env_seed(game) if reseed else None)
             api.restored(int(self.turns[game]))
-            self._present[game] = {agent: self._seats[agent] for agent in api.present()}
+            self._restored(game, step)
 
         self._each(which, load, seeded=True)
 
+    @abstractmethod
+    def _reset(self, game: int) -> None:
+        """And note who is to move, and what they observe."""
 
-def _number(value: Any, what: str) -> float:
+    @abstractmethod
+    def _step(self, game: int) -> None:
+        """The same, and the outcome too."""
+
+    @abstractmethod
+    def _restored(self, game: int, step: Step) -> None:
+        """The copy has been set back to a snapshot, after a reset that gave this `step`."""
+
+    @abstractmethod
+    def _seats_in(self, game: int) -> list[int]:
+        """Those whose episodes go on."""
+
+
+def reward_in(value: Any) -> float:
     if type(value) is float and math.isfinite(value):
         return value
     if isinstance(value, (np.ndarray, np.generic)) and value.size == 1:
         value = value.item()
     if not (isinstance(value, (float, int, numbers.Real)) and math.isfinite(value)):
-        raise InputError(f"{what} is {value!r:.100}, but it should be a finite number")
+        raise InputError(f"the reward is {value!r:.100}, but it should be a finite number")
     return float(value)

@@ -97,9 +97,9 @@ class Reader:
         return found
 
     def write(self, observation: Any, info: Mapping[str, Any], planes: Array, features: Array) -> None:
-        """Into flat rows, which may be longer than it needs."""
+        """Into flat rows. That of the features may be longer than it needs."""
         if type(observation) is np.ndarray and observation.shape == self._row_shape and observation.dtype.kind == "f":
-            planes[: len(observation)] = observation  # the commonest case, with no search for its parts
+            planes[...] = observation  # the commonest case, with no search for its parts
             return
         rest = features if self._has_planes else planes
         for part, place, scale in zip(self._others, self._places, self._scales, strict=True):
@@ -113,9 +113,9 @@ class Reader:
                     f"{self._image.name} holds {image.dtype} from {image.min():g} to {image.max():g}, "
                     f"but its space, {self._image.space}, has only whole numbers from 0 to 255"
                 )
-            planes[: image.size].reshape(self.shape)[:] = image.reshape(self._given_shape).transpose(self._axes)
+            planes.reshape(self.shape)[:] = image.reshape(self._given_shape).transpose(self._axes)
         elif self.entities:
-            self.entities.write(observation, planes[: math.prod(self.shape)].reshape(self.shape))
+            self.entities.write(observation, planes.reshape(self.shape))
         if self.features > self._own_features:
             if np.shape(info.get("features", ())) != (count := self.features - self._own_features,):
                 raise InputError(f"info['features'] should hold the game's {count} features; a wrapper has lost them")

@@ -14,7 +14,7 @@ from gridarena.envs.source import Source
 
 LEAST_TURNS, MOST_TURNS = 100, 5000
 REPEATED_TURNS = 30
-TIMED_GAMES, TIMED_TURNS = 32, 5
+VECTOR_GAMES, TIMED_GAMES, TIMED_TURNS = 128, 32, 5
 STRETCH = 100  # so many turns stand for a game, in an env that seems never to end
 LONG_LOOK_TURNS, LONG_LOOK_SECONDS, LONG_LOOK_GAMES_AT_ONCE = 50_000, 60, 8
 
@@ -73,8 +73,11 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
     return Seen(lengths, np.array(rewards), is_repeatable, float(np.median(seconds)))
 
 
-def turn_seconds_in_a_batch(source: Source) -> float:
-    """For each game. Most of a vector env's time is for the call, however many games it has."""
+def turn_seconds_in_a_batch(source: Source, alone: float) -> float:
+    """For each of VECTOR_GAMES, in a vector env whose turn takes `alone` with one game.
+
+    Often most of the time is for the call. Where it is for the games, so many might be slow to make; so fewer are timed.
+    """
     seconds, games = list[float](), np.arange(TIMED_GAMES)
     with contextlib.closing(source.batched_simulator(TIMED_GAMES)) as simulator:
         simulator.reset(games, games)
@@ -84,7 +87,9 @@ def turn_seconds_in_a_batch(source: Source) -> float:
             started = time.perf_counter()
             simulator.step(moves)
             seconds.append(time.perf_counter() - started)
-    return float(np.median(seconds)) / TIMED_GAMES
+    timed = float(np.median(seconds))
+    each_further = max(0.0, timed - alone) / (TIMED_GAMES - 1)
+    return (timed + each_further * (VECTOR_GAMES - TIMED_GAMES)) / VECTOR_GAMES
 
 
 def further_games(source: Source, seen: Seen) -> Generator[Array, None, None]:

@@ -1,6 +1,7 @@
 """An env's own observations and masks, checked against its spaces, as the arrays that networks take."""
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -43,8 +44,11 @@ class Recorder:
     @functools.cached_property
     def _own_rows(self) -> list[list[tuple[Array, ...]]]:
         """By game and seat: views of its planes, features and mask, which take as long to make as to fill."""
-        games = zip(self._rows, *self.observer.observation[1:], strict=True)
-        return [list(zip(*game, strict=True)) for game in games]
+        sizes = [math.prod(kind.reader.shape) for kind in self.source.kind_of]
+        return [
+            [(planes[:size], *rest) for size, planes, *rest in zip(sizes, *game, strict=True)]
+            for game in zip(self._rows, *self.observer.observation[1:], strict=True)
+        ]
 
     def clear(self, which: Array | slice) -> None:
         for name in self.arrays.keys() & {"planes", "own_turns"}:

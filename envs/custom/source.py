@@ -16,6 +16,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gridarena.envs.adapters.single import Face
 from gridarena.envs.custom import roles, teams
 from gridarena.envs.custom.actions import Actions
+from gridarena.envs.custom.answers import copies_of
 from gridarena.envs.custom.apis import LIMITS, MaskInInfo, Several, Single, layers
 from gridarena.envs.custom.copies import CopiesSimulator
 from gridarena.envs.custom.entities import ENTITIES, USUAL_ROOM
@@ -188,7 +189,8 @@ class CustomSource(Source):
 
     @functools.cached_property
     def turn_seconds(self) -> float:  # type: ignore[override]
-        return turn_seconds_in_a_batch(copy.copy(self)) if self.is_vector else self.seen.turn_seconds
+        alone = self.seen.turn_seconds
+        return turn_seconds_in_a_batch(copy.copy(self), alone) if self.is_vector else alone
 
     @property
     def has_dense_rewards(self) -> bool:  # type: ignore[override]
@@ -228,7 +230,7 @@ class CustomSource(Source):
         return other
 
     def simulator(self, size: int) -> CopiesSimulator:
-        return CopiesSimulator(self, size)
+        return copies_of(self, size)
 
     @functools.cached_property
     def is_batched(self) -> bool:
@@ -248,7 +250,7 @@ class CustomSource(Source):
         return VectorSimulator(self, size)
 
     def drawn_simulator(self) -> CopiesSimulator:
-        return CopiesSimulator(self, 1, render_mode="rgb_array")
+        return copies_of(self, 1, render_mode="rgb_array")
 
     @functools.cached_property
     def state_inputs(self) -> Inputs | None:

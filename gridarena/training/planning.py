@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from gridarena.envs.custom.probe import VECTOR_GAMES
 from gridarena.envs.game import Game
 from gridarena.envs.registry import is_custom
 from gridarena.errors import InputError
@@ -21,7 +22,7 @@ COMPILED_SPEED, PYTHON_SPEED, GPU_SPEED, RLLIB_SPEED = 45_000, 5_000, 500_000, 2
 CHEAP_SPEED, SLOW_TURN_SECONDS = 20_000, 0.003
 LEAST_GAMES, MOST_GAMES, MOST_GAMES_ON_GPU = 8, 512, 16_384
 SHORTEST_ROLLOUT, SHORTEST_REGULARISED_ROLLOUT, LONGEST_ROLLOUT = 32, 8, 64
-VECTOR_GAMES, SHORTEST_VECTOR_ROLLOUT = 128, 16
+SHORTEST_VECTOR_ROLLOUT = 16
 LEAST_MINIBATCH, LEAST_RLLIB_MINIBATCH = 64, 256  # each of RLlib's gradient steps has a large fixed cost
 SHORTEST_HORIZON, DENSE_HORIZON, LONGEST_HORIZON = 10, 25, 100
 SHORT_HORIZONS_IN_AN_EPISODE = 5

@@ -53,12 +53,13 @@ def start(simulator):
 def test_the_likeliest_move_is_made_and_shown(tmp_path, overrides, move):
     policy = gridarena.load_policy(run := run_with(tmp_path, MOSTLY_FORWARD, *overrides))
     simulator = (game := make_source(policy.env)).simulator(1)
-    actor, opinions = player_in(game, run).join(game, simulator), Opinions(policy, simulator, game.teams)
+    actor, opinions = player_in(game, run).join(game, simulator), Opinions(policy, simulator, game.teams, 5)
     assert moves_of(actor, start(simulator)).tolist() == [[move] * 4]
     assert set(policy.act(*policy.make_env().reset(options={"position": ALL_HEAD_UP})).values()) == {move}
-    opinions.form(simulator.acting)
+    opinions.add(simulator.acting, shown := {seat: {} for seat in range(4)})
+    opinions.finish()
     expected = [0.6, 0, 0.3, 0.1, 0] if move == UP else [1 / 3, 0, 1 / 3, 1 / 3, 0]
-    assert opinions.of(0, 5)["chances"] == pytest.approx(expected, abs=1e-3)
+    assert shown[0]["chances"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_snake_that_has_never_moved_has_five_different_moves(tmp_path):

@@ -23,15 +23,14 @@ class Expectations:
         actor = self._actor = cast(GameSearch, player.join(source, simulator))
         actor.budget = Budget(min((actor.budget or actor.usual_budget).nodes, actor.usual_budget.nodes))
         self._unplayed = simulator.blank_moves()
-        self._found: dict[int, dict[str, Any]] = {}
 
-    def form(self, seats: Array) -> None:
+    def add(self, seats: Array, shown: dict[int, dict[str, Any]]) -> None:
         logits = np.zeros(seats.shape, np.float32)
         for seat in np.flatnonzero(seats[0]).tolist():
             self._actor.appraise(np.arange(seats.shape[1])[None] == seat, self._unplayed, logits)
             chance, line = float(special.expit(logits[0, seat])), self._actor.expected_line(seat)[:MOST_TURNS_SHOWN]
             lines = [moves[moves >= 0].tolist() for moves in line.T]
-            self._found[seat] = {"value": round(chance, 4), "written_value": f"{chance:.2f}", "lines": lines}
+            shown[seat] |= {"value": round(chance, 4), "written_value": f"{chance:.2f}", "lines": lines}
 
-    def of(self, seat: int, move_count: int) -> dict[str, Any]:
-        return self._found[seat]
+    def finish(self) -> None:
+        """It has put nothing off."""

@@ -69,25 +69,23 @@ def _reel(replay: Replay, seated: Sequence[Player], simulator: Simulator, first:
     names = [game.move_name(move) if isinstance(game, Game) else str(move) for move in range(allowed.shape[2])]
     is_listed = simulator.parts is None and len(names) <= MOST_MOVES_LISTED
     thinkers = {id(player): player for player in seated if isinstance(player, Trained) or player.uses_games_search}
-    opinions = {key: _opinions(player, game, simulator) for key, player in thinkers.items()}
+    opinions = {key: _opinions(player, game, simulator, len(names)) for key, player in thinkers.items()}
     failures = []
     frames: list[dict[str, Any]] = []
     for turn, outcome in zip(range(last + 1), replay.play_back(simulator), strict=False):
+        seats: dict[int, dict[str, Any]] = {seat: {} for seat in np.flatnonzero(simulator.acting[0]).tolist()}
         for key, each in opinions.items():
             if turn >= first or each.has_memory:
-                each.form(simulator.acting & [id(player) == key for player in seated])
+                each.add(simulator.acting & [id(player) == key for player in seated], seats)
         if turn < first:
             continue
         if outcome is not None and frames:
             failures += [{"turn": turn - 1, "seat": seat} for seat in np.flatnonzero(outcome.failed[0]).tolist()]
-        seats: dict[int, dict[str, Any]] = {
-            seat: _move(simulator, seat, replay.moves[turn, seat]) | _options(simulator, allowed, seat)
-            for seat in np.flatnonzero(simulator.acting[0]).tolist()
-        }
         for seat, shown in seats.items():
-            if (key := id(seated[seat])) in opinions:
-                shown |= opinions[key].of(seat, len(names))
+            shown |= _move(simulator, seat, replay.moves[turn, seat]) | _options(simulator, allowed, seat)
         frames.append({"seats": seats, **_picture(simulator)})
+    for each in opinions.values():
+        each.finish()
     return {
         "turns": replay.turns,
         "first": first,
@@ -131,12 +129,12 @@ def _effect(simulator: Simulator, seat: int, moves: Array) -> Array:
     return moves
 
 
-def _opinions(player: Player, game: Source, simulator: Simulator) -> "Opinions | Expectations":
+def _opinions(player: Player, game: Source, simulator: Simulator, move_count: int) -> "Opinions | Expectations":
     if player.uses_games_search:
         return Expectations(player, game, simulator)
     from gridarena.evaluation.report.page.opinions import Opinions  # scripted players need no torch
 
-    return Opinions(cast(Trained, player).policy, simulator, game.teams)
+    return Opinions(cast(Trained, player).policy, simulator, game.teams, move_count)
 
 
 def _picture(simulator: Simulator) -> dict[str, Any]:
