@@ -21,7 +21,7 @@ SHAPES = {
 }
 # Stable-Baselines3's env and threads
 PEERS = ("copies", 1), ("vector", 1), ("vector", available_cpus())
-SCENARIOS, TURNS = ("navigation", "balance"), 100
+SCENARIOS, TURNS = ("sampling", "navigation", "balance"), 100
 
 
 def trained(run, *keys):

@@ -1,9 +1,12 @@
 """What a short random game tells of a user's env, for planning a run."""
 
 import time
+import types
 
 import pytest
+from gymnasium.vector import SyncVectorEnv
 
+from gridarena.envs.custom import probe
 from gridarena.envs.registry import make_source
 from tests.custom import envs
 from tests.custom.support import source_of
@@ -30,6 +33,20 @@ def test_the_length_of_a_game_and_its_limit():
 def test_the_time_of_a_turn():
     assert make_source({"_target_": f"{__name__}.Slow"}).turn_seconds > 0.002
     assert make_source({"name": "solo_snake"}).turn_seconds is None
+
+
+@pytest.mark.parametrize(("a_call", "a_game"), [(0.02, 0), (0, 0.001), (0.005, 0.0001)])
+def test_a_vector_envs_turn_is_shared_among_the_games_that_it_will_have(monkeypatch, a_call, a_game):
+    clock = types.SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+
+    def step(env, actions, step=SyncVectorEnv.step):
+        clock.now += a_call + a_game * env.num_envs
+        return step(env, actions)
+
+    monkeypatch.setattr(probe, "time", clock)
+    monkeypatch.setattr(SyncVectorEnv, "step", step)
+    source = make_source({"_target_": "tests.custom.test_vector.errands"})
+    assert source.turn_seconds == pytest.approx(a_call / probe.VECTOR_GAMES + a_game)
 
 
 @pytest.mark.parametrize(
