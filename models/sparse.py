@@ -73,9 +73,9 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
-        (gradient,), (*matrix, patterns) = gradients, ctx.rows
-        gradient = gradient.contiguous()
-        of_table = torch.from_numpy(_transposed_times(*matrix, gradient.numpy(), ctx.width))
+        starts, columns, values, patterns = ctx.rows
+        gradient = gradients[0].contiguous()
+        of_table = torch.from_numpy(_transposed_times(starts, columns, values, gradient.numpy(), ctx.width))
         if patterns:
             of_table[patterns.columns] = patterns.transposed_times(gradient)
         return of_table.T, gradient.sum(dim=0), None

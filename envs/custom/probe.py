@@ -76,7 +76,7 @@ def probe(source: Source, least_turns: int = LEAST_TURNS, seed: int = 0) -> Seen
 def turn_seconds_in_a_batch(source: Source, alone: float) -> float:
     """For each of VECTOR_GAMES, in a vector env whose turn takes `alone` with one game.
 
-    Often most of the time is for the call. Where it is for the games, so many might be slow to make; so fewer are timed.
+    Often most of the time is for the call. Where it is for the games, so many are slow to make, so fewer are timed.
     """
     seconds, games = list[float](), np.arange(TIMED_GAMES)
     with contextlib.closing(source.batched_simulator(TIMED_GAMES)) as simulator:
