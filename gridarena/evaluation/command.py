@@ -1,8 +1,6 @@
 """`gridarena evaluate`."""
 
-import concurrent.futures
 import contextlib
-import functools
 import json
 import sys
 from collections.abc import Iterator, Mapping
@@ -23,7 +21,6 @@ from gridarena.evaluation.report.files import RESULTS, write_results
 from gridarena.evaluation.report.page.build import write_tournament_page
 from gridarena.evaluation.report.tables import print_table
 from gridarena.evaluation.tournament.matches import Records, Watcher
-from gridarena.evaluation.tournament.threads import allows_threads
 from gridarena.evaluation.tournament.tournament import Tournament
 from gridarena.files import locked, write_atomically
 from gridarena.machine import one_torch_thread
@@ -134,13 +131,11 @@ def _write_games(out: Path, tournament: Tournament, findings: report.Findings, r
     replays = {number: tournament.replay(records, number) for number in tournament.games_to_keep(records)}
     for number, replay in replays.items():
         replay.save(out / "replays" / f"{number}.json")
-    recorded, filmed = np.flatnonzero(tournament.plan.is_recorded & records.finished)[:1].tolist(), None
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        if tournament.config.gif and recorded and tournament.source.has_pictures:
-            filmed = replays.get(recorded[0]) or tournament.replay(records, recorded[0])
-            film = pool.submit(gif, filmed).result if allows_threads(filmed.game) else functools.partial(gif, filmed)
-        if tournament.config.html:
-            write_tournament_page(out / "report.html", tournament, findings, records, replays)
-        if filmed:
-            write_atomically(out / "game.gif", film())
+    if tournament.config.html:
+        write_tournament_page(out / "report.html", tournament, findings, records, replays)
+    recorded = np.flatnonzero(tournament.plan.is_recorded & records.finished)[:1].tolist()
+    if not (tournament.config.gif and recorded and tournament.source.has_pictures):
+        return None
+    filmed = replays.get(recorded[0]) or tournament.replay(records, recorded[0])
+    write_atomically(out / "game.gif", gif(filmed))
     return filmed

@@ -393,6 +393,16 @@ class Solitaire(gymnasium.Env):
         return np.arange(ANSWERS) != (self.quiz.answer + 1) % ANSWERS
 
 
+class Thrifty(Solitaire):
+    """All copies answer in one array."""
+
+    shown = np.zeros(ANSWERS, np.float32)
+
+    def step(self, action):
+        self.shown[:], *rest = super().step(action)
+        return self.shown, *rest
+
+
 class Clock(gymnasium.Env):
     observation_space, action_space = spaces.Discrete(1), spaces.Discrete(1)
 

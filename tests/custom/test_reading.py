@@ -162,6 +162,10 @@ def test_the_global_generators_are_each_games_own(reseeds):
     assert len(np.unique(rows["planes"][rows["turns"] == 0], axis=0)) == (1 if reseeds else 3)
 
 
+def test_copies_may_share_the_array_that_they_answer_in():
+    assert_same(collected(make_task(*custom("Thrifty"))), collected(make_task(*custom("Solitaire"))))
+
+
 def test_an_env_that_ignores_its_seed_has_no_replays(tmp_path):
     results_of(tmp_path, *custom("Unseeded"), "players=[random]", "gif=true")
     assert not (tmp_path / "out/replays").exists()

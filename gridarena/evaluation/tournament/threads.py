@@ -21,7 +21,7 @@ def play_on_cores(
     keep_freed_memory()
     least = 1 if any(each.uses_games_search for each in members_in(players)) else LEAST_GAMES_IN_A_THREAD
     threads, stop = int(min(most, available_cpus(), len(plan.numbers) // least)), threading.Event()
-    if threads < 2 or not allows_threads(source) or not all(map(_shares_well, members_in(players))):
+    if threads < 2 or not _allows_threads(source) or not all(map(_shares_well, members_in(players))):
         with one_torch_thread():
             return play(source, players, plan, watch)
 
@@ -36,7 +36,7 @@ def play_on_cores(
         return Records.join(list(pool.map(share, range(threads))))
 
 
-def allows_threads(source: Source) -> bool:
+def _allows_threads(source: Source) -> bool:
     """A user's env may hold state of its own, such as the global generators."""
     return "_target_" not in source.config()
 
