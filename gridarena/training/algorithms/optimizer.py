@@ -86,25 +86,13 @@ class Optimizer:
 def _muon_direction(momentum: Tensor) -> Tensor:
     """Its singular values made about equal (Jordan et al., 2024), at the size of Adam's steps (Liu et al., 2025).
 
-    Torch's own Muon does this in bfloat16, which most processors have to emulate. In float32 the Newton-Schulz steps
-    can be taken on the Gram matrix, which for a first layer is far smaller.
+    Torch's own Muon does this in bfloat16, which most processors have to emulate.
     """
     flat = momentum.flatten(1)
     is_tall = flat.shape[0] > flat.shape[1]
     matrix = (flat.T if is_tall else flat) / (flat.norm() + 1e-12)
-    gram = matrix @ matrix.T
-    step = product = _newton_schulz(gram)
-    for _ in range(4):
-        gram = step @ gram @ step
-        step = _newton_schulz(gram)
-        product = step @ product
-    matrix = product @ matrix
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
     direction: Tensor = (matrix.T if is_tall else matrix) * (0.2 * max(flat.shape) ** 0.5)
     return direction.reshape(momentum.shape)
-
-
-def _newton_schulz(gram: Tensor) -> Tensor:
-    """What one step multiplies the matrix by."""
-    step = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-    step.diagonal().add_(3.4445)
-    return step
