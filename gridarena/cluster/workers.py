@@ -26,8 +26,7 @@ def done_among(calls: Sequence[Any], count: int, seconds: float) -> list[Any]:
     deadline = time.monotonic() + seconds
     while True:
         done, _ = ray.wait(list(calls), num_returns=count, timeout=min(1.0, max(0.0, deadline - time.monotonic())))
-        if len(done) < count:
-            _require_ray()
+        _require_ray()  # even if they are done: to fetch a result from a dead store ends this process without a word
         if len(done) == count or time.monotonic() >= deadline:
             return list(done)
 
