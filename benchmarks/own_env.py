@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import LoneLearner
 from benchmarks.training import ROUNDS, ours, peer
-from gridarena.envs.custom import copies, parts, recorder
+from gridarena.envs.custom import answers, parts, recorder
 from gridarena.machine import available_cpus
 
 CHECKED = {
@@ -49,7 +49,7 @@ def checks(scale):
     unchecked = (
         (recorder.Recorder, "_check", lambda *_: None),
         (parts.Part, "array", lambda _, value: np.asarray(value)),
-        (copies, "_number", lambda value, _: value),
+        (answers, "reward_in", lambda value: value),
     )
     rows = []
     for name, env in CHECKED.items():
