@@ -66,8 +66,9 @@ class StateReader:
         planes, features, present = flat(observation.planes), flat(observation.features), flat(outputs[PRESENT])
         if planes.is_cuda and len(places) >= len(planes):  # a CUDA graph needs shapes that never change
             parts = (network.encode_state(planes, features) * present[:, None]).index_select(0, places)
-        else:  # each that is present, once
-            needed, which = places.where(present[places], places[0]).unique(return_inverse=True)
+        else:  # each that is present, once. What an absent seat's row was left with could change the others' rounding
+            stand_in = places[present[places].byte().argmax()]
+            needed, which = places.where(present[places], stand_in).unique(return_inverse=True)
             embedded = network.encode_state(planes.index_select(0, needed), features.index_select(0, needed))
             parts = embedded.index_select(0, which) * present[places, None]
         if network.seat_attention:

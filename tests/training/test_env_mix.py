@@ -24,7 +24,7 @@ def test_its_parts_take_turns_with_equally_many_seats_and_env_itself_is_judged(t
     assert (run.policy.env["size"], run.policy.env["teams_count"]) == ([9, 9], 2)
 
 
-@pytest.mark.parametrize("method", ["algo=ppo", "algo=qmix"])
+@pytest.mark.parametrize("method", ["algo=ppo", "algo=qmix", "algo.critic=central"])
 def test_a_resume_goes_on_with_the_games_of_every_part(tmp_path, method):
     whole = gridarena.train(*SAME, method, "stop.steps=6000", f"run_dir={tmp_path}/whole")
     gridarena.train(*SAME, method, "stop.steps=2500", f"run_dir={tmp_path}/halves")
